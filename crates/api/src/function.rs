@@ -1,0 +1,218 @@
+//! The shape of a row of the table.
+
+use crate::{FUNCTIONS, Id, Role, Scalar};
+
+/// What a command does on its device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Work {
+    Kernel,
+    /// A host function that the queue runs.
+    Native,
+    /// A command buffer.
+    Batch,
+    Read,
+    Write,
+    /// A copy between two memory objects.
+    Copy,
+    /// A copy between two pointers; its direction depends on what they point to.
+    Memcpy,
+    Fill,
+    Map,
+    Unmap,
+    Migrate,
+    Marker,
+    Barrier,
+    Free,
+    Other,
+}
+
+impl Work {
+    /// Whether the command runs the program's code.
+    pub const fn computes(self) -> bool {
+        matches!(self, Work::Kernel | Work::Native | Work::Batch)
+    }
+
+    /// Whether the command moves or writes memory.
+    pub const fn moves_data(self) -> bool {
+        use Work::*;
+        matches!(self, Read | Write | Copy | Memcpy | Fill | Map | Unmap | Migrate)
+    }
+}
+
+/// What a function does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Query,
+    Create,
+    Retain,
+    Release,
+    /// Allocates shared or unified memory.
+    Allocate,
+    Free,
+    /// Compiles or links a program.
+    Build,
+    SetArgument,
+    /// Blocks until commands have finished.
+    Wait,
+    Command(Work),
+    /// Adds a command to a command buffer.
+    Record,
+    Other,
+    /// The signature is not known: the call is counted and timed without its arguments.
+    Opaque,
+}
+
+/// What a function returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Returns {
+    Status,
+    Value(Scalar),
+    Nothing,
+}
+
+/// A version of OpenCL or of an extension, packed like a `cl_version`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u32);
+
+impl Version {
+    pub const fn new(major: u32, minor: u32, patch: u32) -> Self {
+        Self(major << 22 | minor << 12 | patch)
+    }
+
+    /// Reads a platform's or device's version string, such as `OpenCL 3.0 CUDA`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (major, minor) = text.strip_prefix("OpenCL ")?.split(' ').next()?.split_once('.')?;
+        Some(Self::new(major.parse::<u8>().ok()?.into(), minor.parse::<u8>().ok()?.into(), 0))
+    }
+}
+
+/// Where a function is specified.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// `None` for a core function.
+    pub extension: Option<&'static str>,
+    /// The first version, of OpenCL or of the extension, with this signature.
+    pub since: Option<Version>,
+    /// The version of the extension that changed this signature.
+    pub before: Option<Version>,
+    /// The version of OpenCL that deprecated the function.
+    pub deprecated: Option<Version>,
+}
+
+pub(crate) const fn core(major: u32, minor: u32) -> Origin {
+    Origin { extension: None, since: None, before: None, deprecated: None }.since(major, minor, 0)
+}
+
+pub(crate) const fn ext(name: &'static str) -> Origin {
+    Origin { extension: Some(name), since: None, before: None, deprecated: None }
+}
+
+impl Origin {
+    pub(crate) const fn since(self, major: u32, minor: u32, patch: u32) -> Self {
+        Self { since: Some(Version::new(major, minor, patch)), ..self }
+    }
+
+    pub(crate) const fn before(self, major: u32, minor: u32, patch: u32) -> Self {
+        Self { before: Some(Version::new(major, minor, patch)), ..self }
+    }
+
+    pub(crate) const fn deprecated(self, major: u32, minor: u32) -> Self {
+        Self { deprecated: Some(Version::new(major, minor, 0)), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Param {
+    pub name: &'static str,
+    pub role: Role,
+}
+
+/// One entry point.
+#[derive(Clone, Copy, Debug)]
+pub struct Function {
+    pub id: Id,
+    pub name: &'static str,
+    pub class: Class,
+    pub origin: Origin,
+    pub returns: Returns,
+    pub params: &'static [Param],
+}
+
+impl Function {
+    /// The position of the parameter called `name`.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.params.iter().position(|param| param.name == name)
+    }
+
+    /// Every row for the C name `name`: several where the signature has changed.
+    pub fn named(name: &str) -> impl Iterator<Item = &'static Function> {
+        FUNCTIONS.iter().filter(move |function| function.name == name)
+    }
+
+    /// The row for `name` on a driver that has `version` of its extension. `version` is asked
+    /// only where the signature depends on it.
+    pub fn find(
+        name: &str,
+        version: impl FnOnce(&str) -> Option<Version>,
+    ) -> Option<&'static Function> {
+        let first = Self::named(name).next()?;
+        let (Some(extension), Some(_)) = (first.origin.extension, first.origin.since) else {
+            return Some(first);
+        };
+        let version = version(extension);
+        Self::named(name).find(|row| match version {
+            None => row.class == Class::Opaque,
+            Some(version) => {
+                row.origin.since.is_none_or(|since| since <= version)
+                    && row.origin.before.is_none_or(|before| version < before)
+            }
+        })
+    }
+}
+
+impl Id {
+    pub const fn function(self) -> &'static Function {
+        &FUNCTIONS[self as usize]
+    }
+}
+
+/// A row's key is its C name, followed by `_variant` in lower case where there are several.
+pub(crate) const fn c_name(key: &'static str) -> &'static str {
+    let bytes = key.as_bytes();
+    let mut end = bytes.len();
+    while bytes[end - 1].is_ascii_lowercase() && end > 1 {
+        end -= 1;
+    }
+    if bytes[end - 1] == b'_' { key.split_at(end - 1).0 } else { key }
+}
+
+macro_rules! functions {
+    ($($key:ident: $class:expr, $origin:expr, $returns:expr, { $($param:ident: $role:expr,)* })*) => {
+        use crate::function::{Class::*, c_name, core, ext};
+        use crate::role::vocabulary::*;
+        use crate::{Function, Param, Returns, Work};
+
+        /// A function's position in [`FUNCTIONS`].
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[allow(non_camel_case_types)]
+        #[repr(u16)]
+        pub enum Id { $($key,)* }
+
+        pub static FUNCTIONS: [Function; [$(Id::$key),*].len()] = [$({
+            #[allow(non_camel_case_types, dead_code)]
+            enum Position { $($param,)* }
+            $(
+                #[allow(non_upper_case_globals, dead_code)]
+                const $param: u8 = Position::$param as u8;
+            )*
+            Function {
+                id: Id::$key,
+                name: c_name(stringify!($key)),
+                class: $class,
+                origin: $origin,
+                returns: $returns,
+                params: &[$(Param { name: stringify!($param), role: $role },)*],
+            }
+        },)*];
+    };
+}

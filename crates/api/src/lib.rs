@@ -1,0 +1,26 @@
+//! The OpenCL API as data: every entry point, constant and parameter role, stated once.
+//!
+//! Internal to clscope; nothing here is a stable interface.
+
+#![forbid(unsafe_code)]
+
+#[macro_use]
+mod function;
+mod generated;
+mod meaning;
+mod names;
+mod role;
+mod table;
+
+pub use function::{Class, Function, Origin, Param, Returns, Version, Work};
+pub use generated::constants as cl;
+pub use meaning::{Meaning, Property, PropertyShape, meaning, properties, property_shape};
+pub use names::{execution_name, flag_names, status_name, symbol_name};
+pub use role::{Bits, Kind, Len, Role, Scalar};
+pub use table::{FUNCTIONS, Id};
+
+/// How many rows of [`FUNCTIONS`] make up the newest loaders' dispatch table.
+pub const DISPATCH_ENTRIES: usize = 150;
+
+/// The most parameters that any function has.
+pub const MAX_PARAMS: usize = 16;

@@ -1,0 +1,48 @@
+//! The registry's names for numbers. A number that has none is `None`, for the caller to keep.
+
+use crate::generated::names;
+use crate::{Bits, cl};
+
+fn find<K: Ord + Copy>(sorted: &[(K, &'static str)], key: K) -> Option<&'static str> {
+    let index = sorted.binary_search_by_key(&key, |entry| entry.0).ok()?;
+    Some(sorted[index].1)
+}
+
+pub fn status_name(status: i32) -> Option<&'static str> {
+    find(names::STATUSES, status)
+}
+
+pub fn symbol_name(symbol: u32) -> Option<&'static str> {
+    find(names::SYMBOLS, symbol)
+}
+
+pub fn execution_name(status: i32) -> Option<&'static str> {
+    find(names::EXECUTION_STATUSES, status).or_else(|| status_name(status))
+}
+
+/// The names of the bits set in `flags`, and the bits that have no name.
+pub fn flag_names(bits: Bits, mut flags: u64) -> (Vec<&'static str>, u64) {
+    let table = match bits {
+        Bits::DeviceType if flags == cl::CL_DEVICE_TYPE_ALL => {
+            return (vec!["CL_DEVICE_TYPE_ALL"], 0);
+        }
+        Bits::AffinityDomain => names::CL_DEVICE_AFFINITY_DOMAIN,
+        Bits::DeviceType => names::CL_DEVICE_TYPE,
+        Bits::Execution => names::CL_DEVICE_EXEC_CAPABILITIES,
+        Bits::FloatingPoint => names::CL_DEVICE_FP_CONFIG,
+        Bits::Map => names::CL_MAP_FLAGS,
+        Bits::Memory => names::CL_MEM_FLAGS,
+        Bits::Migration => names::CL_MEM_MIGRATION_FLAGS,
+        Bits::Queue => names::CL_COMMAND_QUEUE_PROPERTIES,
+        Bits::Svm => names::CL_DEVICE_SVM_CAPABILITIES,
+        Bits::SvmCapabilities => names::CL_SVM_CAPABILITIES_KHR,
+    };
+    let mut set = Vec::new();
+    for &(bit, name) in table {
+        if flags & bit != 0 {
+            set.push(name);
+            flags &= !bit;
+        }
+    }
+    (set, flags)
+}

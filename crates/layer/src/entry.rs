@@ -1,0 +1,165 @@
+//! The functions that programs call in place of the real ones.
+//!
+//! Every OpenCL parameter is an integer or a pointer, which on Linux for x86-64 and AArch64 takes
+//! one register or one 8-byte stack slot. So a wrapper needs only its function's arity. Each
+//! function has several wrappers, since the real one differs between loaders and platforms.
+
+use crate::call;
+use crate::loader::Loader;
+use clscope_api::{Class, FUNCTIONS, Function, Id, MAX_PARAMS};
+use seq_macro::seq;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, Ordering::*};
+
+pub type Args = [u64; MAX_PARAMS];
+
+/// How many real functions of one name a process can have at a time.
+const SLOTS: usize = 8;
+const ROWS: usize = FUNCTIONS.len();
+
+/// Where a wrapper leads.
+pub struct Binding {
+    pub real: usize,
+    pub loader: &'static Loader,
+}
+
+static BINDINGS: [[AtomicPtr<Binding>; SLOTS]; ROWS] = [const { [const { AtomicPtr::new(null_mut()) }; _] }; _];
+
+/// The address of a wrapper for `real`. `None` if there is no such function or no wrapper left.
+pub fn bind(function: &Function, real: usize, loader: &'static Loader) -> Option<usize> {
+    if real == 0 {
+        return None;
+    }
+    let row = function.id as usize;
+    let wrappers = WRAPPERS[row].map(|wrapper| wrapper as usize);
+    if wrappers.contains(&real) {
+        return Some(real);
+    }
+    // Slots fill in order, so every binding has been looked at before a free slot is taken.
+    for reclaim in [false, true] {
+        for (slot, wrapper) in BINDINGS[row].iter().zip(wrappers) {
+            let seen = slot.load(Acquire);
+            // SAFETY: bindings are leaked.
+            match unsafe { seen.as_ref() } {
+                Some(bound) if bound.real == real && std::ptr::eq(bound.loader, loader) => return Some(wrapper),
+                Some(bound) if !(reclaim && bound.loader.is_closed()) => {}
+                _ => {
+                    let binding = Box::into_raw(Box::new(Binding { real, loader }));
+                    if slot.compare_exchange(seen, binding, AcqRel, Acquire).is_ok() {
+                        return Some(wrapper);
+                    }
+                }
+            }
+        }
+    }
+    None
+}
+
+/// How many arguments a wrapper passes on.
+pub const fn arity(function: &Function) -> usize {
+    if matches!(function.class, Class::Opaque) { MAX_PARAMS } else { function.params.len() }
+}
+
+/// Calls `real`. Surplus arguments are harmless, as the caller removes them.
+///
+/// # Safety
+/// `real` must be an OpenCL function, and the first `arity` of `args` valid for it.
+#[inline(always)]
+pub unsafe fn invoke(real: usize, arity: usize, args: &Args) -> u64 {
+    macro_rules! with {
+        ($count:literal) => {
+            seq!(N in 0..$count {
+                std::mem::transmute::<usize, unsafe extern "C-unwind" fn(#(u64,)*) -> u64>(real)(#(args[N],)*)
+            })
+        };
+    }
+    // SAFETY: the caller's contract.
+    unsafe {
+        match arity {
+            0..=4 => with!(4),
+            5..=6 => with!(6),
+            7..=9 => with!(9),
+            _ => with!(16),
+        }
+    }
+}
+
+/// The functions that programs call millions of times. Each gets code of its own, with the walk
+/// over its parameters folded away; all others share one copy that interprets their rows.
+const fn is_hot(id: Id) -> bool {
+    use Id::*;
+    matches!(
+        id,
+        clSetKernelArg | clSetKernelArgSVMPointer | clSetKernelArgMemPointerINTEL
+            | clEnqueueNDRangeKernel | clRetainEvent | clReleaseEvent | clGetEventInfo
+            | clGetEventProfilingInfo
+    )
+}
+
+#[inline(never)]
+unsafe fn interpreted(row: usize, binding: &Binding, args: &Args) -> u64 {
+    // SAFETY: the caller's contract.
+    unsafe { call::handle(&FUNCTIONS[row], binding, args) }
+}
+
+#[inline(always)]
+unsafe fn dispatch<const ROW: usize>(slot: usize, args: &Args) -> u64 {
+    // SAFETY: a wrapper is handed out only once its slot is bound. The arguments are the
+    // program's, as valid as they would be for the real function.
+    unsafe {
+        let binding = &*BINDINGS[ROW][slot].load(Acquire);
+        if const { is_hot(FUNCTIONS[ROW].id) } {
+            call::handle(const { &FUNCTIONS[ROW] }, binding, args)
+        } else {
+            interpreted(ROW, binding, args)
+        }
+    }
+}
+
+/// Defines `wrapper`, which picks by arity. Arguments in registers can be read whether or not the
+/// caller set them, so short functions share one shape; those on the stack must match exactly.
+macro_rules! wrappers {
+    ($($name:ident $count:literal)*) => {
+        $(seq!(N in 0..$count {
+            unsafe extern "C-unwind" fn $name<const ROW: usize, const SLOT: usize>(#(a~N: u64,)*) -> u64 {
+                let mut args = [0; MAX_PARAMS];
+                #(args[N] = a~N;)*
+                // SAFETY: the program has called an OpenCL function.
+                unsafe { dispatch::<ROW>(SLOT, &args) }
+            }
+        });)*
+
+        const fn wrapper<const ROW: usize, const SLOT: usize>() -> *const () {
+            let arity = arity(&FUNCTIONS[ROW]);
+            $(if arity <= $count { return $name::<ROW, SLOT> as *const () })*
+            panic!("a function has more than MAX_PARAMS parameters")
+        }
+    };
+}
+
+wrappers!(of4 4 of6 6 of7 7 of8 8 of9 9 of10 10 of11 11 of12 12 of13 13 of14 14 of15 15 of16 16);
+
+const fn row<const ROW: usize>() -> [*const (); SLOTS] {
+    seq!(SLOT in 0..8 { [#(wrapper::<ROW, SLOT>(),)*] })
+}
+
+/// Rows past the table's end repeat its last, which adds no code.
+const fn within(row: usize) -> usize {
+    if row < ROWS { row } else { ROWS - 1 }
+}
+
+struct Wrappers([[*const (); SLOTS]; 384]);
+
+// SAFETY: the pointers are to functions.
+unsafe impl Sync for Wrappers {}
+
+impl std::ops::Index<usize> for Wrappers {
+    type Output = [*const (); SLOTS];
+
+    fn index(&self, row: usize) -> &Self::Output {
+        const { assert!(ROWS <= 384) };
+        &self.0[row]
+    }
+}
+
+static WRAPPERS: Wrappers = Wrappers(seq!(ROW in 0..384 { [#(row::<{ within(ROW) }>(),)*] }));

@@ -1,0 +1,145 @@
+//! Keeps the program from seeing the profiling flag and the events that we hold.
+//!
+//! A held event keeps its queue, context, kernel and buffers alive on some drivers. So wherever the
+//! program could tell, we first let go of every event that has finished.
+
+use super::queues::{ANY_HIDDEN, Edit, QUEUES, flags_position};
+use crate::call::Call;
+use crate::guard::keeping_errno;
+use crate::memory;
+use crate::process::Process;
+use clscope_api::{Class, Id, Kind, Returns, Scalar, cl::*};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// The program can see the moment at which an object dies, or is exiting with no collector left.
+/// Events are then let go at every release, and after every wait.
+pub static EAGER: AtomicBool = AtomicBool::new(false);
+
+#[cold]
+#[inline(never)]
+fn settle() {
+    keeping_errno(|| Process::started().map(|process| process.collector.settle()));
+}
+
+#[inline(always)]
+pub fn before(call: &mut Call) {
+    use Id::*;
+    let function = call.function;
+    match function.id {
+        clGetEventInfo if call.query_name() == CL_EVENT_REFERENCE_COUNT => call.aside(event_references),
+        clGetEventProfilingInfo if ANY_HIDDEN.load(Relaxed) => call.aside(refuse_profiling),
+        clGetCommandQueueInfo if call.query_name() == CL_QUEUE_PROPERTIES_ARRAY => call.aside(properties_array),
+        clSetCommandQueueProperty => call.aside(keep_profiling),
+        clGetCommandQueueInfo | clGetContextInfo | clGetMemObjectInfo | clGetKernelInfo | clGetProgramInfo
+        | clGetSamplerInfo | clGetDeviceInfo | clGetCommandBufferInfoKHR => {
+            if let CL_QUEUE_REFERENCE_COUNT | CL_CONTEXT_REFERENCE_COUNT | CL_MEM_REFERENCE_COUNT
+            | CL_KERNEL_REFERENCE_COUNT | CL_PROGRAM_REFERENCE_COUNT | CL_SAMPLER_REFERENCE_COUNT
+            | CL_DEVICE_REFERENCE_COUNT | CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR = call.query_name()
+            {
+                settle();
+            }
+        }
+        clSetMemObjectDestructorCallback | clSetMemObjectDestructorAPPLE | clSetContextDestructorCallback
+        | clSetProgramReleaseCallback => EAGER.store(true, Relaxed),
+        // Memory must come free when it would have; a program with kernels cannot be rebuilt.
+        clReleaseMemObject | clReleaseCommandQueue | clReleaseContext | clBuildProgram | clCompileProgram => settle(),
+        _ => match (function.class, function.returns) {
+            (Class::Allocate, _) | (Class::Create, Returns::Value(Scalar::Handle(Kind::Memory))) => settle(),
+            (Class::Release, _) if EAGER.load(Relaxed) => settle(),
+            _ => {}
+        },
+    }
+}
+
+#[inline(always)]
+pub fn after(call: &mut Call) {
+    match call.function.id {
+        Id::clGetCommandQueueInfo if call.query_name() == CL_QUEUE_PROPERTIES && call.succeeded() => {
+            call.aside(|call| clear_flag(call.given[0], call.given[3]));
+        }
+        Id::clSetCommandQueueProperty if call.succeeded() => call.aside(follow_properties),
+        _ => {}
+    }
+}
+
+#[inline(always)]
+pub fn after_wait(call: &Call) {
+    let may_wait = match call.function.class {
+        Class::Wait => true,
+        Class::Command(work) => work.moves_data(),
+        _ => call.function.id == Id::clGetEventInfo,
+    };
+    if may_wait && EAGER.load(Relaxed) {
+        settle();
+    }
+}
+
+fn is_hidden(queue: u64) -> bool {
+    QUEUES.get(queue).is_some_and(|entry| entry.hidden.load(Relaxed))
+}
+
+/// Clears the profiling bit in the flags that the driver has just written for `queue`.
+fn clear_flag(queue: u64, flags: u64) {
+    if flags != 0 && is_hidden(queue) {
+        let flags = flags as *mut u64;
+        // SAFETY: the driver has just written there.
+        unsafe { flags.write_unaligned(flags.read_unaligned() & !CL_QUEUE_PROFILING_ENABLE) };
+    }
+}
+
+fn event_references(call: &mut Call) {
+    let (event, loader) = ([call.given[0]], call.loader());
+    // SAFETY: the query is made only for an event that we hold.
+    let count = || unsafe { loader.query(Id::clGetEventInfo, &event) }.int(CL_EVENT_REFERENCE_COUNT);
+    if let Some(count) = Process::started().and_then(|process| process.collector.if_held(event[0], count)).flatten() {
+        call.answer_query(&(count - 1).to_ne_bytes());
+    }
+}
+
+fn refuse_profiling(call: &mut Call) {
+    let event = [call.given[0]];
+    // SAFETY: this query needs the event to be as valid as the program's own does.
+    let query = unsafe { call.loader().query(Id::clGetEventInfo, &event) };
+    if event[0] != 0 && query.word(CL_EVENT_COMMAND_QUEUE).is_some_and(is_hidden) {
+        call.answer(CL_PROFILING_INFO_NOT_AVAILABLE, 0);
+    }
+}
+
+fn properties_array(call: &mut Call) {
+    let queue = [call.given[0]];
+    let Some(edit) = QUEUES.get(queue[0]).map(|entry| entry.edit()).filter(|&edit| edit != Edit::None) else {
+        return;
+    };
+    // SAFETY: this is the program's own query, into our memory.
+    let list = unsafe { call.loader().query(Id::clGetCommandQueueInfo, &queue) }.words(CL_QUEUE_PROPERTIES_ARRAY);
+    let Some(mut list) = list else { return };
+    match (edit, flags_position(&list)) {
+        (_, None) => return,
+        (Edit::ListAdded, _) => list.clear(),
+        (Edit::PairAdded, Some(flags)) => drop(list.drain(flags - 1..=flags)),
+        (_, Some(flags)) => list[flags] &= !CL_QUEUE_PROFILING_ENABLE,
+    }
+    call.answer_query(&memory::bytes_of(&list));
+}
+
+/// OpenCL 1.0 lets a program switch profiling off.
+fn keep_profiling(call: &mut Call) {
+    if call.named("enable") == 0 {
+        call.args[1] &= !CL_QUEUE_PROFILING_ENABLE;
+    }
+}
+
+fn follow_properties(call: &mut Call) {
+    let (queue, flags, enable) = (call.given[0], call.given[1], call.named("enable") != 0);
+    clear_flag(queue, call.named("old_properties"));
+    let Some(entry) = QUEUES.get(queue) else { return };
+    if enable {
+        entry.flags.fetch_or(flags, Relaxed);
+    } else {
+        entry.flags.fetch_and(!call.args[1], Relaxed);
+    }
+    if flags & CL_QUEUE_PROFILING_ENABLE != 0 {
+        entry.hidden.store(!enable, Relaxed);
+        ANY_HIDDEN.fetch_or(!enable, Relaxed);
+    }
+}

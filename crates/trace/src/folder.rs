@@ -1,0 +1,54 @@
+//! The names inside a trace's folder, and the marker that makes a folder a trace.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+
+/// Holds [`MARKER_PREFIX`] and the format's version.
+pub const MARKER: &str = "FORMAT";
+pub const MARKER_PREFIX: &str = "clscope trace ";
+pub const LOG: &str = "log";
+pub const POOL: &str = "pool";
+pub const RUN: &str = "run";
+pub const LOADER: &str = "loader";
+pub const BLOBS: &str = "blobs";
+/// Grows by a byte for each KiB that any process takes under a size limit.
+pub const LEDGER: &str = "ledger";
+/// Made by the process that tells the user that recording has stopped.
+pub const ANNOUNCED: &str = "announced";
+
+/// Options that create a file which only its owner can read.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).create(true).mode(0o600);
+    options
+}
+
+/// Creates `path` and its parents, for their owner alone.
+pub fn private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Makes `path` a trace, unless it is one.
+pub fn prepare(path: &Path) -> io::Result<()> {
+    use io::Write;
+    private_folder(path)?;
+    match private_file().create_new(true).open(path.join(MARKER)) {
+        Ok(mut marker) => {
+            marker.write_all(format!("{MARKER_PREFIX}{}\n", crate::FORMAT_VERSION).as_bytes())
+        }
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+/// The start of the names of a process's files.
+pub fn stem(host: &str, pid: u32) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    format!("{}-{pid}", host.chars().map(safe).collect::<String>())
+}
+
+pub fn host_name() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into()
+}

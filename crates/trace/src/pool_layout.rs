@@ -1,0 +1,67 @@
+//! The pool file: a block of vitals, then chunks. All blocks have one size, a multiple of any
+//! page size, so that the file can be mapped piece by piece as it grows.
+
+pub const BLOCK_LEN: usize = 64 << 10;
+
+/// A chunk starts with three `u32`: the bytes published, the lane and the sequence number.
+pub const CHUNK_HEADER_LEN: usize = 64;
+pub const CHUNK_CAPACITY: usize = BLOCK_LEN - CHUNK_HEADER_LEN;
+
+/// The lane that holds completions. Every other lane belongs to one thread at a time.
+pub const DEVICE_LANE: u32 = 0;
+pub const MAX_LANES: u32 = 16_384;
+
+pub const POOL_MAGIC: u64 = u64::from_le_bytes(*b"CLSPOOL1");
+pub const VITAL_WORDS: usize = 32;
+
+/// The position of a word among a process's vitals.
+#[derive(Clone, Copy, Debug)]
+pub enum Vital {
+    Magic,
+    Table,
+    /// Counts heartbeats. Its parity says which of the two anchors is whole.
+    Beats,
+    EvenTick,
+    EvenNs,
+    OddTick,
+    OddNs,
+    /// When the exit handlers ran, or 0.
+    ExitNs,
+    /// A [`StopReason`], or 0.
+    Stopped,
+    StoppedNs,
+    /// The `errno` behind [`StopReason::WriteFailed`].
+    StoppedErrno,
+    /// How long threads waited for a free chunk.
+    StallNs,
+    /// Time on the program's threads for start-up, descriptions of objects and exit.
+    SetupNs,
+    /// Processor time of the recorder's own threads.
+    BackgroundNs,
+    /// What recording one call costs, as measured at start-up.
+    CallPicos,
+}
+
+/// Why a recording stopped before its process did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StopReason {
+    SizeLimit = 1,
+    WriteFailed = 2,
+    TooManyThreads = 3,
+    Panic = 4,
+}
+
+impl StopReason {
+    /// The cause behind the words [`Vital::Stopped`] and [`Vital::StoppedErrno`].
+    pub fn explain(code: u64, errno: u64) -> String {
+        match code {
+            1 => "the trace reached its size limit (--max-size)".into(),
+            2 => {
+                let error = std::io::Error::from_raw_os_error(errno as i32);
+                format!("the trace could not be written: {error}")
+            }
+            3 => format!("more than {} threads used OpenCL at once", MAX_LANES - 1),
+            _ => "clscope had an internal error".into(),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Walks the chunks of one lane, a record's head at a time.
+
+use super::decode::Pending;
+use super::log::Unpacker;
+use super::process::{Chunks, Process, Source};
+use crate::pool_layout::CHUNK_CAPACITY;
+use crate::varint::Input;
+use std::collections::btree_map;
+
+/// What all lanes of a reading share.
+pub struct Supply<'p> {
+    pub process: &'p Process,
+    pub unpacker: Unpacker,
+    pub lost_chunks: u64,
+}
+
+pub struct LaneReader<'p> {
+    pub id: u32,
+    pub tid: u32,
+    /// The head of the next record, whose body starts at `position`.
+    pub tag: u64,
+    pub tick: u64,
+    pub position: usize,
+    pub chunk: Vec<u8>,
+    pub state: Vec<u64>,
+    /// The calls in progress are `stack[..depth]`, outermost first.
+    pub stack: Vec<Pending>,
+    pub depth: usize,
+    /// How many of the calls in progress can still return.
+    pub intact_depth: usize,
+    pub next_in_scope: bool,
+    chunks: btree_map::Iter<'p, u32, Source>,
+    next_sequence: u64,
+}
+
+impl<'p> LaneReader<'p> {
+    pub fn new(id: u32, chunks: &'p Chunks, state_len: usize) -> Self {
+        Self {
+            id,
+            tid: 0,
+            tag: 0,
+            tick: 0,
+            position: 0,
+            chunk: Vec::new(),
+            state: vec![0; state_len],
+            stack: Vec::new(),
+            depth: 0,
+            intact_depth: 0,
+            next_in_scope: true,
+            chunks: chunks.iter(),
+            next_sequence: 0,
+        }
+    }
+
+    /// Reads the next record's head. False at the end of the lane.
+    #[inline(always)]
+    pub fn advance(&mut self, supply: &mut Supply) -> bool {
+        loop {
+            let mut input = Input(&self.chunk[self.position..]);
+            if let Some((tag, ticks)) = input.number().zip(input.number()) {
+                self.position = self.chunk.len() - input.0.len();
+                self.tag = tag;
+                self.tick = self.tick.saturating_add(ticks);
+                return true;
+            }
+            if !self.next_chunk(supply) {
+                return false;
+            }
+        }
+    }
+
+    /// Gives up the rest of the chunk, and the calls that may have returned in it.
+    #[cold]
+    pub fn discard_chunk(&mut self, supply: &mut Supply) {
+        supply.lost_chunks += 1;
+        self.position = self.chunk.len();
+        self.intact_depth = 0;
+    }
+
+    #[cold]
+    fn next_chunk(&mut self, supply: &mut Supply) -> bool {
+        if self.position < self.chunk.len() {
+            self.discard_chunk(supply);
+        }
+        let Some((&sequence, source)) = self.chunks.next() else { return false };
+        let missing = u64::from(sequence) - self.next_sequence;
+        if missing > 0 {
+            // A running process has the missing chunk in hand.
+            if supply.process.alive {
+                return false;
+            }
+            supply.lost_chunks += missing;
+            self.intact_depth = 0;
+        }
+        self.next_sequence = u64::from(sequence) + 1;
+        (self.position, self.tick) = (0, 0);
+        self.state.fill(0);
+        match source {
+            Source::Pool(data) => self.chunk.clone_from(data),
+            Source::Log(frame) => {
+                let file = &supply.process.file;
+                if supply.unpacker.unpack(file, frame, CHUNK_CAPACITY, &mut self.chunk).is_none() {
+                    self.discard_chunk(supply);
+                }
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,19 @@
+//! The reader. It streams, and gives what is intact together with an account of what is not.
+
+mod decode;
+mod lane;
+mod log;
+mod merge;
+mod pool;
+mod process;
+mod run;
+mod seal;
+mod timebase;
+mod trace;
+
+pub use decode::{Call, Value};
+pub use merge::{Note, Record, Records};
+pub use process::{Damage, Process, Vitals};
+pub use run::{Attachment, Ending, LoaderNote, Run};
+pub use seal::seal;
+pub use trace::{Error, Trace};

@@ -1,0 +1,167 @@
+//! One process's log and pool, indexed and ready to stream.
+
+use super::log::{Frame, Index, Unpacker};
+use super::pool::Snapshot;
+use super::timebase::Timebase;
+use super::trace::open_plain;
+use super::{Error, Records};
+use crate::clock::Anchor;
+use crate::frame::{MAX_PAYLOAD, kind};
+use crate::pool_layout::{DEVICE_LANE, MAX_LANES, VITAL_WORDS};
+use crate::{FORMAT_VERSION, ProcessInfo, Signature, StopReason, Vital, folder};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::Path;
+
+/// What could not be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Damage {
+    /// Bytes of the log that belong to no frame.
+    pub stray_bytes: u64,
+    /// Chunks that are missing, fail their checksum or cannot be decoded to their end.
+    pub lost_chunks: u64,
+    /// The log has neither its closing frame nor a pool.
+    pub truncated: bool,
+    pub pool: bool,
+    /// The description of the process or of its functions is lost.
+    pub preamble: bool,
+}
+
+impl Damage {
+    pub fn is_none(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Vitals([u64; VITAL_WORDS]);
+
+impl Vitals {
+    pub(super) fn decode(bytes: &[u8]) -> Self {
+        let word = |index| bytes.as_chunks().0.get(index).map_or(0, |&word| u64::from_le_bytes(word));
+        // A damaged word must not overflow a sum.
+        Self(std::array::from_fn(|index| word(index) & (u64::MAX >> 2)))
+    }
+
+    pub fn get(&self, vital: Vital) -> u64 {
+        self.0[vital as usize]
+    }
+
+    /// The last moment at which the process is known to have lived.
+    pub fn last_beat(&self) -> Anchor {
+        match self.get(Vital::Beats) % 2 {
+            0 => Anchor { tick: self.get(Vital::EvenTick), ns: self.get(Vital::EvenNs) },
+            _ => Anchor { tick: self.get(Vital::OddTick), ns: self.get(Vital::OddNs) },
+        }
+    }
+
+    /// Why the recording stopped early, if it did.
+    pub fn stop_cause(&self) -> Option<String> {
+        let code = self.get(Vital::Stopped);
+        (code != 0).then(|| StopReason::explain(code, self.get(Vital::StoppedErrno)))
+    }
+}
+
+pub(super) enum Source {
+    Log(Frame),
+    Pool(Vec<u8>),
+}
+
+/// A lane's chunks by sequence number.
+pub(super) type Chunks = BTreeMap<u32, Source>;
+
+pub struct Process {
+    pub info: ProcessInfo,
+    /// Counts the programs that this process id has run, from 0.
+    pub image: u32,
+    pub signatures: Vec<Signature>,
+    pub vitals: Vitals,
+    /// The process was running when it was opened.
+    pub alive: bool,
+    /// What is known to be lost before reading; [`Records::visit`] returns the whole account.
+    pub damage: Damage,
+    pub(super) file: File,
+    pub(super) lanes: BTreeMap<u32, Chunks>,
+    pub(super) timebase: Timebase,
+}
+
+/// The host, process id and image number in a log's name.
+fn name_parts(path: &Path) -> Option<(&str, u32, u32)> {
+    let (rest, image) = path.file_stem()?.to_str()?.rsplit_once('-')?;
+    let (host, pid) = rest.rsplit_once('-')?;
+    Some((host, pid.parse().ok()?, image.parse().ok()?))
+}
+
+impl Process {
+    pub(super) fn open(path: &Path) -> Result<Self, Error> {
+        let pool = Snapshot::take(&path.with_extension(folder::POOL));
+        let file = open_plain(path).map_err(Error::at(path))?;
+        let index = Index::build(&file).map_err(Error::at(path))?;
+        if let Some(frame) = index.frames.iter().find(|frame| frame.header.version > FORMAT_VERSION) {
+            return Err(Error::Newer { path: path.into(), version: frame.header.version.into() });
+        }
+        let mut unpacker = Unpacker::default();
+        let mut payload = |wanted: u8| {
+            let frame = index.frames.iter().rfind(|frame| frame.header.label.kind == wanted)?;
+            let mut bytes = Vec::new();
+            unpacker.unpack(&file, frame, MAX_PAYLOAD, &mut bytes).map(|()| bytes)
+        };
+        let info = payload(kind::PROCESS).and_then(|bytes| ProcessInfo::decode(&bytes));
+        let signatures = payload(kind::SIGNATURES).and_then(|bytes| Signature::decode_table(&bytes));
+        let closing = payload(kind::VITALS);
+        let vitals = closing.as_ref().or(pool.as_ref().map(|pool| &pool.vitals));
+        let vitals = Vitals::decode(vitals.map_or(&[], Vec::as_slice));
+        let alive = pool.as_ref().is_some_and(|pool| pool.alive);
+        let starting = alive || vitals.get(Vital::Stopped) != 0;
+        let damage = Damage {
+            // With a pool, a partial last frame is one that was being written, and is no loss.
+            stray_bytes: index.skipped + if pool.is_some() { 0 } else { index.tail },
+            lost_chunks: 0,
+            truncated: closing.is_none() && pool.is_none(),
+            pool: closing.is_none() && pool.as_ref().is_some_and(|pool| pool.damaged),
+            preamble: (info.is_none() || signatures.is_none()) && !starting,
+        };
+
+        let mut lanes = BTreeMap::<u32, Chunks>::new();
+        for chunk in pool.into_iter().flat_map(|pool| pool.chunks) {
+            lanes.entry(chunk.lane).or_default().insert(chunk.sequence, Source::Pool(chunk.data));
+        }
+        for frame in &index.frames {
+            let label = frame.header.label;
+            if label.kind == kind::CHUNK && label.lane < MAX_LANES {
+                lanes.entry(label.lane).or_default().insert(label.sequence, Source::Log(*frame));
+            }
+        }
+        let labels = index.frames.iter().map(|frame| frame.header.label);
+        let table = labels.clone().next().map_or(vitals.get(Vital::Table) as u32, |label| label.table);
+        let anchors = labels.map(|label| label.anchor).chain([vitals.last_beat()]).collect();
+        let (host, pid, image) = name_parts(path).unwrap_or_default();
+        Ok(Self {
+            info: info.unwrap_or_else(|| ProcessInfo { host: host.into(), pid, ..ProcessInfo::default() }),
+            image,
+            signatures: signatures.or_else(|| own_signatures(table)).unwrap_or_default(),
+            vitals,
+            alive,
+            damage,
+            file,
+            lanes,
+            timebase: Timebase::new(anchors),
+        })
+    }
+
+    /// Every record, in the order of time.
+    pub fn records(&self) -> Records<'_> {
+        Records::new(self, |_| true)
+    }
+
+    /// The completions alone, which is much quicker.
+    pub fn completions(&self) -> Records<'_> {
+        Records::new(self, |lane| lane == DEVICE_LANE)
+    }
+}
+
+/// This build's signatures, if they are the ones that a log has lost.
+fn own_signatures(table: u32) -> Option<Vec<Signature>> {
+    let encoded = Signature::encode_table();
+    Signature::decode_table(&encoded).filter(|_| Signature::table_id(&encoded) == table)
+}

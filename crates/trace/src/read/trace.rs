@@ -1,0 +1,116 @@
+//! A trace's folder.
+
+use super::{LoaderNote, Process, Run};
+use crate::{BlobId, FORMAT_VERSION, folder};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    #[error("{} is not a trace: give the folder that `clscope run` wrote", .0.display())]
+    NotATrace(PathBuf),
+    #[error(
+        "{} is in trace format {version}, and this clscope reads up to format {FORMAT_VERSION}: \
+         upgrade clscope",
+        path.display()
+    )]
+    Newer { path: PathBuf, version: u64 },
+}
+
+impl Error {
+    pub(super) fn at(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+}
+
+/// Opens `path` if it is a plain file. Opening a pipe would block.
+pub(super) fn open_plain(path: &Path) -> io::Result<File> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    File::open(path)
+}
+
+fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_plain(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub struct Trace {
+    path: PathBuf,
+    logs: Vec<PathBuf>,
+    /// What each launcher saw. There is none for a trace recorded through `clscope env`.
+    pub runs: Vec<Run>,
+    pub loaders: Vec<LoaderNote>,
+    /// Files that should be readable and are not.
+    pub unreadable: Vec<PathBuf>,
+}
+
+impl Trace {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        if !fs::metadata(path).map_err(Error::at(path))?.is_dir() {
+            return Err(Error::NotATrace(path.into()));
+        }
+        let entries = fs::read_dir(path).map_err(Error::at(path))?;
+        let mut files: Vec<_> = entries.filter_map(|entry| Some(entry.ok()?.path())).collect();
+        files.sort();
+        let with = |extension: &'static str| {
+            files.iter().filter(move |file| file.extension().is_some_and(|found| found == extension))
+        };
+        let mut trace = Self {
+            path: path.into(),
+            logs: with(folder::LOG).cloned().collect(),
+            runs: Vec::new(),
+            loaders: Vec::new(),
+            unreadable: Vec::new(),
+        };
+        match Self::version(path) {
+            Some(version) if version > FORMAT_VERSION.into() => {
+                return Err(Error::Newer { path: path.into(), version });
+            }
+            Some(_) => {}
+            None if trace.logs.iter().any(|log| super::log::starts_with_frame(log)) => {}
+            None => return Err(Error::NotATrace(path.into())),
+        }
+        for file in with(folder::RUN) {
+            let bytes = read_start(file, 8 << 20).ok();
+            match bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+                Some(run) => trace.runs.push(run),
+                None => trace.unreadable.push(file.clone()),
+            }
+        }
+        let notes = with(folder::LOADER).filter_map(|file| read_start(file, 8 << 10).ok());
+        trace.loaders = notes.filter_map(|bytes| LoaderNote::parse(&bytes)).collect();
+        Ok(trace)
+    }
+
+    /// The format version in the marker of `path`, if that is a trace.
+    pub fn version(path: &Path) -> Option<u64> {
+        let marker = read_start(&path.join(folder::MARKER), 256).ok()?;
+        let line = str::from_utf8(&marker).ok()?.lines().next()?;
+        line.strip_prefix(folder::MARKER_PREFIX)?.trim().parse().ok()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The logs: one for each process image that called OpenCL.
+    pub fn logs(&self) -> &[PathBuf] {
+        &self.logs
+    }
+
+    pub fn process(&self, log: &Path) -> Result<Process, Error> {
+        Process::open(log)
+    }
+
+    /// A stored source, IL or binary, if it is there and intact.
+    pub fn blob(&self, id: BlobId) -> Option<Vec<u8>> {
+        let bytes = read_start(&self.path.join(folder::BLOBS).join(id.file_name()), id.len).ok()?;
+        (BlobId::of(&bytes) == id).then_some(bytes)
+    }
+}

@@ -1,0 +1,110 @@
+//! The vocabulary of records, shared by the writer and the reader.
+
+/// Every record starts with a tag, then the ticks since the previous record of its chunk.
+pub(crate) mod tag {
+    pub const NOTE: u64 = 1;
+    pub const COMPLETION: u64 = 2;
+    /// A piece of a record that is too long for a chunk.
+    pub const FRAGMENT: u64 = 3;
+    /// The entry of function 0. Its exit follows, then the entry of function 1.
+    pub const FIRST_CALL: u64 = 8;
+}
+
+/// What stands before the data behind a pointer. Above these, it is `LENGTH` plus the length.
+pub(crate) mod field {
+    pub const NULL: u64 = 0;
+    pub const UNKNOWN: u64 = 1;
+    pub const LENGTH: u64 = 2;
+}
+
+/// How many elements of an array are differences from the function's previous call.
+pub(crate) const REMEMBERED_ELEMENTS: usize = 3;
+/// The words that completions remember, at the start of a lane's state.
+pub(crate) const COMPLETION_STATE: usize = 3;
+
+/// Whether a command's device times were asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// No: the call failed, has no event, or is on a queue without profiling.
+    Off = 0,
+    /// Yes, and a [`Completion`] follows when it finishes.
+    Always = 1,
+    /// Yes, as one of a random sample.
+    Sampled = 2,
+    /// No, as the sample passed it over.
+    Skipped = 3,
+}
+
+/// What became of a command.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Completion {
+    /// With `call_start`, identifies the call that enqueued the command.
+    pub lane: u32,
+    /// Ticks for the writer; the reader gives nanoseconds.
+    pub call_start: u64,
+    pub call_end: u64,
+    pub device: u64,
+    /// `CL_COMPLETE`, or an error code.
+    pub status: i32,
+    /// Queued, submitted, started and ended on the device's clock; 0 where the driver gave none.
+    pub stamps: [u64; 4],
+}
+
+/// A record of numbers and bytes. Readers skip the kinds that they don't know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoteKind {
+    /// The lane now belongs to the thread with this id, or to none for 0. Bytes: its name.
+    Thread = 1,
+    /// The answer to our own query. Words: object kind, handle, query name, device or 0.
+    Fact = 2,
+    /// Bytes: the name of an extension function that the program was given unwrapped.
+    Untraced = 3,
+    /// The lane's next call is outside the chosen scope, and is there to name objects.
+    OutOfScope = 4,
+    /// Words: 1 where recording resumes, 0 where it pauses.
+    Recording = 5,
+    /// Words: 0 for the thread's stack of ranges, or else the range's id. Bytes: its name.
+    RangeStart = 6,
+    /// Words as for `RangeStart`. Bytes: a new name, if any.
+    RangeEnd = 7,
+    /// Bytes: the name of an instant.
+    Mark = 8,
+    /// Bytes: a setting's name, a zero, and a pattern of it that has matched something.
+    Matched = 9,
+}
+
+impl NoteKind {
+    pub fn from_code(code: u64) -> Option<Self> {
+        use NoteKind::*;
+        [Thread, Fact, Untraced, OutOfScope, Recording, RangeStart, RangeEnd, Mark, Matched]
+            .into_iter()
+            .find(|&kind| kind as u64 == code)
+    }
+}
+
+/// Names a source, IL or binary that is stored once in the trace's folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlobId {
+    pub hash: u128,
+    pub len: u64,
+}
+
+impl BlobId {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self { hash: xxhash_rust::xxh3::xxh3_128(bytes), len: bytes.len() as u64 }
+    }
+
+    pub fn to_words(self) -> [u64; 3] {
+        [self.hash as u64, (self.hash >> 64) as u64, self.len]
+    }
+
+    /// The blobs that an array in a record names.
+    pub fn all_in(words: &[u64]) -> impl Iterator<Item = Self> {
+        let id = |&[low, high, len]: &[u64; 3]| Self { hash: u128::from(high) << 64 | u128::from(low), len };
+        words.as_chunks().0.iter().map(id)
+    }
+
+    pub fn file_name(self) -> String {
+        format!("{:032x}", self.hash)
+    }
+}

@@ -1,0 +1,171 @@
+//! A process's files in the trace, and the size limit on them. Only the drain's threads use these.
+
+use super::Options;
+use super::pool::{Chunk, PoolFile, Vitals};
+use crate::pool_layout::BLOCK_LEN;
+use crate::{BlobId, folder};
+use std::fs::{self, File};
+use std::io::{self, Seek, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+pub enum Failure {
+    SizeLimit,
+    Io(io::Error),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+/// Recognises a descriptor that the program has closed, or closed and reused.
+struct Identity {
+    path: PathBuf,
+    inode: (u64, u64),
+}
+
+impl Identity {
+    fn of(path: PathBuf, file: &File) -> io::Result<Self> {
+        file.metadata().map(|status| Self { path, inode: (status.dev(), status.ino()) })
+    }
+
+    fn reopen_if_lost(&self, file: &File) -> io::Result<Option<File>> {
+        if file.metadata().is_ok_and(|status| (status.dev(), status.ino()) == self.inode) {
+            return Ok(None);
+        }
+        folder::private_file().create(false).open(&self.path).map(Some)
+    }
+}
+
+/// A process's share of a size limit that all processes of a trace draw on.
+struct Budget {
+    ledger: PathBuf,
+    limit: u64,
+    credit: u64,
+}
+
+impl Budget {
+    const UNIT: u64 = 1024;
+
+    /// An append moves the ledger's length atomically, with no lock for a dead process to hold.
+    fn take(&mut self, bytes: u64) -> Result<(), Failure> {
+        if bytes > self.credit {
+            let units = (bytes - self.credit).div_ceil(Self::UNIT);
+            // The ledger's own bytes count too.
+            let fits = |units: u64| units * (Self::UNIT + 1) + Self::UNIT * 4 <= self.limit;
+            let mut ledger = folder::private_file().append(true).open(&self.ledger)?;
+            if !fits(ledger.metadata()?.len() + units) {
+                return Err(Failure::SizeLimit);
+            }
+            ledger.write_all(&vec![b'.'; units as usize])?;
+            if !fits(ledger.stream_position()?) {
+                return Err(Failure::SizeLimit);
+            }
+            self.credit += units * Self::UNIT;
+        }
+        self.credit -= bytes;
+        Ok(())
+    }
+}
+
+pub struct Files {
+    folder: PathBuf,
+    stem: String,
+    log: File,
+    log_identity: Identity,
+    log_len: u64,
+    pool: PoolFile,
+    pool_identity: Identity,
+    budget: Option<Budget>,
+}
+
+impl Files {
+    pub fn create(options: &Options) -> io::Result<(Self, &'static Vitals)> {
+        let folder = &options.folder;
+        folder::prepare(folder)?;
+        let (stem, log) = new_log(folder, &folder::stem(&options.process.host, options.process.pid))?;
+        let path = |extension| folder.join(format!("{stem}.{extension}"));
+        let pool_file = folder::private_file().truncate(true).open(path(folder::POOL))?;
+        let pool_identity = Identity::of(path(folder::POOL), &pool_file)?;
+        let log_identity = Identity::of(path(folder::LOG), &log)?;
+        let (pool, vitals) = PoolFile::new(pool_file)?;
+        let budget = options.max_size.map(|limit| Budget {
+            ledger: folder.join(folder::LEDGER),
+            limit,
+            credit: 0,
+        });
+        let folder = folder.clone();
+        Ok((Self { folder, stem, log, log_identity, log_len: 0, pool, pool_identity, budget }, vitals))
+    }
+
+    pub fn charge(&mut self, bytes: usize) -> Result<(), Failure> {
+        self.budget.as_mut().map_or(Ok(()), |budget| budget.take(bytes as u64))
+    }
+
+    /// Appends a whole frame or nothing.
+    pub fn append(&mut self, frame: &[u8]) -> Result<(), Failure> {
+        self.charge(frame.len())?;
+        if let Some(log) = self.log_identity.reopen_if_lost(&self.log)? {
+            std::mem::forget(std::mem::replace(&mut self.log, log));
+        }
+        if let Err(error) = self.log.write_all_at(frame, self.log_len) {
+            self.log.set_len(self.log_len)?;
+            return Err(error.into());
+        }
+        self.log_len += frame.len() as u64;
+        Ok(())
+    }
+
+    fn pool(&mut self) -> io::Result<&mut PoolFile> {
+        if let Some(file) = self.pool_identity.reopen_if_lost(self.pool.file())? {
+            self.pool.replace_file(file);
+        }
+        Ok(&mut self.pool)
+    }
+
+    pub fn grow_pool(&mut self, count: usize) -> Result<Vec<Chunk>, Failure> {
+        self.charge(count * BLOCK_LEN)?;
+        Ok(self.pool()?.grow(count)?)
+    }
+
+    pub fn is_mirrored(&self) -> bool {
+        self.pool.is_mirrored()
+    }
+
+    pub fn mirror(&mut self, vitals: &Vitals) -> Result<(), Failure> {
+        if self.is_mirrored() {
+            self.pool()?.mirror(vitals)?;
+        }
+        Ok(())
+    }
+
+    pub fn store_blob(&mut self, id: BlobId, bytes: &[u8]) -> Result<(), Failure> {
+        let blobs = self.folder.join(folder::BLOBS);
+        let path = blobs.join(id.file_name());
+        if path.exists() {
+            return Ok(());
+        }
+        self.charge(bytes.len())?;
+        folder::private_folder(&blobs)?;
+        let partial = path.with_extension(&self.stem);
+        let written = folder::private_file().open(&partial).and_then(|mut file| file.write_all(bytes));
+        written.and_then(|()| fs::rename(&partial, &path)).map_err(|error| {
+            let _ = fs::remove_file(&partial);
+            error.into()
+        })
+    }
+}
+
+/// A process that has called `exec`, or reuses an id, takes the next number.
+fn new_log(folder: &Path, process: &str) -> io::Result<(String, File)> {
+    let mut image = 0;
+    loop {
+        let stem = format!("{process}-{image}");
+        match folder::private_file().create_new(true).open(folder.join(format!("{stem}.{}", folder::LOG))) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => image += 1,
+            opened => return opened.map(|log| (stem, log)),
+        }
+    }
+}

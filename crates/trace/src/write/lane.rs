@@ -1,0 +1,175 @@
+//! One thread's way into the pool: fill a record in place, then publish it with one store.
+
+use super::Recorder;
+use super::encode::{Encode, Entry, Exit, Field, Fragment, Note, Outcome, Output, State};
+use super::pool::Chunk;
+use crate::clock::{Clock, monotonic_ns};
+use crate::pool_layout::{CHUNK_CAPACITY, DEVICE_LANE};
+use crate::{Completion, NoteKind, Timing};
+use clscope_api::{Function, Id};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// A longer record is written in fragments.
+const MAX_RECORD: usize = 16 << 10;
+const FRAGMENT_LEN: usize = 8 << 10;
+
+/// Stands in for a chunk's count while the lane has no chunk.
+static UNPUBLISHED: AtomicU32 = AtomicU32::new(0);
+
+#[repr(C)]
+pub struct Lane {
+    cursor: *mut u8,
+    /// The chunk's data, and its end; null without a chunk.
+    start: *mut u8,
+    limit: *mut u8,
+    published: &'static AtomicU32,
+    /// The time of the chunk's last record.
+    written_tick: u64,
+    latest_tick: u64,
+    clock: Clock,
+    id: u32,
+    sequence: u32,
+    chunk: Option<Chunk>,
+    recorder: &'static Recorder,
+    state: State,
+}
+
+// SAFETY: the pointers are into the chunk that the lane owns.
+unsafe impl Send for Lane {}
+
+impl Lane {
+    /// A lane for threads that make calls, one thread at a time.
+    pub fn for_calls(recorder: &'static Recorder) -> Self {
+        Self::new(recorder, recorder.next_lane())
+    }
+
+    /// The recorder's one lane for completions.
+    pub fn for_completions(recorder: &'static Recorder) -> Self {
+        Self::new(recorder, DEVICE_LANE)
+    }
+
+    fn new(recorder: &'static Recorder, id: u32) -> Self {
+        Self {
+            cursor: null_mut(),
+            start: null_mut(),
+            limit: null_mut(),
+            published: &UNPUBLISHED,
+            written_tick: 0,
+            latest_tick: 0,
+            clock: recorder.clock,
+            id,
+            sequence: 0,
+            chunk: None,
+            recorder,
+            state: [0; _],
+        }
+    }
+
+    /// Measures what recording a small call costs, in picoseconds, on memory of its own.
+    pub fn measure_cost(recorder: &'static Recorder) -> u64 {
+        const CALLS: u64 = 128;
+        let mut memory = vec![0u8; CHUNK_CAPACITY];
+        let mut lane = Self::new(recorder, DEVICE_LANE);
+        lane.start = memory.as_mut_ptr();
+        lane.limit = lane.start.wrapping_add(CHUNK_CAPACITY);
+        let function = Id::clSetKernelArg.function();
+        let outcome = Outcome { status: 0, result: 0, timing: Timing::Off };
+        let round = |_| {
+            lane.cursor = lane.start;
+            let start = monotonic_ns();
+            for call in 0..CALLS {
+                lane.now();
+                lane.enter(function, &[call; 4]);
+                lane.now();
+                lane.exit(function, outcome, &[Field::Data(&call.to_le_bytes()); 4]);
+            }
+            (monotonic_ns() - start) * 1000 / CALLS
+        };
+        (0..3).map(round).min().unwrap_or_default()
+    }
+
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    /// Reads the clock for the records that follow. A lane's time never runs backwards.
+    #[inline(always)]
+    pub fn now(&mut self) -> u64 {
+        self.latest_tick = self.clock.tick().max(self.latest_tick);
+        self.latest_tick
+    }
+
+    /// Each of these returns false once the recording has stopped.
+    #[inline(always)]
+    pub fn enter(&mut self, function: &Function, args: &[u64]) -> bool {
+        self.write(&Entry { function, args })
+    }
+
+    #[inline(always)]
+    pub fn exit(&mut self, function: &Function, outcome: Outcome, fields: &[Field]) -> bool {
+        self.write(&Exit { function, outcome, fields })
+    }
+
+    pub fn complete(&mut self, completion: &Completion) -> bool {
+        self.write(completion)
+    }
+
+    pub fn note(&mut self, kind: NoteKind, words: &[u64], bytes: &[u8]) -> bool {
+        self.write(&Note { kind, words, bytes })
+    }
+
+    #[inline(always)]
+    fn write(&mut self, record: &impl Encode) -> bool {
+        let bound = record.bound();
+        if bound > self.limit as usize - self.cursor as usize {
+            if bound > MAX_RECORD {
+                return self.write_in_fragments(record);
+            }
+            if !self.next_chunk() {
+                return false;
+            }
+        }
+        let ticks = self.latest_tick - self.written_tick;
+        self.written_tick = self.latest_tick;
+        // SAFETY: `bound` bytes are left in the chunk, which this lane owns.
+        self.cursor = unsafe { Output::write(self.cursor, record, ticks, &mut self.state) };
+        self.published.store((self.cursor as usize - self.start as usize) as u32, Ordering::Release);
+        true
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn next_chunk(&mut self) -> bool {
+        // SAFETY: the location is this thread's `errno`, which is the program's to set.
+        let errno = unsafe { libc::__errno_location().read() };
+        (self.cursor, self.start, self.limit) = (null_mut(), null_mut(), null_mut());
+        self.chunk = self.recorder.exchange(self.chunk.take());
+        // SAFETY: as above.
+        unsafe { libc::__errno_location().write(errno) };
+        let Some(chunk) = &self.chunk else { return false };
+        chunk.assign(self.id, self.sequence);
+        self.sequence += 1;
+        self.published = chunk.published();
+        (self.cursor, self.start) = (chunk.data(), chunk.data());
+        self.limit = self.start.wrapping_add(CHUNK_CAPACITY);
+        self.written_tick = 0;
+        self.state.fill(0);
+        true
+    }
+
+    /// The record is encoded as if it were first in a chunk, so that it depends on none.
+    #[cold]
+    #[inline(never)]
+    fn write_in_fragments(&mut self, record: &impl Encode) -> bool {
+        let mut whole = vec![0; record.bound()];
+        let mut state = Box::new([0; _]);
+        // SAFETY: `whole` has the record's bound.
+        let end = unsafe { Output::write(whole.as_mut_ptr(), record, 0, &mut state) };
+        whole.truncate(end as usize - whole.as_ptr() as usize);
+        whole.chunks(FRAGMENT_LEN).enumerate().all(|(index, bytes)| {
+            let before = index * FRAGMENT_LEN;
+            self.write(&Fragment { before, after: whole.len() - before - bytes.len(), bytes })
+        })
+    }
+}

@@ -1,0 +1,17 @@
+//! The writer. Threads fill chunks of a mapped pool through their [`Lane`]s, and the drain's
+//! threads compress full chunks onto the log.
+
+#![allow(unsafe_code)]
+
+mod drain;
+mod encode;
+mod files;
+mod lane;
+mod pool;
+mod recorder;
+mod thread;
+
+pub use encode::{Field, Outcome};
+pub use lane::Lane;
+pub use recorder::{Options, Recorder};
+pub use thread::{BACKGROUND_PREFIX, spawn_background};

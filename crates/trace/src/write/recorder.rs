@@ -1,0 +1,155 @@
+//! What a process's lanes and its drain share.
+
+use super::files::Failure;
+use super::pool::{Chunk, Vitals};
+use super::{drain, spawn_background};
+use crate::clock::{Clock, monotonic_ns};
+use crate::pool_layout::MAX_LANES;
+use crate::{BlobId, ProcessInfo, StopReason, Vital};
+use std::collections::VecDeque;
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::*};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::Duration;
+
+pub struct Options {
+    /// An absolute path: the program may change its working folder.
+    pub folder: PathBuf,
+    pub max_size: Option<u64>,
+    pub process: ProcessInfo,
+}
+
+/// Work that a thread hands to the drain and waits for.
+pub(super) enum Errand {
+    Blob(BlobId, Vec<u8>),
+    Beat,
+}
+
+#[derive(Default)]
+pub(super) struct Queues {
+    /// A stack, so that the chunks in use stay few and in the cache.
+    pub free: Vec<Chunk>,
+    pub full: VecDeque<Chunk>,
+    pub errands: VecDeque<(Errand, mpsc::SyncSender<()>)>,
+    /// How many chunks the pool has.
+    pub chunks: usize,
+    pub lanes: u32,
+    /// How many threads wait for a chunk.
+    pub stalled: usize,
+}
+
+/// One process's recording. It is never torn down: calls can come until the process is gone.
+pub struct Recorder {
+    pub clock: Clock,
+    pub(super) vitals: &'static Vitals,
+    pub(super) queues: Mutex<Queues>,
+    /// Signalled when the drain has something to do.
+    pub(super) work: Condvar,
+    /// Signalled when a chunk is free, or none will ever be.
+    pub(super) room: Condvar,
+}
+
+impl Recorder {
+    /// Creates the process's files and starts the drain.
+    pub fn start(options: Options) -> io::Result<&'static Self> {
+        let (reply, started) = mpsc::sync_channel(1);
+        spawn_background("drain", move || drain::run(&options, &reply))?;
+        started.recv().map_err(io::Error::other)?
+    }
+
+    pub fn vital(&self, vital: Vital) -> &AtomicU64 {
+        &self.vitals[vital as usize]
+    }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, Queues> {
+        self.queues.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.vital(Vital::Stopped).load(Acquire) != 0
+    }
+
+    /// Why the recording has stopped, if it has.
+    pub fn stop_cause(&self) -> Option<String> {
+        let word = |vital| self.vital(vital).load(Acquire);
+        self.is_stopped().then(|| StopReason::explain(word(Vital::Stopped), word(Vital::StoppedErrno)))
+    }
+
+    /// Ends the recording. What is in the pool stays there, and no lane gets another chunk.
+    pub fn stop(&self, reason: StopReason) {
+        let _queues = self.lock();
+        if !self.is_stopped() {
+            self.vital(Vital::StoppedNs).store(monotonic_ns(), Relaxed);
+            self.vital(Vital::Stopped).store(reason as u64, Release);
+        }
+        self.room.notify_all();
+    }
+
+    pub(super) fn fail(&self, failure: Failure) {
+        match failure {
+            Failure::SizeLimit => self.stop(StopReason::SizeLimit),
+            Failure::Io(error) => {
+                let errno = error.raw_os_error().unwrap_or(libc::EIO);
+                self.vital(Vital::StoppedErrno).store(errno as u64, Relaxed);
+                self.stop(StopReason::WriteFailed);
+            }
+        }
+    }
+
+    /// Stores `bytes` in the trace, unless they are there.
+    pub fn store_blob(&self, bytes: Vec<u8>) -> BlobId {
+        let id = BlobId::of(&bytes);
+        self.send(Errand::Blob(id, bytes), Duration::from_secs(60));
+        id
+    }
+
+    /// Notes that the process is exiting in order. Recording goes on.
+    pub fn mark_exit(&self) {
+        self.vital(Vital::ExitNs).store(monotonic_ns(), Relaxed);
+        self.send(Errand::Beat, Duration::from_millis(500));
+    }
+
+    fn send(&self, errand: Errand, patience: Duration) {
+        let (done, wait) = mpsc::sync_channel(1);
+        self.lock().errands.push_back((errand, done));
+        self.work.notify_one();
+        let _ = wait.recv_timeout(patience);
+    }
+
+    pub(super) fn next_lane(&self) -> u32 {
+        let id = {
+            let mut queues = self.lock();
+            queues.lanes += 1;
+            queues.lanes
+        };
+        if id >= MAX_LANES {
+            self.stop(StopReason::TooManyThreads);
+        }
+        id
+    }
+
+    /// Takes a lane's full chunk and gives it a free one, waiting if there is none.
+    pub(super) fn exchange(&self, full: Option<Chunk>) -> Option<Chunk> {
+        let mut queues = self.lock();
+        queues.full.extend(full);
+        if queues.free.is_empty() && !self.is_stopped() {
+            let start = monotonic_ns();
+            queues.stalled += 1;
+            self.work.notify_one();
+            queues = self
+                .room
+                .wait_while(queues, |queues| queues.free.is_empty() && !self.is_stopped())
+                .unwrap_or_else(PoisonError::into_inner);
+            queues.stalled -= 1;
+            self.vital(Vital::StallNs).fetch_add(monotonic_ns() - start, Relaxed);
+        }
+        let chunk = if self.is_stopped() { None } else { queues.free.pop() };
+        let wake = queues.full.len() >= drain::BATCH || queues.free.len() < drain::LOW_WATER;
+        drop(queues);
+        if wake {
+            self.work.notify_one();
+        }
+        chunk
+    }
+}
