@@ -1,0 +1,21 @@
+//! Turns a trace into a model, and the model into a summary or a listing. It prints nothing and
+//! calls no driver.
+//!
+//! Internal to clscope; nothing here is a stable interface.
+
+#![forbid(unsafe_code)]
+
+mod argument;
+mod call;
+mod command;
+mod device_clock;
+mod listing;
+pub mod model;
+pub mod summary;
+mod walk;
+
+pub use argument::Argument;
+pub use call::Status;
+pub use clscope_trace::read::{Attachment, Ending, Error, Trace};
+pub use command::{Direction, Fate, Shape, Times};
+pub use listing::{Filter, Line, list};

@@ -15,7 +15,9 @@ mod table;
 pub use function::{Class, Function, Origin, Param, Returns, Version, Work};
 pub use generated::constants as cl;
 pub use meaning::{Meaning, Property, PropertyShape, meaning, properties, property_shape};
-pub use names::{execution_name, flag_names, status_name, symbol_name};
+pub use names::{
+    DEVICE_TYPES, device_type_word, execution_name, flag_names, status_name, symbol_name,
+};
 pub use role::{Bits, Kind, Len, Role, Scalar};
 pub use table::{FUNCTIONS, Id};
 

@@ -46,3 +46,15 @@ pub fn flag_names(bits: Bits, mut flags: u64) -> (Vec<&'static str>, u64) {
     }
     (set, flags)
 }
+
+/// Our words for the types of device.
+pub const DEVICE_TYPES: [(&str, u64); 4] = [
+    ("gpu", cl::CL_DEVICE_TYPE_GPU),
+    ("cpu", cl::CL_DEVICE_TYPE_CPU),
+    ("accelerator", cl::CL_DEVICE_TYPE_ACCELERATOR),
+    ("custom", cl::CL_DEVICE_TYPE_CUSTOM),
+];
+
+pub fn device_type_word(flags: u64) -> &'static str {
+    DEVICE_TYPES.iter().find(|(_, bit)| flags & bit != 0).map_or("other", |(word, _)| word)
+}

@@ -25,8 +25,20 @@ impl Kind {
     pub const ALL: [Kind; 14] = {
         use Kind::*;
         [
-            Platform, Device, Context, Queue, Memory, Sampler, Program, Kernel, Event,
-            CommandBuffer, MutableCommand, Semaphore, Accelerator, File,
+            Platform,
+            Device,
+            Context,
+            Queue,
+            Memory,
+            Sampler,
+            Program,
+            Kernel,
+            Event,
+            CommandBuffer,
+            MutableCommand,
+            Semaphore,
+            Accelerator,
+            File,
         ]
     };
 }

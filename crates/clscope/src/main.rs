@@ -1,1 +1,67 @@
-fn main(){}
+//! The command line.
+
+mod commands;
+mod launch;
+mod output;
+
+use clap::{Parser, Subcommand};
+use commands::{calls, demo, devices, report, run};
+use std::process::ExitCode;
+
+/// Bad usage, or input that cannot be read.
+const USAGE: u8 = 2;
+
+/// Find out where an OpenCL program's time goes
+#[derive(Parser)]
+#[command(version, after_help = "Try `clscope demo`, then `clscope run -- ./your-program`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Profile a built-in workload
+    Demo(demo::Args),
+    /// Record a program, then print the summary on stderr
+    Run(run::Args),
+    /// Summarise a trace
+    Report(report::Args),
+    /// List a trace's calls with their arguments
+    Calls(calls::Args),
+    /// List the OpenCL devices
+    Devices(devices::Args),
+    #[command(hide = true)]
+    DemoWorkload,
+}
+
+fn main() -> ExitCode {
+    // `run` keeps its own failures apart from any status of the program.
+    let is_run = std::env::args_os().nth(1).is_some_and(|command| command == "run");
+    let failure = ExitCode::from(if is_run { launch::OWN_FAILURE } else { USAGE });
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { failure } else { ExitCode::SUCCESS };
+        }
+    };
+    let outcome = match cli.command {
+        Command::Demo(args) => demo::main(args),
+        Command::Run(args) => run::main(args),
+        Command::Report(args) => report::main(args),
+        Command::Calls(args) => calls::main(args),
+        Command::Devices(args) => devices::main(args),
+        Command::DemoWorkload => demo::workload(),
+    };
+    match outcome {
+        Ok(status) => ExitCode::from(status),
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::tell(format_args!("{error:#}"));
+            error
+                .downcast_ref::<launch::NotStarted>()
+                .map_or(failure, |cause| cause.status().into())
+        }
+    }
+}

@@ -27,7 +27,12 @@ pub unsafe fn layer_info(name: u32, size: usize, value: *mut u8, size_out: *mut 
 ///
 /// # Safety
 /// `next` has `entries` function pointers, and the others are valid for writes.
-pub unsafe fn init_layer(entries: u32, next: *const usize, entries_out: *mut u32, table_out: *mut *const usize) -> i32 {
+pub unsafe fn init_layer(
+    entries: u32,
+    next: *const usize,
+    entries_out: *mut u32,
+    table_out: *mut *const usize,
+) -> i32 {
     // SAFETY: the caller's contract.
     let next = unsafe { std::slice::from_raw_parts(next, DISPATCH_ENTRIES.min(entries as usize)) };
     let table = guarded(|| {
@@ -55,7 +60,8 @@ fn mend_layer_list() {
     let Some(whole) = settings::variable(settings::LAYER_LIST) else { return };
     // SAFETY: the name is a C string.
     let list = unsafe { libc::getenv(c"OPENCL_LAYERS".as_ptr()) };
-    let cut: Vec<u8> = whole.iter().map(|&byte| if byte == b':' { 0 } else { byte }).chain([0]).collect();
+    let cut: Vec<u8> =
+        whole.iter().map(|&byte| if byte == b':' { 0 } else { byte }).chain([0]).collect();
     if whole.contains(&b':') && memory::read(list as u64, cut.len()) == Some(cut) {
         // SAFETY: the loader has just written to these bytes.
         unsafe { list.cast::<u8>().copy_from_nonoverlapping(whole.as_ptr(), whole.len()) };
@@ -71,7 +77,9 @@ pub unsafe fn adopt(lookup: Lookup, loader: *const c_void) -> *const c_void {
         // SAFETY: the caller's contract.
         CString::new(function.name).map_or(0, |name| unsafe { lookup(loader, name.as_ptr()) })
     };
-    let adopted = guarded(|| Loader::adopt(&FUNCTIONS[..DISPATCH_ENTRIES].iter().map(address).collect::<Vec<_>>()));
+    let adopted = guarded(|| {
+        Loader::adopt(&FUNCTIONS[..DISPATCH_ENTRIES].iter().map(address).collect::<Vec<_>>())
+    });
     adopted.map_or(std::ptr::null(), |loader| std::ptr::from_ref(loader).cast())
 }
 
@@ -82,5 +90,7 @@ pub unsafe fn adopt(lookup: Lookup, loader: *const c_void) -> *const c_void {
 pub unsafe fn wrap(token: *const c_void, name: *const c_char, real: usize) -> usize {
     // SAFETY: the caller's contract.
     let (loader, name) = unsafe { (token.cast::<Loader>().as_ref(), CStr::from_ptr(name)) };
-    guarded(|| entry::bind(Function::find(name.to_str().ok()?, |_| None)?, real, loader?)).flatten().unwrap_or(0)
+    guarded(|| entry::bind(Function::find(name.to_str().ok()?, |_| None)?, real, loader?))
+        .flatten()
+        .unwrap_or(0)
 }

@@ -53,10 +53,22 @@ pub unsafe fn handle(function: &'static Function, binding: &Binding, given: &Arg
         // SAFETY: the caller's contract.
         return unsafe { entry::invoke(binding.real, entry::arity(function), given) };
     }
-    let mut slots =
-        Slots { status: NO_STATUS, event: UNWRITTEN, count: UNWRITTEN, properties: [MaybeUninit::uninit(); _] };
-    let mut call =
-        Call { function, binding, given, args: *given, slots: &raw mut slots, answered: false, result: 0, status: 0 };
+    let mut slots = Slots {
+        status: NO_STATUS,
+        event: UNWRITTEN,
+        count: UNWRITTEN,
+        properties: [MaybeUninit::uninit(); _],
+    };
+    let mut call = Call {
+        function,
+        binding,
+        given,
+        args: *given,
+        slots: &raw mut slots,
+        answered: false,
+        result: 0,
+        status: 0,
+    };
     let before = guarded(
         #[inline(always)]
         || {
@@ -126,7 +138,9 @@ impl Call<'_> {
         for_each_param!(self.function, |position, role| {
             match role {
                 // SAFETY: `slots` outlives the call, here and below.
-                Role::StatusOut => self.args[position] = unsafe { &raw mut (*self.slots).status } as u64,
+                Role::StatusOut => {
+                    self.args[position] = unsafe { &raw mut (*self.slots).status } as u64
+                }
                 Role::EventOut if self.given[position] != 0 => self.ask_for_event(position),
                 // With both pointers null the call is an error, and must stay one.
                 Role::Answer(_, count) | Role::Out(_, Len::Filled(_, count))
@@ -171,8 +185,11 @@ impl Call<'_> {
         unsafe {
             match width {
                 _ if address == 0 => None,
-                4 => Some((address as *const u32).read_unaligned()).filter(|&count| count != u32::MAX).map(u64::from),
-                _ => Some((address as *const u64).read_unaligned()).filter(|&count| count != UNWRITTEN),
+                4 => Some((address as *const u32).read_unaligned())
+                    .filter(|&count| count != u32::MAX)
+                    .map(u64::from),
+                _ => Some((address as *const u64).read_unaligned())
+                    .filter(|&count| count != UNWRITTEN),
             }
         }
     }
@@ -182,7 +199,9 @@ impl Call<'_> {
         self.status = match self.function.returns {
             Returns::Status => self.result as i32,
             // SAFETY: `slots` outlives the call.
-            _ => Some(unsafe { (*self.slots).status }).filter(|&status| status != NO_STATUS).unwrap_or(0),
+            _ => Some(unsafe { (*self.slots).status })
+                .filter(|&status| status != NO_STATUS)
+                .unwrap_or(0),
         };
     }
 
@@ -220,7 +239,9 @@ impl Call<'_> {
     pub fn answer_query(&mut self, bytes: &[u8]) {
         let last = self.function.params.len() - 1;
         // SAFETY: the driver would write through the same pointers.
-        let status = unsafe { write_answer(bytes, self.args[last - 2], self.args[last - 1], self.args[last]) };
+        let status = unsafe {
+            write_answer(bytes, self.args[last - 2], self.args[last - 1], self.args[last])
+        };
         self.answer(status, 0);
     }
 
@@ -242,7 +263,8 @@ impl Call<'_> {
         let given = *self.given;
         let mut copy = Call { given: &given, ..*self };
         let value = run(&mut copy, stage);
-        (self.args, self.answered, self.result, self.status) = (copy.args, copy.answered, copy.result, copy.status);
+        (self.args, self.answered, self.result, self.status) =
+            (copy.args, copy.answered, copy.result, copy.status);
         value
     }
 

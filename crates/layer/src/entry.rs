@@ -23,7 +23,8 @@ pub struct Binding {
     pub loader: &'static Loader,
 }
 
-static BINDINGS: [[AtomicPtr<Binding>; SLOTS]; ROWS] = [const { [const { AtomicPtr::new(null_mut()) }; _] }; _];
+static BINDINGS: [[AtomicPtr<Binding>; SLOTS]; ROWS] =
+    [const { [const { AtomicPtr::new(null_mut()) }; _] }; _];
 
 /// The address of a wrapper for `real`. `None` if there is no such function or no wrapper left.
 pub fn bind(function: &Function, real: usize, loader: &'static Loader) -> Option<usize> {
@@ -41,7 +42,9 @@ pub fn bind(function: &Function, real: usize, loader: &'static Loader) -> Option
             let seen = slot.load(Acquire);
             // SAFETY: bindings are leaked.
             match unsafe { seen.as_ref() } {
-                Some(bound) if bound.real == real && std::ptr::eq(bound.loader, loader) => return Some(wrapper),
+                Some(bound) if bound.real == real && std::ptr::eq(bound.loader, loader) => {
+                    return Some(wrapper);
+                }
                 Some(bound) if !(reclaim && bound.loader.is_closed()) => {}
                 _ => {
                     let binding = Box::into_raw(Box::new(Binding { real, loader }));
@@ -90,8 +93,13 @@ const fn is_hot(id: Id) -> bool {
     use Id::*;
     matches!(
         id,
-        clSetKernelArg | clSetKernelArgSVMPointer | clSetKernelArgMemPointerINTEL
-            | clEnqueueNDRangeKernel | clRetainEvent | clReleaseEvent | clGetEventInfo
+        clSetKernelArg
+            | clSetKernelArgSVMPointer
+            | clSetKernelArgMemPointerINTEL
+            | clEnqueueNDRangeKernel
+            | clRetainEvent
+            | clReleaseEvent
+            | clGetEventInfo
             | clGetEventProfilingInfo
     )
 }

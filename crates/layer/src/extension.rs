@@ -8,7 +8,8 @@ use clscope_trace::NoteKind;
 
 #[inline(always)]
 pub fn wrap_result(call: &mut Call) {
-    if let Id::clGetExtensionFunctionAddress | Id::clGetExtensionFunctionAddressForPlatform = call.function.id
+    if let Id::clGetExtensionFunctionAddress | Id::clGetExtensionFunctionAddressForPlatform =
+        call.function.id
         && call.result != 0
     {
         call.aside(wrap);
@@ -19,7 +20,9 @@ fn wrap(call: &mut Call) {
     let Some(name) = memory::read_text(call.named("func_name")) else { return };
     let (loader, real) = (call.loader(), call.result as usize);
     let platform = call.function.position("platform").map_or(0, |position| call.args[position]);
-    let function = Function::find(&String::from_utf8_lossy(&name), |extension| version(loader, platform, extension));
+    let function = Function::find(&String::from_utf8_lossy(&name), |extension| {
+        version(loader, platform, extension)
+    });
     match function.and_then(|function| entry::bind(function, real, loader)) {
         Some(wrapper) => call.result = wrapper as u64,
         None => record::note(NoteKind::Untraced, &[], &name),
@@ -34,7 +37,9 @@ fn version(loader: &Loader, platform: u64, extension: &str) -> Option<Version> {
         return None;
     }
     // SAFETY: the driver has just accepted the platform, and root devices live as long as it.
-    let devices = unsafe { loader::list(loader, Id::clGetDeviceIDs, &[platform, cl::CL_DEVICE_TYPE_ALL]) }.ok()?;
+    let devices =
+        unsafe { loader::list(loader, Id::clGetDeviceIDs, &[platform, cl::CL_DEVICE_TYPE_ALL]) }
+            .ok()?;
     devices.chunks(1).find_map(|device| {
         // SAFETY: as above.
         let device = unsafe { loader.query(Id::clGetDeviceInfo, device) };

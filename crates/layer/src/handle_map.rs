@@ -41,7 +41,8 @@ impl<T: Default + Sync> HandleMap<T> {
     /// The handle's entry, added if need be. Of two added at once, the later hides the other.
     pub fn entry(&self, handle: u64) -> &T {
         self.get(handle).unwrap_or_else(|| {
-            let entry = Box::into_raw(Box::new(Entry { handle, value: T::default(), next: null_mut() }));
+            let entry =
+                Box::into_raw(Box::new(Entry { handle, value: T::default(), next: null_mut() }));
             let _ = self.bucket(handle).fetch_update(AcqRel, Acquire, |first| {
                 // SAFETY: the entry is not linked yet.
                 unsafe { (*entry).next = first };

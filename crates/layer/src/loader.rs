@@ -20,7 +20,8 @@ pub fn library_of(address: usize) -> Option<CString> {
     let mut info = std::mem::MaybeUninit::uninit();
     // SAFETY: on success `dladdr` fills `info`, whose file name is a C string.
     unsafe {
-        (libc::dladdr(address as _, info.as_mut_ptr()) != 0).then(|| CStr::from_ptr(info.assume_init().dli_fname).into())
+        (libc::dladdr(address as _, info.as_mut_ptr()) != 0)
+            .then(|| CStr::from_ptr(info.assume_init().dli_fname).into())
     }
 }
 
@@ -32,10 +33,17 @@ impl Loader {
         next[..table.len()].copy_from_slice(table);
         let library = library_of(next[0]);
         let mut loaders = LOADERS.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = loaders.iter().find(|known| known.next == next && known.library == library) {
+        if let Some(known) =
+            loaders.iter().find(|known| known.next == next && known.library == library)
+        {
             return known;
         }
-        let loader = Box::leak(Box::new(Self { index: loaders.len() as u16, next, library, pinned: false.into() }));
+        let loader = Box::leak(Box::new(Self {
+            index: loaders.len() as u16,
+            next,
+            library,
+            pinned: false.into(),
+        }));
         loaders.push(loader);
         loader
     }
@@ -50,10 +58,16 @@ impl Loader {
             return;
         }
         let functions = self.next.iter().filter(|&&address| address != 0);
-        for library in functions.filter_map(|&address| library_of(address)).collect::<BTreeSet<_>>() {
+        for library in functions.filter_map(|&address| library_of(address)).collect::<BTreeSet<_>>()
+        {
             // SAFETY: with `RTLD_NOLOAD` no code runs. An error must not be left for the program.
             unsafe {
-                if libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE).is_null() {
+                if libc::dlopen(
+                    library.as_ptr(),
+                    libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE,
+                )
+                .is_null()
+                {
                     libc::dlerror();
                 }
             }
@@ -111,7 +125,12 @@ impl Query<'_> {
         let mut args = [0; 6];
         let count = self.objects.len();
         args[..count].copy_from_slice(self.objects);
-        args[count..count + 4].copy_from_slice(&[name.into(), size as u64, value as u64, size_out as u64]);
+        args[count..count + 4].copy_from_slice(&[
+            name.into(),
+            size as u64,
+            value as u64,
+            size_out as u64,
+        ]);
         // SAFETY: `Loader::query` vouches for the objects, and the callers below for the buffers.
         (unsafe { self.loader.status(self.id, &args[..count + 4]) } == cl::CL_SUCCESS).then_some(())
     }
@@ -119,13 +138,15 @@ impl Query<'_> {
     #[inline]
     pub fn word(self, name: u32) -> Option<u64> {
         let mut value = [0; 8];
-        self.ask(name, value.as_mut_ptr(), 8, std::ptr::null_mut()).map(|()| u64::from_ne_bytes(value))
+        self.ask(name, value.as_mut_ptr(), 8, std::ptr::null_mut())
+            .map(|()| u64::from_ne_bytes(value))
     }
 
     #[inline]
     pub fn int(self, name: u32) -> Option<i32> {
         let mut value = [0; 4];
-        self.ask(name, value.as_mut_ptr(), 4, std::ptr::null_mut()).map(|()| i32::from_ne_bytes(value))
+        self.ask(name, value.as_mut_ptr(), 4, std::ptr::null_mut())
+            .map(|()| i32::from_ne_bytes(value))
     }
 
     pub fn bytes(self, name: u32) -> Option<Vec<u8>> {
@@ -149,7 +170,8 @@ impl Query<'_> {
     /// Whether the version string `name` says at least `major.minor`. Drivers hang or crash on
     /// queries from versions that they do not have.
     pub fn has_version(self, name: u32, major: u32, minor: u32) -> bool {
-        self.text(name).and_then(|text| Version::parse(&text)) >= Some(Version::new(major, minor, 0))
+        self.text(name).and_then(|text| Version::parse(&text))
+            >= Some(Version::new(major, minor, 0))
     }
 }
 

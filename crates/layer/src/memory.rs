@@ -10,7 +10,9 @@ fn read_into(address: u64, out: &mut [u8]) -> bool {
     let remote = libc::iovec { iov_base: address as _, iov_len: out.len() };
     // SAFETY: `local` is writable, and the kernel checks `remote`. The thread's id serves even
     // after the main thread has gone.
-    let read = unsafe { libc::process_vm_readv(libc::syscall(libc::SYS_gettid) as _, &local, 1, &remote, 1, 0) };
+    let read = unsafe {
+        libc::process_vm_readv(libc::syscall(libc::SYS_gettid) as _, &local, 1, &remote, 1, 0)
+    };
     if read < 0 && std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT) {
         return read_through_pipe(address, out);
     }
@@ -30,7 +32,8 @@ fn read_through_pipe(mut address: u64, out: &mut [u8]) -> bool {
             let len = piece.len();
             let written = libc::write(ends[1], address as _, len);
             address = address.wrapping_add(PAGE);
-            written == len as isize && libc::read(ends[0], piece.as_mut_ptr().cast(), len) == written
+            written == len as isize
+                && libc::read(ends[0], piece.as_mut_ptr().cast(), len) == written
         });
         ends.into_iter().for_each(|end| _ = libc::close(end));
         copied

@@ -25,7 +25,8 @@ pub struct Process {
 
 /// Zeroed memory for a `T`, which a forked child finds zeroed again.
 pub fn wiped_on_fork<T>() -> Option<NonNull<T>> {
-    let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    let (protection, flags) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: a new mapping disturbs nothing, and the advice covers just that mapping.
     unsafe {
         let start = libc::mmap(null_mut(), size_of::<T>(), protection, flags, -1, 0);
@@ -59,7 +60,8 @@ impl Process {
     pub fn get() -> Option<&'static Self> {
         let root = root()?;
         if root.load(Acquire).is_null() {
-            let _ = root.compare_exchange(null_mut(), Box::into_raw(Box::default()), AcqRel, Acquire);
+            let _ =
+                root.compare_exchange(null_mut(), Box::into_raw(Box::default()), AcqRel, Acquire);
         }
         // SAFETY: cells are leaked.
         unsafe { &*root.load(Acquire) }.get_or_init(Self::start).as_ref()
@@ -76,13 +78,20 @@ impl Process {
         let (began, settings) = (monotonic_ns(), Settings::get());
         settings.complaints.iter().for_each(|complaint| tell(complaint));
         let Some(trace) = &settings.trace else {
-            tell(&format!("nothing is recorded: {} is not set; see `clscope env`", settings::TRACE));
+            tell(&format!(
+                "nothing is recorded: {} is not set; see `clscope env`",
+                settings::TRACE
+            ));
             return None;
         };
-        let options = Options { folder: trace.clone(), max_size: settings.max_size, process: describe() };
-        let started = Recorder::start(options).and_then(|recorder| Ok((recorder, Collector::start(recorder)?)));
+        let options =
+            Options { folder: trace.clone(), max_size: settings.max_size, process: describe() };
+        let started = Recorder::start(options)
+            .and_then(|recorder| Ok((recorder, Collector::start(recorder)?)));
         let (recorder, collector) = started
-            .inspect_err(|error| tell(&format!("nothing is recorded: cannot write {}: {error}", trace.display())))
+            .inspect_err(|error| {
+                tell(&format!("nothing is recorded: cannot write {}: {error}", trace.display()))
+            })
             .ok()?;
         recorder.vital(Vital::CallPicos).store(Lane::measure_cost(recorder), Relaxed);
         register_exit_handler();
@@ -151,13 +160,17 @@ pub fn announce_stop() {
 fn stderr_identity() -> Option<(u64, u64)> {
     let mut status = std::mem::MaybeUninit::uninit();
     // SAFETY: on success `fstat` fills `status`.
-    let status = unsafe { (libc::fstat(2, status.as_mut_ptr()) == 0).then(|| status.assume_init()) }?;
+    let status =
+        unsafe { (libc::fstat(2, status.as_mut_ptr()) == 0).then(|| status.assume_init()) }?;
     Some((status.st_dev, status.st_ino))
 }
 
 fn describe() -> ProcessInfo {
-    const RANK_VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
-    let read = |path: &str| String::from_utf8_lossy(&std::fs::read(Path::new(path)).unwrap_or_default()).into_owned();
+    const RANK_VARIABLES: [&str; 4] =
+        ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
+    let read = |path: &str| {
+        String::from_utf8_lossy(&std::fs::read(Path::new(path)).unwrap_or_default()).into_owned()
+    };
     let now = monotonic_ns();
     let setting = |name: &'static str| Some((name.into(), settings::text(name)?));
     ProcessInfo {

@@ -35,7 +35,9 @@ fn variables() -> &'static [(OsString, OsString)] {
                 Some((OsString::from_vec(name.into()), OsString::from_vec(value[1..].into())))
             }));
         }
-        all.retain(|(name, value)| name.as_bytes().starts_with(PREFIX.as_bytes()) && !value.is_empty());
+        all.retain(|(name, value)| {
+            name.as_bytes().starts_with(PREFIX.as_bytes()) && !value.is_empty()
+        });
         all
     })
 }
@@ -56,9 +58,9 @@ fn path(name: &str) -> Option<PathBuf> {
 pub(crate) fn is_for_this_library() -> bool {
     let this = crate::loader::library_of(is_for_this_library as *const () as usize);
     match (path(LAYER).and_then(|layer| layer.canonicalize().ok()), this) {
-        (Some(layer), Some(this)) => {
-            PathBuf::from(OsString::from_vec(this.into_bytes())).canonicalize().map_or(true, |this| this == layer)
-        }
+        (Some(layer), Some(this)) => PathBuf::from(OsString::from_vec(this.into_bytes()))
+            .canonicalize()
+            .map_or(true, |this| this == layer),
         _ => true,
     }
 }
@@ -80,7 +82,8 @@ impl Settings {
 
     fn read() -> Self {
         let unknown = variables().iter().filter(|(name, _)| !names().any(|known| name == known));
-        let mut complaints: Vec<_> = unknown.map(|(name, _)| misspelling(&name.to_string_lossy())).collect();
+        let mut complaints: Vec<_> =
+            unknown.map(|(name, _)| misspelling(&name.to_string_lossy())).collect();
         let mut number = |name: &str| {
             let value = text(name)?;
             let parsed = value.trim().parse().ok();

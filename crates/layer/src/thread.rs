@@ -171,7 +171,9 @@ impl Local {
 fn new_lane(process: &Process) -> Option<ThreadLane> {
     let thread = process::wiped_on_fork::<Thread>()?;
     // SAFETY: the memory is new, and large enough.
-    unsafe { thread.write(Thread { state: State::Recording, lane: Lane::for_calls(process.recorder) }) };
+    unsafe {
+        thread.write(Thread { state: State::Recording, lane: Lane::for_calls(process.recorder) })
+    };
     Some(ThreadLane(thread))
 }
 

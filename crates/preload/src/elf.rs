@@ -63,7 +63,9 @@ pub fn for_each_matching(wanted: impl Fn(&Object) -> bool, visit: impl Fn(&Objec
     let mut found = [None; 16];
     let mut slots = found.iter_mut();
     for_each(|object| {
-        if wanted(object) && let Some(slot) = slots.next() {
+        if wanted(object)
+            && let Some(slot) = slots.next()
+        {
             *slot = Some(*object);
         }
     });
@@ -88,7 +90,10 @@ impl Object {
     fn entry(&self, tag: u64) -> Option<usize> {
         // SAFETY: the dynamic section ends with a zero tag.
         let entries = (0..).map(|index| unsafe { self.dynamic.add(index).read() });
-        entries.take_while(|entry| entry[0] != 0).find(|entry| entry[0] == tag).map(|entry| entry[1] as usize)
+        entries
+            .take_while(|entry| entry[0] != 0)
+            .find(|entry| entry[0] == tag)
+            .map(|entry| entry[1] as usize)
     }
 
     /// glibc relocates these entries in place, unless the section is read-only.
@@ -107,16 +112,25 @@ impl Object {
     }
 
     pub fn has_constant(&self, bytes: &[u8]) -> bool {
-        let constant = |segment: &&Elf64_Phdr| segment.p_type == PT_LOAD && segment.p_flags & (PF_R | PF_W) == PF_R;
+        let constant = |segment: &&Elf64_Phdr| {
+            segment.p_type == PT_LOAD && segment.p_flags & (PF_R | PF_W) == PF_R
+        };
         self.segments.iter().filter(constant).any(|segment| {
             let start = self.base.wrapping_add(segment.p_vaddr as usize) as *const u8;
             // SAFETY: the segment is mapped and readable.
-            crate::host::contains(unsafe { slice::from_raw_parts(start, segment.p_filesz as usize) }, bytes)
+            crate::host::contains(
+                unsafe { slice::from_raw_parts(start, segment.p_filesz as usize) },
+                bytes,
+            )
         })
     }
 
     pub fn symbols(&self) -> Option<Symbols> {
-        Some(Symbols { table: self.table(DT_SYMTAB)?, names: self.table(DT_STRTAB)?, base: self.base })
+        Some(Symbols {
+            table: self.table(DT_SYMTAB)?,
+            names: self.table(DT_STRTAB)?,
+            base: self.base,
+        })
     }
 
     /// The indices of the symbols that may be called `name`, or of all that may be defined.
@@ -124,10 +138,13 @@ impl Object {
         // SAFETY: the indices stay within the hash tables that the dynamic linker itself walks.
         unsafe {
             if let Some(table) = self.table::<u32>(DT_GNU_HASH) {
-                let [count, first, bloom_words] = table.cast::<[u32; 3]>().read().map(|word| word as usize);
+                let [count, first, bloom_words] =
+                    table.cast::<[u32; 3]>().read().map(|word| word as usize);
                 let buckets = table.add(4 + 2 * bloom_words);
                 let hash = |name: &CStr| {
-                    name.to_bytes().iter().fold(5381u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()))
+                    name.to_bytes().iter().fold(5381u32, |hash, &byte| {
+                        hash.wrapping_mul(33).wrapping_add(byte.into())
+                    })
                 };
                 let only = name.and_then(|name| (hash(name) as usize).checked_rem(count));
                 for bucket in only.map_or(0..count, |bucket| bucket..bucket + 1) {
@@ -163,7 +180,9 @@ impl Object {
         [(DT_RELA, DT_RELASZ), (DT_JMPREL, DT_PLTRELSZ)].into_iter().flat_map(|(table, size)| {
             match self.table::<Relocation>(table).zip(self.entry(size)) {
                 // SAFETY: the dynamic section gives the table's place and size.
-                Some((start, size)) => unsafe { slice::from_raw_parts(start, size / size_of::<Relocation>()) },
+                Some((start, size)) => unsafe {
+                    slice::from_raw_parts(start, size / size_of::<Relocation>())
+                },
                 None => &[],
             }
         })

@@ -33,7 +33,10 @@ pub fn trace() -> Option<&'static CStr> {
 
 pub fn contains(haystack: &[u8], needle: &[u8]) -> bool {
     // SAFETY: both ranges are readable.
-    !unsafe { libc::memmem(haystack.as_ptr().cast(), haystack.len(), needle.as_ptr().cast(), needle.len()) }.is_null()
+    !unsafe {
+        libc::memmem(haystack.as_ptr().cast(), haystack.len(), needle.as_ptr().cast(), needle.len())
+    }
+    .is_null()
 }
 
 pub fn layer_is_listed() -> bool {
@@ -94,11 +97,18 @@ pub fn note(what: &str, loader: &CStr) {
         if limit.rlim_cur < 2 * path.len() as u64 {
             return;
         }
-        libc::snprintf(path.as_mut_ptr(), path.len(), c"%s/%016lx.loader".as_ptr(), trace.as_ptr(), hash);
+        libc::snprintf(
+            path.as_mut_ptr(),
+            path.len(),
+            c"%s/%016lx.loader".as_ptr(),
+            trace.as_ptr(),
+            hash,
+        );
         let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_EXCL | libc::O_CLOEXEC;
         let file = libc::open(path.as_ptr(), flags, 0o600);
         if file >= 0 {
-            let pieces = parts.map(|part| libc::iovec { iov_base: part.as_ptr() as _, iov_len: part.len() });
+            let pieces =
+                parts.map(|part| libc::iovec { iov_base: part.as_ptr() as _, iov_len: part.len() });
             libc::writev(file, pieces.as_ptr(), pieces.len() as i32);
             libc::close(file);
         }

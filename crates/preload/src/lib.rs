@@ -66,7 +66,10 @@ fn attach(loader: &Object) {
         watch::attach(loader);
         host::note("layer", loader.path());
     } else {
-        host::note(if attach_by_symbols(loader).is_some() { "symbols" } else { "failed" }, loader.path());
+        host::note(
+            if attach_by_symbols(loader).is_some() { "symbols" } else { "failed" },
+            loader.path(),
+        );
     }
 }
 
@@ -75,7 +78,8 @@ pub type Lookup = unsafe extern "C" fn(loader: *const c_void, name: *const c_cha
 /// The layer's `clscope_adopt`: takes on a loader, and returns a token for [`Wrap`].
 pub type Adopt = unsafe extern "C" fn(Lookup, loader: *const c_void) -> *const c_void;
 /// The layer's `clscope_wrap`: the wrapper for a loader's function, or 0.
-pub type Wrap = unsafe extern "C" fn(token: *const c_void, name: *const c_char, real: usize) -> usize;
+pub type Wrap =
+    unsafe extern "C" fn(token: *const c_void, name: *const c_char, real: usize) -> usize;
 
 fn attach_by_symbols(loader: &Object) -> Option<()> {
     unsafe extern "C" fn lookup(loader: *const c_void, name: *const c_char) -> usize {

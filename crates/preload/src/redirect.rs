@@ -10,11 +10,17 @@ use libc::{PF_R, PF_W, PF_X, PROT_EXEC, PROT_READ, PROT_WRITE, PT_GNU_RELRO, PT_
 
 /// Redirects each function of `library` whose name starts with `prefix` to `wrap(name, address)`,
 /// unless that is 0. `wrap` must give the same answer every time. `None` if a write was refused.
-pub fn redirect(library: &Object, prefix: &[u8], wrap: impl Fn(&CStr, usize) -> usize) -> Option<()> {
+pub fn redirect(
+    library: &Object,
+    prefix: &[u8],
+    wrap: impl Fn(&CStr, usize) -> usize,
+) -> Option<()> {
     let symbols = library.symbols()?;
     let mut written = true;
     elf::for_each(|object| {
-        let Some(imports) = object.symbols().filter(|_| object.base != library.base) else { return };
+        let Some(imports) = object.symbols().filter(|_| object.base != library.base) else {
+            return;
+        };
         for relocation in object.relocations().filter(|relocation| relocation.info >> 32 != 0) {
             let name = imports.name((relocation.info >> 32) as usize);
             let slot = object.base.wrapping_add(relocation.offset);
@@ -30,7 +36,9 @@ pub fn redirect(library: &Object, prefix: &[u8], wrap: impl Fn(&CStr, usize) -> 
     });
     library.for_each_symbol(|index| {
         let name = symbols.name(index);
-        if let Some(address) = symbols.function(index).filter(|_| name.to_bytes().starts_with(prefix)) {
+        if let Some(address) =
+            symbols.function(index).filter(|_| name.to_bytes().starts_with(prefix))
+        {
             written &= store(library, symbols.value_slot(index), wrap(name, address), library.base);
         }
     });

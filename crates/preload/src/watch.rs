@@ -17,15 +17,25 @@ static JUDGED: [AtomicBool; WATCHERS.len()] = [const { AtomicBool::new(false) };
 /// Loaders beyond the watchers are recorded all the same.
 pub fn attach(loader: &Object) {
     redirect::redirect(loader, PLATFORM_IDS.to_bytes(), |_, real| {
-        let claim = |slot: &AtomicUsize| slot.compare_exchange(0, real, AcqRel, Acquire).is_ok() || slot.load(Acquire) == real;
-        REAL.iter().zip(WATCHERS).find(|(slot, _)| claim(slot)).map_or(0, |(_, watcher)| watcher as usize)
+        let claim = |slot: &AtomicUsize| {
+            slot.compare_exchange(0, real, AcqRel, Acquire).is_ok() || slot.load(Acquire) == real
+        };
+        REAL.iter()
+            .zip(WATCHERS)
+            .find(|(slot, _)| claim(slot))
+            .map_or(0, |(_, watcher)| watcher as usize)
     });
 }
 
-unsafe extern "C" fn watcher<const SLOT: usize>(capacity: u32, platforms: *mut c_void, count: *mut u32) -> i32 {
+unsafe extern "C" fn watcher<const SLOT: usize>(
+    capacity: u32,
+    platforms: *mut c_void,
+    count: *mut u32,
+) -> i32 {
     let real = REAL[SLOT].load(Acquire);
     // SAFETY: the slot holds the loader's function, and the arguments are the program's.
-    let status = unsafe { core::mem::transmute::<usize, PlatformIds>(real)(capacity, platforms, count) };
+    let status =
+        unsafe { core::mem::transmute::<usize, PlatformIds>(real)(capacity, platforms, count) };
     if matches!(status, 0 | CL_PLATFORM_NOT_FOUND_KHR) && !JUDGED[SLOT].swap(true, Relaxed) {
         host::keeping_errno(|| match status {
             0 if host::layer_is_loaded() => {}

@@ -1,7 +1,7 @@
 //! The names inside a trace's folder, and the marker that makes a folder a trace.
 
 use std::fs::{DirBuilder, OpenOptions};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
@@ -32,14 +32,26 @@ pub fn private_folder(path: &Path) -> io::Result<()> {
 
 /// Makes `path` a trace, unless it is one.
 pub fn prepare(path: &Path) -> io::Result<()> {
-    use io::Write;
     private_folder(path)?;
-    match private_file().create_new(true).open(path.join(MARKER)) {
-        Ok(mut marker) => {
-            marker.write_all(format!("{MARKER_PREFIX}{}\n", crate::FORMAT_VERSION).as_bytes())
-        }
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        Err(error) => Err(error),
+    if path.join(MARKER).exists() { Ok(()) } else { write_marker(path) }
+}
+
+/// Processes may do this at once, as they write the same bytes.
+pub fn write_marker(path: &Path) -> io::Result<()> {
+    let text = format!("{MARKER_PREFIX}{}\n", crate::FORMAT_VERSION);
+    let mut marker = private_file().open(path.join(MARKER))?;
+    marker.write_all(text.as_bytes())?;
+    marker.set_len(text.len() as u64)
+}
+
+/// Whether a file of this name in a trace was written by a recording. Users may add their own.
+pub fn is_recorded(name: &str) -> bool {
+    let numbered =
+        |stem: &str| stem.rsplit_once('-').is_some_and(|(_, last)| last.parse::<u32>().is_ok());
+    match name.rsplit_once('.') {
+        Some((stem, LOG | POOL | RUN)) => numbered(stem),
+        Some((_, extension)) => extension == LOADER,
+        None => name == LEDGER || name == ANNOUNCED,
     }
 }
 

@@ -49,7 +49,9 @@ impl Header {
         out[4..6].copy_from_slice(&self.version.to_le_bytes());
         out[6] = kind;
         out[7] = self.codec;
-        for (index, value) in [self.stored_len, self.raw_len, lane, sequence, table].iter().enumerate() {
+        for (index, value) in
+            [self.stored_len, self.raw_len, lane, sequence, table].iter().enumerate()
+        {
             out[8 + 4 * index..][..4].copy_from_slice(&value.to_le_bytes());
         }
         for (index, value) in [anchor.tick, anchor.ns, self.checksum].iter().enumerate() {

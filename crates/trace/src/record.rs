@@ -100,7 +100,10 @@ impl BlobId {
 
     /// The blobs that an array in a record names.
     pub fn all_in(words: &[u64]) -> impl Iterator<Item = Self> {
-        let id = |&[low, high, len]: &[u64; 3]| Self { hash: u128::from(high) << 64 | u128::from(low), len };
+        let id = |&[low, high, len]: &[u64; 3]| Self {
+            hash: u128::from(high) << 64 | u128::from(low),
+            len,
+        };
         words.as_chunks().0.iter().map(id)
     }
 

@@ -22,7 +22,9 @@ impl Wire {
         match role {
             StatusOut => Self::Omitted,
             Value(_) | Blocking => Self::Word,
-            In(..) | Out(..) | WaitList(_) | EventOut | Properties | ImageDescription => Self::Words,
+            In(..) | Out(..) | WaitList(_) | EventOut | Properties | ImageDescription => {
+                Self::Words
+            }
             Source(..) | Il(_) | Binaries(..) => Self::Words,
             Color | Text | Texts(_) | Bytes(_) | Answer(..) => Self::Bytes,
         }
@@ -118,7 +120,12 @@ impl Signature {
             let params = (0..count)
                 .map(|_| Some((input.text()?, *wires.get(input.number()? as usize)?)))
                 .collect::<Option<_>>()?;
-            table.push(Self { name, has_result: flags & 1 != 0, is_command: flags & 2 != 0, params });
+            table.push(Self {
+                name,
+                has_result: flags & 1 != 0,
+                is_command: flags & 2 != 0,
+                params,
+            });
         }
         Some(table)
     }

@@ -67,9 +67,10 @@ pub fn describe(lane: ThreadLane, call: &Call) {
 /// The handles that a call which succeeded wrote to an array, and their kind.
 pub fn handles_out(call: &Call) -> Option<(Kind, Vec<u64>)> {
     call.function.params.iter().zip(call.given).find_map(|(param, &address)| match param.role {
-        Role::Out(Scalar::Handle(kind), Len::Filled(capacity, count)) if address != 0 => {
-            Some((kind, memory::read_words(address, call.count_at(count, 4)?.min(call.arg(capacity)))?))
-        }
+        Role::Out(Scalar::Handle(kind), Len::Filled(capacity, count)) if address != 0 => Some((
+            kind,
+            memory::read_words(address, call.count_at(count, 4)?.min(call.arg(capacity)))?,
+        )),
         _ => None,
     })
 }
@@ -110,7 +111,8 @@ impl Writer<'_> {
                     self.device(handle);
                 }
                 Kind::Context => {
-                    let devices = self.fact(kind, Id::clGetContextInfo, &[handle], CL_CONTEXT_DEVICES);
+                    let devices =
+                        self.fact(kind, Id::clGetContextInfo, &[handle], CL_CONTEXT_DEVICES);
                     memory::words_of(&devices).into_iter().for_each(|device| self.device(device));
                 }
                 Kind::Queue => self.device(call.named("device")),
@@ -149,7 +151,10 @@ impl Writer<'_> {
         if query.has_version(CL_DEVICE_VERSION, 1, 2) {
             fact(CL_DEVICE_HOST_UNIFIED_MEMORY);
             let parents = memory::words_of(&fact(CL_DEVICE_PARENT_DEVICE));
-            parents.into_iter().filter(|&parent| parent != 0).for_each(|parent| self.device(parent));
+            parents
+                .into_iter()
+                .filter(|&parent| parent != 0)
+                .for_each(|parent| self.device(parent));
         }
     }
 
@@ -159,17 +164,24 @@ impl Writer<'_> {
         }
         let fact = |id, name| self.fact(Kind::Memory, id, &[memory], name);
         fact(Id::clGetMemObjectInfo, CL_MEM_SIZE);
-        let shape = fact(Id::clGetMemObjectInfo, CL_MEM_TYPE).first_chunk().copied().map(u32::from_ne_bytes);
+        let shape = fact(Id::clGetMemObjectInfo, CL_MEM_TYPE)
+            .first_chunk()
+            .copied()
+            .map(u32::from_ne_bytes);
         if shape.is_some_and(|shape| shape != CL_MEM_OBJECT_BUFFER && shape != CL_MEM_OBJECT_PIPE) {
             fact(Id::clGetImageInfo, CL_IMAGE_ELEMENT_SIZE);
         }
     }
 
     fn build(&self, call: &Call) {
-        let program = if call.function.id == Id::clLinkProgram { call.result } else { call.named("program") };
+        let program =
+            if call.function.id == Id::clLinkProgram { call.result } else { call.named("program") };
         let compiled = matches!(
             call.status,
-            CL_SUCCESS | CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE | CL_LINK_PROGRAM_FAILURE
+            CL_SUCCESS
+                | CL_BUILD_PROGRAM_FAILURE
+                | CL_COMPILE_PROGRAM_FAILURE
+                | CL_LINK_PROGRAM_FAILURE
         );
         if program == 0 || !compiled {
             return;
@@ -184,9 +196,15 @@ impl Writer<'_> {
     }
 
     fn logs(&self, program: u64, devices: Option<Vec<u64>>) {
-        let devices = devices.or_else(|| self.query(Id::clGetProgramInfo, &[program]).words(CL_PROGRAM_DEVICES));
+        let devices = devices
+            .or_else(|| self.query(Id::clGetProgramInfo, &[program]).words(CL_PROGRAM_DEVICES));
         for device in devices.unwrap_or_default() {
-            self.fact(Kind::Program, Id::clGetProgramBuildInfo, &[program, device], CL_PROGRAM_BUILD_LOG);
+            self.fact(
+                Kind::Program,
+                Id::clGetProgramBuildInfo,
+                &[program, device],
+                CL_PROGRAM_BUILD_LOG,
+            );
         }
     }
 }

@@ -61,7 +61,9 @@ pub fn exit(recording: Recording, call: &Call, timing: Timing) {
         );
     } else {
         call.inspect(|call| {
-            pointees::with_copies(call, |fields| lane.write(|lane| lane.exit(call.function, outcome, fields)));
+            pointees::with_copies(call, |fields| {
+                lane.write(|lane| lane.exit(call.function, outcome, fields))
+            });
         });
     }
     if facts::are_wanted(call.function) {

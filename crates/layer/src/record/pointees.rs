@@ -20,7 +20,17 @@ pub fn are_direct(function: &Function) -> bool {
     use Role::*;
     let mut direct = true;
     for_each_param!(function, |_position, role| {
-        direct &= !matches!(role, Properties | ImageDescription | Color | Text | Texts(_) | Source(..) | Il(_) | Binaries(..));
+        direct &= !matches!(
+            role,
+            Properties
+                | ImageDescription
+                | Color
+                | Text
+                | Texts(_)
+                | Source(..)
+                | Il(_)
+                | Binaries(..)
+        );
     });
     direct
 }
@@ -47,13 +57,19 @@ fn length(call: &Call, role: Role) -> Option<u64> {
 
 #[inline(always)]
 pub fn event_bytes(call: &Call) -> Option<[u8; 8]> {
-    matches!(call.function.class, clscope_api::Class::Command(_)).then(|| call.event().map(u64::to_ne_bytes))?
+    matches!(call.function.class, clscope_api::Class::Command(_))
+        .then(|| call.event().map(u64::to_ne_bytes))?
 }
 
 /// # Safety
 /// The call must have succeeded.
 #[inline(always)]
-pub unsafe fn direct<'a>(call: &Call, position: usize, role: Role, event: &'a Option<[u8; 8]>) -> Field<'a> {
+pub unsafe fn direct<'a>(
+    call: &Call,
+    position: usize,
+    role: Role,
+    event: &'a Option<[u8; 8]>,
+) -> Field<'a> {
     let address = call.given[position];
     match role {
         Role::Value(_) | Role::Blocking | Role::StatusOut => Field::Null,
@@ -61,7 +77,9 @@ pub unsafe fn direct<'a>(call: &Call, position: usize, role: Role, event: &'a Op
         Role::EventOut => event.as_ref().map_or(Field::Unknown, |event| Field::Data(event)),
         _ => match length(call, role) {
             // SAFETY: the driver has read or written these bytes.
-            Some(len) => Field::Data(unsafe { std::slice::from_raw_parts(address as *const u8, len as usize) }),
+            Some(len) => Field::Data(unsafe {
+                std::slice::from_raw_parts(address as *const u8, len as usize)
+            }),
             None => Field::Unknown,
         },
     }
@@ -88,7 +106,9 @@ fn read(call: &Call, address: u64, role: Role) -> Option<Vec<u8>> {
     let pointers = |count: u8| memory::read_words(address, call.arg(count));
     match role {
         Role::EventOut if succeeded => event_bytes(call).map(Vec::from),
-        Role::Out(Scalar::Status, _) if accepted => memory::read(address, length(call, role)? as usize),
+        Role::Out(Scalar::Status, _) if accepted => {
+            memory::read(address, length(call, role)? as usize)
+        }
         Role::Out(..) | Role::Answer(..) if !succeeded => None,
         Role::Properties => memory::read_properties(address).map(|words| memory::bytes_of(&words)),
         Role::ImageDescription => {
@@ -100,7 +120,8 @@ fn read(call: &Call, address: u64, role: Role) -> Option<Vec<u8>> {
         Role::Color => memory::read(address, 16).or_else(|| memory::read(address, 4)),
         Role::Text => memory::read_text(address),
         Role::Texts(count) => {
-            let texts: Option<Vec<_>> = pointers(count)?.into_iter().map(memory::read_text).collect();
+            let texts: Option<Vec<_>> =
+                pointers(count)?.into_iter().map(memory::read_text).collect();
             Some(texts?.join(&0))
         }
         Role::Source(count, lengths) if accepted => {
@@ -110,7 +131,11 @@ fn read(call: &Call, address: u64, role: Role) -> Option<Vec<u8>> {
         Role::Binaries(count, lengths) if accepted => {
             let lengths = memory::read_words(call.arg(lengths), call.arg(count))?;
             let binaries = pointers(count)?.into_iter().zip(lengths);
-            store(binaries.map(|(binary, len)| memory::read(binary, len as usize)).collect::<Option<Vec<_>>>()?)
+            store(
+                binaries
+                    .map(|(binary, len)| memory::read(binary, len as usize))
+                    .collect::<Option<Vec<_>>>()?,
+            )
         }
         _ => {
             let len = length(call, role).filter(|&len| succeeded || len <= MAX_AFTER_FAILURE)?;
@@ -122,15 +147,19 @@ fn read(call: &Call, address: u64, role: Role) -> Option<Vec<u8>> {
 /// The source that the arguments of `clCreateProgramWithSource` make up.
 pub fn source(strings: u64, count: u64, lengths: u64) -> Option<Vec<u8>> {
     let strings = memory::read_words(strings, count)?;
-    let lengths = if lengths == 0 { vec![0; strings.len()] } else { memory::read_words(lengths, count)? };
-    let piece = |(string, len)| if len == 0 { memory::read_text(string) } else { memory::read(string, len as usize) };
+    let lengths =
+        if lengths == 0 { vec![0; strings.len()] } else { memory::read_words(lengths, count)? };
+    let piece = |(string, len)| {
+        if len == 0 { memory::read_text(string) } else { memory::read(string, len as usize) }
+    };
     Some(strings.into_iter().zip(lengths).map(piece).collect::<Option<Vec<_>>>()?.concat())
 }
 
 /// Stores blobs in the trace, and gives the array that names them.
 fn store(blobs: impl IntoIterator<Item = Vec<u8>>) -> Option<Vec<u8>> {
     let (process, began) = (Process::started()?, clscope_trace::clock::monotonic_ns());
-    let words: Vec<_> = blobs.into_iter().flat_map(|blob| process.recorder.store_blob(blob).to_words()).collect();
+    let words: Vec<_> =
+        blobs.into_iter().flat_map(|blob| process.recorder.store_blob(blob).to_words()).collect();
     process.charge_since(began);
     Some(memory::bytes_of(&words))
 }

@@ -65,7 +65,11 @@ enum Depth {
 
 impl Collector {
     pub fn start(recorder: &'static Recorder) -> std::io::Result<&'static Self> {
-        let books = Books { queues: BTreeMap::new(), batch: Vec::new(), lane: Lane::for_completions(recorder) };
+        let books = Books {
+            queues: BTreeMap::new(),
+            batch: Vec::new(),
+            lane: Lane::for_completions(recorder),
+        };
         let collector: &Self = Box::leak(Box::new(Self {
             recorder,
             inbox: ArrayQueue::new(INBOX_LEN),
@@ -122,7 +126,9 @@ impl Collector {
         let mut books = loop {
             match self.books.try_lock() {
                 Ok(books) => break books,
-                Err(TryLockError::WouldBlock) if waiting_since.get_or_insert_with(Instant::now).elapsed() < LOCK_PATIENCE => {
+                Err(TryLockError::WouldBlock)
+                    if waiting_since.get_or_insert_with(Instant::now).elapsed() < LOCK_PATIENCE =>
+                {
                     std::thread::yield_now();
                 }
                 Err(_) => return None,
@@ -158,7 +164,10 @@ impl Collector {
         EAGER.store(true, Relaxed);
         self.with_books(|books| {
             let (began, mut progressed) = (Instant::now(), Instant::now());
-            while self.held.load(Relaxed) > 0 && progressed.elapsed() < EXIT_PATIENCE && began.elapsed() < EXIT_LIMIT {
+            while self.held.load(Relaxed) > 0
+                && progressed.elapsed() < EXIT_PATIENCE
+                && began.elapsed() < EXIT_LIMIT
+            {
                 if self.sweep(books, Depth::OutOfOrder) > 0 {
                     progressed = Instant::now();
                 } else {
@@ -222,14 +231,24 @@ impl Pending {
         let query = |id| unsafe { self.loader.query(id, &event) };
         let answer = query(Id::clGetEventInfo).int(CL_EVENT_COMMAND_EXECUTION_STATUS);
         // An event that the driver no longer knows, as in a terminated context, will not finish.
-        let status = Some(answer.unwrap_or(CL_INVALID_EVENT)).filter(|&status| status <= CL_COMPLETE)?;
+        let status =
+            Some(answer.unwrap_or(CL_INVALID_EVENT)).filter(|&status| status <= CL_COMPLETE)?;
         let timed = status == CL_COMPLETE && self.queue.device != 0;
-        let stamps = STAMPS.map(|name| timed.then(|| query(Id::clGetEventProfilingInfo).word(name)).flatten().unwrap_or(0));
+        let stamps = STAMPS.map(|name| {
+            timed.then(|| query(Id::clGetEventProfilingInfo).word(name)).flatten().unwrap_or(0)
+        });
         if answer.is_some() {
             // SAFETY: this is our reference.
             unsafe { self.loader.status(Id::clReleaseEvent, &event) };
         }
-        Some(Completion { lane: self.lane, call_start: self.start, call_end: self.end, device: self.queue.device, status, stamps })
+        Some(Completion {
+            lane: self.lane,
+            call_start: self.start,
+            call_end: self.end,
+            device: self.queue.device,
+            status,
+            stamps,
+        })
     }
 }
 
@@ -243,7 +262,11 @@ fn exit_if_only_our_threads_are_left() {
     let main = std::process::id().to_string();
     let is_gone_or_ours = |task: std::fs::DirEntry| {
         let stat = std::fs::read_to_string(task.path().join("stat")).unwrap_or_default();
-        if task.file_name() == *main { stat.contains(") Z ") } else { stat.contains(&format!("({BACKGROUND_PREFIX}")) }
+        if task.file_name() == *main {
+            stat.contains(") Z ")
+        } else {
+            stat.contains(&format!("({BACKGROUND_PREFIX}"))
+        }
     };
     if tasks.flatten().all(is_gone_or_ours) {
         // SAFETY: this is what the program's last thread would have done.

@@ -26,25 +26,47 @@ pub fn before(call: &mut Call) {
     use Id::*;
     let function = call.function;
     match function.id {
-        clGetEventInfo if call.query_name() == CL_EVENT_REFERENCE_COUNT => call.aside(event_references),
+        clGetEventInfo if call.query_name() == CL_EVENT_REFERENCE_COUNT => {
+            call.aside(event_references)
+        }
         clGetEventProfilingInfo if ANY_HIDDEN.load(Relaxed) => call.aside(refuse_profiling),
-        clGetCommandQueueInfo if call.query_name() == CL_QUEUE_PROPERTIES_ARRAY => call.aside(properties_array),
+        clGetCommandQueueInfo if call.query_name() == CL_QUEUE_PROPERTIES_ARRAY => {
+            call.aside(properties_array)
+        }
         clSetCommandQueueProperty => call.aside(keep_profiling),
-        clGetCommandQueueInfo | clGetContextInfo | clGetMemObjectInfo | clGetKernelInfo | clGetProgramInfo
-        | clGetSamplerInfo | clGetDeviceInfo | clGetCommandBufferInfoKHR => {
-            if let CL_QUEUE_REFERENCE_COUNT | CL_CONTEXT_REFERENCE_COUNT | CL_MEM_REFERENCE_COUNT
-            | CL_KERNEL_REFERENCE_COUNT | CL_PROGRAM_REFERENCE_COUNT | CL_SAMPLER_REFERENCE_COUNT
-            | CL_DEVICE_REFERENCE_COUNT | CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR = call.query_name()
+        clGetCommandQueueInfo
+        | clGetContextInfo
+        | clGetMemObjectInfo
+        | clGetKernelInfo
+        | clGetProgramInfo
+        | clGetSamplerInfo
+        | clGetDeviceInfo
+        | clGetCommandBufferInfoKHR => {
+            if let CL_QUEUE_REFERENCE_COUNT
+            | CL_CONTEXT_REFERENCE_COUNT
+            | CL_MEM_REFERENCE_COUNT
+            | CL_KERNEL_REFERENCE_COUNT
+            | CL_PROGRAM_REFERENCE_COUNT
+            | CL_SAMPLER_REFERENCE_COUNT
+            | CL_DEVICE_REFERENCE_COUNT
+            | CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR = call.query_name()
             {
                 settle();
             }
         }
-        clSetMemObjectDestructorCallback | clSetMemObjectDestructorAPPLE | clSetContextDestructorCallback
+        clSetMemObjectDestructorCallback
+        | clSetMemObjectDestructorAPPLE
+        | clSetContextDestructorCallback
         | clSetProgramReleaseCallback => EAGER.store(true, Relaxed),
         // Memory must come free when it would have; a program with kernels cannot be rebuilt.
-        clReleaseMemObject | clReleaseCommandQueue | clReleaseContext | clBuildProgram | clCompileProgram => settle(),
+        clReleaseMemObject
+        | clReleaseCommandQueue
+        | clReleaseContext
+        | clBuildProgram
+        | clCompileProgram => settle(),
         _ => match (function.class, function.returns) {
-            (Class::Allocate, _) | (Class::Create, Returns::Value(Scalar::Handle(Kind::Memory))) => settle(),
+            (Class::Allocate, _)
+            | (Class::Create, Returns::Value(Scalar::Handle(Kind::Memory))) => settle(),
             (Class::Release, _) if EAGER.load(Relaxed) => settle(),
             _ => {}
         },
@@ -54,7 +76,9 @@ pub fn before(call: &mut Call) {
 #[inline(always)]
 pub fn after(call: &mut Call) {
     match call.function.id {
-        Id::clGetCommandQueueInfo if call.query_name() == CL_QUEUE_PROPERTIES && call.succeeded() => {
+        Id::clGetCommandQueueInfo
+            if call.query_name() == CL_QUEUE_PROPERTIES && call.succeeded() =>
+        {
             call.aside(|call| clear_flag(call.given[0], call.given[3]));
         }
         Id::clSetCommandQueueProperty if call.succeeded() => call.aside(follow_properties),
@@ -90,8 +114,11 @@ fn clear_flag(queue: u64, flags: u64) {
 fn event_references(call: &mut Call) {
     let (event, loader) = ([call.given[0]], call.loader());
     // SAFETY: the query is made only for an event that we hold.
-    let count = || unsafe { loader.query(Id::clGetEventInfo, &event) }.int(CL_EVENT_REFERENCE_COUNT);
-    if let Some(count) = Process::started().and_then(|process| process.collector.if_held(event[0], count)).flatten() {
+    let count =
+        || unsafe { loader.query(Id::clGetEventInfo, &event) }.int(CL_EVENT_REFERENCE_COUNT);
+    if let Some(count) =
+        Process::started().and_then(|process| process.collector.if_held(event[0], count)).flatten()
+    {
         call.answer_query(&(count - 1).to_ne_bytes());
     }
 }
@@ -107,11 +134,14 @@ fn refuse_profiling(call: &mut Call) {
 
 fn properties_array(call: &mut Call) {
     let queue = [call.given[0]];
-    let Some(edit) = QUEUES.get(queue[0]).map(|entry| entry.edit()).filter(|&edit| edit != Edit::None) else {
+    let Some(edit) =
+        QUEUES.get(queue[0]).map(|entry| entry.edit()).filter(|&edit| edit != Edit::None)
+    else {
         return;
     };
     // SAFETY: this is the program's own query, into our memory.
-    let list = unsafe { call.loader().query(Id::clGetCommandQueueInfo, &queue) }.words(CL_QUEUE_PROPERTIES_ARRAY);
+    let list = unsafe { call.loader().query(Id::clGetCommandQueueInfo, &queue) }
+        .words(CL_QUEUE_PROPERTIES_ARRAY);
     let Some(mut list) = list else { return };
     match (edit, flags_position(&list)) {
         (_, None) => return,

@@ -40,7 +40,9 @@ fn event_position(function: &Function) -> Option<usize> {
 pub fn before(call: &mut Call, recording: bool) -> Plan {
     match call.function.class {
         Class::Command(work) if recording => plan_command(call, work),
-        _ if queues::is_constructor(call.function.id) => call.aside(|call| Plan::Queue(queues::enable_profiling(call))),
+        _ if queues::is_constructor(call.function.id) => {
+            call.aside(|call| Plan::Queue(queues::enable_profiling(call)))
+        }
         _ => {
             hiding::before(call);
             Plan::Nothing
@@ -51,14 +53,18 @@ pub fn before(call: &mut Call, recording: bool) -> Plan {
 #[inline(always)]
 fn plan_command(call: &mut Call, work: Work) -> Plan {
     // A command buffer's event says when it has finished, though not how long it took.
-    let queue = if work == Work::Batch { Some(Queue::UNKNOWN) } else { queues::profiled(call.given[0]) };
-    let (Some(queue), Some(position)) = (queue, event_position(call.function)) else { return Plan::Nothing };
+    let queue =
+        if work == Work::Batch { Some(Queue::UNKNOWN) } else { queues::profiled(call.given[0]) };
+    let (Some(queue), Some(position)) = (queue, event_position(call.function)) else {
+        return Plan::Nothing;
+    };
     let lent = call.given[position] == 0;
     if lent && call.function.id == Id::clEnqueueMarker {
         // Without an event this call is an error, and must stay one.
         return Plan::Nothing;
     }
-    let timing = if work == Work::Kernel { sampling::decide(call.given[1]) } else { Timing::Always };
+    let timing =
+        if work == Work::Kernel { sampling::decide(call.given[1]) } else { Timing::Always };
     if timing != Timing::Skipped {
         call.ask_for_event(position);
     }
@@ -69,7 +75,9 @@ fn plan_command(call: &mut Call, work: Work) -> Plan {
 #[inline(always)]
 pub fn after(call: &mut Call, plan: Plan) -> Timing {
     match plan {
-        Plan::Command { timing, .. } if call.succeeded() && (timing == Timing::Skipped || call.event().is_some()) => {
+        Plan::Command { timing, .. }
+            if call.succeeded() && (timing == Timing::Skipped || call.event().is_some()) =>
+        {
             return timing;
         }
         Plan::Command { .. } => {}
@@ -92,7 +100,10 @@ pub fn hand_over(call: &Call, plan: Plan, timing: Timing, recording: Option<Reco
         let loader = call.loader();
         // SAFETY: the driver has just returned the event, and the program has not seen it yet.
         keeping_errno(|| unsafe {
-            match recording.filter(|recording| recording.lane.is_recording()).zip(Process::started()) {
+            match recording
+                .filter(|recording| recording.lane.is_recording())
+                .zip(Process::started())
+            {
                 Some((Recording { lane, start, end }, process)) => {
                     if !lent {
                         loader.status(Id::clRetainEvent, &[event]);

@@ -30,7 +30,8 @@ pub struct Entry {
 
 impl Entry {
     pub fn edit(&self) -> Edit {
-        [Edit::None, Edit::BitAdded, Edit::PairAdded, Edit::ListAdded][self.edit.load(Relaxed) as usize]
+        [Edit::None, Edit::BitAdded, Edit::PairAdded, Edit::ListAdded]
+            [self.edit.load(Relaxed) as usize]
     }
 }
 
@@ -56,18 +57,29 @@ pub fn profiled(handle: u64) -> Option<Queue> {
     let entry = QUEUES.get(handle)?;
     let flags = entry.flags.load(Relaxed);
     let in_order = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
-    (flags & CL_QUEUE_PROFILING_ENABLE != 0).then(|| Queue { handle, device: entry.device.load(Relaxed), in_order })
+    (flags & CL_QUEUE_PROFILING_ENABLE != 0).then(|| Queue {
+        handle,
+        device: entry.device.load(Relaxed),
+        in_order,
+    })
 }
 
 #[inline(always)]
 pub fn is_constructor(id: Id) -> bool {
     use Id::*;
-    matches!(id, clCreateCommandQueue | clCreateCommandQueueWithProperties | clCreateCommandQueueWithPropertiesKHR)
+    matches!(
+        id,
+        clCreateCommandQueue
+            | clCreateCommandQueueWithProperties
+            | clCreateCommandQueueWithPropertiesKHR
+    )
 }
 
 /// The position of the flags in a list of queue properties.
 pub fn flags_position(list: &[u64]) -> Option<usize> {
-    list.chunks_exact(2).position(|pair| pair[0] == CL_QUEUE_PROPERTIES.into()).map(|pair| 2 * pair + 1)
+    list.chunks_exact(2)
+        .position(|pair| pair[0] == u64::from(CL_QUEUE_PROPERTIES))
+        .map(|pair| 2 * pair + 1)
 }
 
 pub fn enable_profiling(call: &mut Call) -> Edit {
@@ -82,7 +94,9 @@ pub fn enable_profiling(call: &mut Call) -> Edit {
         return Edit::BitAdded;
     }
     let list = if given == 0 { Some(Vec::new()) } else { memory::read_properties(given) };
-    let Some(mut list) = list.filter(|list| list.len() + 3 <= PROPERTY_WORDS) else { return Edit::None };
+    let Some(mut list) = list.filter(|list| list.len() + 3 <= PROPERTY_WORDS) else {
+        return Edit::None;
+    };
     let edit = match flags_position(&list) {
         Some(position) if !wanted(list[position]) => return Edit::None,
         Some(position) => {
@@ -103,7 +117,8 @@ pub fn register(call: &mut Call, mut edit: Edit) {
         // The refusal may be of what we added. The program's own request decides.
         call.args[PROPERTIES] = call.given[PROPERTIES];
         // SAFETY: these are the program's arguments.
-        call.result = unsafe { entry::invoke(call.binding.real, entry::arity(call.function), &call.args) };
+        call.result =
+            unsafe { entry::invoke(call.binding.real, entry::arity(call.function), &call.args) };
         call.learn_status();
         edit = Edit::None;
     }
@@ -113,7 +128,8 @@ pub fn register(call: &mut Call, mut edit: Edit) {
     let (loader, queue) = (call.loader(), [call.result]);
     loader.pin();
     // SAFETY: the driver has just returned the queue.
-    let flags = unsafe { loader.query(Id::clGetCommandQueueInfo, &queue) }.word(CL_QUEUE_PROPERTIES);
+    let flags =
+        unsafe { loader.query(Id::clGetCommandQueueInfo, &queue) }.word(CL_QUEUE_PROPERTIES);
     let entry = QUEUES.entry(call.result);
     entry.device.store(call.args[1], Relaxed);
     entry.flags.store(flags.unwrap_or(CL_QUEUE_PROFILING_ENABLE), Relaxed);

@@ -33,7 +33,11 @@ fn draw(kernel: u64, one_in: u64) -> Timing {
     let seed = if state.get() == 0 { clscope_trace::clock::monotonic_ns() } else { state.get() };
     // Knuth's linear congruential generator, whose high bits are good.
     state.set(seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407));
-    if (u128::from(state.get()) * u128::from(one_in)) >> 64 == 0 { Timing::Sampled } else { Timing::Skipped }
+    if (u128::from(state.get()) * u128::from(one_in)) >> 64 == 0 {
+        Timing::Sampled
+    } else {
+        Timing::Skipped
+    }
 }
 
 /// A reused handle is a new kernel.

@@ -169,7 +169,13 @@ impl Plan {
     }
 
     #[inline(always)]
-    pub fn exit(&self, input: &mut Input, state: &mut [u64], call: &mut Pending, out: &mut Returned) -> Option<()> {
+    pub fn exit(
+        &self,
+        input: &mut Input,
+        state: &mut [u64],
+        call: &mut Pending,
+        out: &mut Returned,
+    ) -> Option<()> {
         out.words.clear();
         out.bytes.clear();
         out.status = input.signed()? as i32;
@@ -197,7 +203,8 @@ impl Plan {
                     let remembered = &mut state[step.state..step.state + REMEMBERED_ELEMENTS];
                     let mut previous = 0;
                     for index in 0..(len - field::LENGTH) as usize {
-                        previous = input.delta(remembered.get_mut(index).unwrap_or(&mut previous))?;
+                        previous =
+                            input.delta(remembered.get_mut(index).unwrap_or(&mut previous))?;
                         out.words.push(previous);
                     }
                     Slot::Words(from as u32, out.words.len() as u32)
@@ -215,6 +222,7 @@ pub fn completion(input: &mut Input, state: &mut [u64]) -> Option<Completion> {
     let call_start = input.delta(&mut state[1])?;
     let call_end = call_start.wrapping_add(input.number()?);
     let mut stamp = input.delta(&mut state[2])?;
-    let stamps = [stamp, input.delta(&mut stamp)?, input.delta(&mut stamp)?, input.delta(&mut stamp)?];
+    let stamps =
+        [stamp, input.delta(&mut stamp)?, input.delta(&mut stamp)?, input.delta(&mut stamp)?];
     Some(Completion { lane, call_start, call_end, device, status, stamps })
 }

@@ -58,7 +58,9 @@ impl Index {
         let (mut offset, mut end, mut from) = (0, 0, 0);
         while offset < len {
             let payload = offset + HEADER_LEN as u64;
-            match header_at(file, offset).filter(|header| payload + u64::from(header.stored_len) <= len) {
+            match header_at(file, offset)
+                .filter(|header| payload + u64::from(header.stored_len) <= len)
+            {
                 Some(header) => {
                     index.frames.push(Frame { offset: payload, header });
                     index.skipped += offset.saturating_sub(end);
@@ -86,7 +88,13 @@ pub struct Unpacker {
 
 impl Unpacker {
     /// Puts the frame's payload in `out`, if it is intact and at most `limit` bytes long.
-    pub fn unpack(&mut self, file: &File, frame: &Frame, limit: usize, out: &mut Vec<u8>) -> Option<()> {
+    pub fn unpack(
+        &mut self,
+        file: &File,
+        frame: &Frame,
+        limit: usize,
+        out: &mut Vec<u8>,
+    ) -> Option<()> {
         let Header { codec, stored_len, raw_len, checksum, .. } = frame.header;
         if codec != CODEC_ZSTD || stored_len as usize > MAX_PAYLOAD || raw_len as usize > limit {
             return None;

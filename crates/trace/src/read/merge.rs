@@ -175,12 +175,19 @@ impl Decoder {
             pending.in_scope = std::mem::replace(&mut lane.next_in_scope, true);
             lane.depth += 1;
             lane.intact_depth = lane.depth;
-            return Some(emit(self.now_ns, Record::Enter(self.call(lane, &lane.stack[lane.depth - 1]))));
+            return Some(emit(
+                self.now_ns,
+                Record::Enter(self.call(lane, &lane.stack[lane.depth - 1])),
+            ));
         }
-        let Some(depth) = lane.stack[..lane.depth].iter().rposition(|call| call.function == function) else {
+        let Some(depth) =
+            lane.stack[..lane.depth].iter().rposition(|call| call.function == function)
+        else {
             // Its entry was in a lost chunk.
             let plan = self.plans.get(function)?;
-            return plan.exit(input, state, &mut Pending::default(), &mut self.returned).map(|()| true);
+            return plan
+                .exit(input, state, &mut Pending::default(), &mut self.returned)
+                .map(|()| true);
         };
         if depth + 1 < lane.depth {
             lane.intact_depth = depth + 1;

@@ -1,7 +1,9 @@
 //! What a pool file holds, read while its process may still be writing.
 
 use super::trace::open_plain;
-use crate::pool_layout::{BLOCK_LEN, CHUNK_CAPACITY, CHUNK_HEADER_LEN, MAX_LANES, POOL_MAGIC, VITAL_WORDS};
+use crate::pool_layout::{
+    BLOCK_LEN, CHUNK_CAPACITY, CHUNK_HEADER_LEN, MAX_LANES, POOL_MAGIC, VITAL_WORDS,
+};
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -50,7 +52,8 @@ impl Snapshot {
                 let mut data = vec![0; left.min(published.into()) as usize];
                 let read = file.read_exact_at(&mut data, offset + CHUNK_HEADER_LEN as u64).is_ok();
                 let after = chunk_header(&file, offset);
-                if read && after.is_some_and(|after| after[0] > 0 && after[1..] == [lane, sequence]) {
+                if read && after.is_some_and(|after| after[0] > 0 && after[1..] == [lane, sequence])
+                {
                     snapshot.chunks.push(PoolChunk { lane, sequence, data });
                 }
             }

@@ -38,7 +38,8 @@ pub struct Vitals([u64; VITAL_WORDS]);
 
 impl Vitals {
     pub(super) fn decode(bytes: &[u8]) -> Self {
-        let word = |index| bytes.as_chunks().0.get(index).map_or(0, |&word| u64::from_le_bytes(word));
+        let word =
+            |index| bytes.as_chunks().0.get(index).map_or(0, |&word| u64::from_le_bytes(word));
         // A damaged word must not overflow a sum.
         Self(std::array::from_fn(|index| word(index) & (u64::MAX >> 2)))
     }
@@ -97,7 +98,8 @@ impl Process {
         let pool = Snapshot::take(&path.with_extension(folder::POOL));
         let file = open_plain(path).map_err(Error::at(path))?;
         let index = Index::build(&file).map_err(Error::at(path))?;
-        if let Some(frame) = index.frames.iter().find(|frame| frame.header.version > FORMAT_VERSION) {
+        if let Some(frame) = index.frames.iter().find(|frame| frame.header.version > FORMAT_VERSION)
+        {
             return Err(Error::Newer { path: path.into(), version: frame.header.version.into() });
         }
         let mut unpacker = Unpacker::default();
@@ -107,7 +109,8 @@ impl Process {
             unpacker.unpack(&file, frame, MAX_PAYLOAD, &mut bytes).map(|()| bytes)
         };
         let info = payload(kind::PROCESS).and_then(|bytes| ProcessInfo::decode(&bytes));
-        let signatures = payload(kind::SIGNATURES).and_then(|bytes| Signature::decode_table(&bytes));
+        let signatures =
+            payload(kind::SIGNATURES).and_then(|bytes| Signature::decode_table(&bytes));
         let closing = payload(kind::VITALS);
         let vitals = closing.as_ref().or(pool.as_ref().map(|pool| &pool.vitals));
         let vitals = Vitals::decode(vitals.map_or(&[], Vec::as_slice));
@@ -133,11 +136,16 @@ impl Process {
             }
         }
         let labels = index.frames.iter().map(|frame| frame.header.label);
-        let table = labels.clone().next().map_or(vitals.get(Vital::Table) as u32, |label| label.table);
+        let table =
+            labels.clone().next().map_or(vitals.get(Vital::Table) as u32, |label| label.table);
         let anchors = labels.map(|label| label.anchor).chain([vitals.last_beat()]).collect();
         let (host, pid, image) = name_parts(path).unwrap_or_default();
         Ok(Self {
-            info: info.unwrap_or_else(|| ProcessInfo { host: host.into(), pid, ..ProcessInfo::default() }),
+            info: info.unwrap_or_else(|| ProcessInfo {
+                host: host.into(),
+                pid,
+                ..ProcessInfo::default()
+            }),
             image,
             signatures: signatures.or_else(|| own_signatures(table)).unwrap_or_default(),
             vitals,

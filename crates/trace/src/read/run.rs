@@ -23,6 +23,8 @@ pub struct Run {
     /// `None` while the program runs, and if the launcher was killed.
     pub end_ns: Option<u64>,
     pub ending: Option<Ending>,
+    /// Why the preload library cannot enter the program, if the launcher can tell.
+    pub obstacle: Option<String>,
 }
 
 impl Run {

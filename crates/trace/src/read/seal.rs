@@ -48,10 +48,15 @@ fn seal_log(path: &Path, pid: &str) -> io::Result<()> {
     let chunks = labels.filter(|label| label.kind == kind::CHUNK);
     let logged: HashSet<_> = chunks.map(|label| (label.lane, label.sequence)).collect();
     let vitals = Vitals::decode(&pool.vitals);
-    let base = Label { table: vitals.get(Vital::Table) as u32, anchor: vitals.last_beat(), ..Label::default() };
+    let base = Label {
+        table: vitals.get(Vital::Table) as u32,
+        anchor: vitals.last_beat(),
+        ..Label::default()
+    };
     let mut framer = Framer::new()?;
     let mut frames = Vec::new();
-    for chunk in pool.chunks.iter().filter(|chunk| !logged.contains(&(chunk.lane, chunk.sequence))) {
+    for chunk in pool.chunks.iter().filter(|chunk| !logged.contains(&(chunk.lane, chunk.sequence)))
+    {
         let label = Label { kind: kind::CHUNK, lane: chunk.lane, sequence: chunk.sequence, ..base };
         frames.extend_from_slice(framer.frame(label, &chunk.data)?);
     }

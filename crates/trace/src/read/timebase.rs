@@ -31,7 +31,8 @@ impl Timebase {
         let mut kept = vec![anchors.first().copied().unwrap_or_default()];
         for anchor in anchors {
             let previous = kept[kept.len() - 1];
-            let apart = anchor.ns >= previous.ns + MIN_SPACING_NS && anchor.ns + MIN_SPACING_NS <= last.ns;
+            let apart =
+                anchor.ns >= previous.ns + MIN_SPACING_NS && anchor.ns + MIN_SPACING_NS <= last.ns;
             if anchor.tick > previous.tick && (apart || anchor == last && anchor.ns > previous.ns) {
                 kept.push(anchor);
             }

@@ -57,9 +57,14 @@ impl Trace {
         }
         let entries = fs::read_dir(path).map_err(Error::at(path))?;
         let mut files: Vec<_> = entries.filter_map(|entry| Some(entry.ok()?.path())).collect();
+        files.retain(|file| {
+            file.file_name().is_some_and(|name| folder::is_recorded(&name.to_string_lossy()))
+        });
         files.sort();
         let with = |extension: &'static str| {
-            files.iter().filter(move |file| file.extension().is_some_and(|found| found == extension))
+            files
+                .iter()
+                .filter(move |file| file.extension().is_some_and(|found| found == extension))
         };
         let mut trace = Self {
             path: path.into(),
@@ -97,6 +102,20 @@ impl Trace {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The bytes in the trace's files.
+    pub fn size(&self) -> u64 {
+        let files = [self.path.clone(), self.path.join(folder::BLOBS)]
+            .into_iter()
+            .flat_map(fs::read_dir)
+            .flatten();
+        files
+            .flatten()
+            .flat_map(|entry| entry.metadata())
+            .filter(fs::Metadata::is_file)
+            .map(|file| file.len())
+            .sum()
     }
 
     /// The logs: one for each process image that called OpenCL.

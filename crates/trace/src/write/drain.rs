@@ -75,7 +75,9 @@ impl Drain {
         drain.recorder.vital(Vital::Table).store(drain.table.into(), Relaxed);
         drain.recorder.vital(Vital::Magic).store(POOL_MAGIC, Relaxed);
         drain.attempt(|files| {
-            for (kind, payload) in [(kind::PROCESS, options.process.encode()), (kind::SIGNATURES, signatures)] {
+            for (kind, payload) in
+                [(kind::PROCESS, options.process.encode()), (kind::SIGNATURES, signatures)]
+            {
                 let label = Label { kind, table: drain.table, anchor, ..Label::default() };
                 files.append(framer.frame(label, &payload)?)?;
             }

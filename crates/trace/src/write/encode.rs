@@ -55,7 +55,12 @@ impl Output {
     /// # Safety
     /// `record.bound()` bytes from `start` must be writable.
     #[inline(always)]
-    pub unsafe fn write(start: *mut u8, record: &impl Encode, ticks: u64, state: &mut State) -> *mut u8 {
+    pub unsafe fn write(
+        start: *mut u8,
+        record: &impl Encode,
+        ticks: u64,
+        state: &mut State,
+    ) -> *mut u8 {
         let mut out = Self(start);
         out.number(record.tag());
         out.number(ticks);
@@ -113,7 +118,13 @@ impl Output {
             let values = bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word).into());
             values.enumerate().for_each(&mut element);
         } else {
-            bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).enumerate().for_each(element);
+            bytes
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&word| u64::from_ne_bytes(word))
+                .enumerate()
+                .for_each(element);
         }
     }
 }

@@ -85,7 +85,8 @@ impl Files {
     pub fn create(options: &Options) -> io::Result<(Self, &'static Vitals)> {
         let folder = &options.folder;
         folder::prepare(folder)?;
-        let (stem, log) = new_log(folder, &folder::stem(&options.process.host, options.process.pid))?;
+        let (stem, log) =
+            new_log(folder, &folder::stem(&options.process.host, options.process.pid))?;
         let path = |extension| folder.join(format!("{stem}.{extension}"));
         let pool_file = folder::private_file().truncate(true).open(path(folder::POOL))?;
         let pool_identity = Identity::of(path(folder::POOL), &pool_file)?;
@@ -97,7 +98,10 @@ impl Files {
             credit: 0,
         });
         let folder = folder.clone();
-        Ok((Self { folder, stem, log, log_identity, log_len: 0, pool, pool_identity, budget }, vitals))
+        Ok((
+            Self { folder, stem, log, log_identity, log_len: 0, pool, pool_identity, budget },
+            vitals,
+        ))
     }
 
     pub fn charge(&mut self, bytes: usize) -> Result<(), Failure> {
@@ -150,7 +154,8 @@ impl Files {
         self.charge(bytes.len())?;
         folder::private_folder(&blobs)?;
         let partial = path.with_extension(&self.stem);
-        let written = folder::private_file().open(&partial).and_then(|mut file| file.write_all(bytes));
+        let written =
+            folder::private_file().open(&partial).and_then(|mut file| file.write_all(bytes));
         written.and_then(|()| fs::rename(&partial, &path)).map_err(|error| {
             let _ = fs::remove_file(&partial);
             error.into()
@@ -163,7 +168,10 @@ fn new_log(folder: &Path, process: &str) -> io::Result<(String, File)> {
     let mut image = 0;
     loop {
         let stem = format!("{process}-{image}");
-        match folder::private_file().create_new(true).open(folder.join(format!("{stem}.{}", folder::LOG))) {
+        match folder::private_file()
+            .create_new(true)
+            .open(folder.join(format!("{stem}.{}", folder::LOG)))
+        {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => image += 1,
             opened => return opened.map(|log| (stem, log)),
         }

@@ -134,7 +134,8 @@ impl Lane {
         self.written_tick = self.latest_tick;
         // SAFETY: `bound` bytes are left in the chunk, which this lane owns.
         self.cursor = unsafe { Output::write(self.cursor, record, ticks, &mut self.state) };
-        self.published.store((self.cursor as usize - self.start as usize) as u32, Ordering::Release);
+        self.published
+            .store((self.cursor as usize - self.start as usize) as u32, Ordering::Release);
         true
     }
 

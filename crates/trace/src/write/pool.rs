@@ -109,7 +109,8 @@ impl PoolFile {
         // SAFETY: each offset is inside the mapping.
         let block = |index: usize| Chunk(unsafe { start.add(index * BLOCK_LEN) });
         if let Some(mirrored) = &mut self.mirrored {
-            mirrored.extend((0..count).map(|index| Mirrored { block: block(index), header: [0; 3] }));
+            mirrored
+                .extend((0..count).map(|index| Mirrored { block: block(index), header: [0; 3] }));
         }
         Ok((0..count).map(block).collect())
     }
@@ -144,7 +145,9 @@ impl PoolFile {
 fn map(len: usize, flags: i32, descriptor: i32, offset: usize) -> io::Result<NonNull<u8>> {
     let protection = libc::PROT_READ | libc::PROT_WRITE;
     // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
-    let start = unsafe { libc::mmap(std::ptr::null_mut(), len, protection, flags, descriptor, offset as _) };
+    let start = unsafe {
+        libc::mmap(std::ptr::null_mut(), len, protection, flags, descriptor, offset as _)
+    };
     if start == libc::MAP_FAILED {
         return Err(io::Error::last_os_error());
     }

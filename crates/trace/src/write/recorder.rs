@@ -73,7 +73,8 @@ impl Recorder {
     /// Why the recording has stopped, if it has.
     pub fn stop_cause(&self) -> Option<String> {
         let word = |vital| self.vital(vital).load(Acquire);
-        self.is_stopped().then(|| StopReason::explain(word(Vital::Stopped), word(Vital::StoppedErrno)))
+        self.is_stopped()
+            .then(|| StopReason::explain(word(Vital::Stopped), word(Vital::StoppedErrno)))
     }
 
     /// Ends the recording. What is in the pool stays there, and no lane gets another chunk.

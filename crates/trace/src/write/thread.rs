@@ -14,7 +14,10 @@ pub fn spawn_background(name: &str, work: impl FnOnce() + Send + 'static) -> io:
         libc::sigfillset(all.as_mut_ptr());
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
     }
-    let spawned = std::thread::Builder::new().name(format!("{BACKGROUND_PREFIX}{name}")).stack_size(8 << 20).spawn(work);
+    let spawned = std::thread::Builder::new()
+        .name(format!("{BACKGROUND_PREFIX}{name}"))
+        .stack_size(8 << 20)
+        .spawn(work);
     // SAFETY: the call above filled `before`.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
     spawned.map(drop)

@@ -1,0 +1,137 @@
+//! A recorded call, joined with its row of the API table.
+
+use clscope_api::{Class, Function, Returns, Role, Work, status_name};
+use clscope_trace::Signature;
+use clscope_trace::read::{self, Value};
+use std::fmt;
+
+/// An OpenCL status. One that the registry does not name stays a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Status(pub i32);
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match status_name(self.0) {
+            Some(name) => f.pad(name),
+            None => self.0.fmt(f),
+        }
+    }
+}
+
+impl serde::Serialize for Status {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// A function of a trace.
+pub struct Known {
+    pub signature: Signature,
+    /// `None` for a function that this build has no row for.
+    pub row: Option<&'static Function>,
+    pub class: Class,
+    /// It has no status, and tells of failure by returning null.
+    fails_with_null: bool,
+}
+
+impl Known {
+    pub fn new(signature: &Signature) -> Self {
+        let row = Function::named(&signature.name).find(|row| Signature::of(row) == *signature);
+        let fails_with_null = row.is_some_and(|row| {
+            row.class == Class::Allocate
+                && row.params.iter().all(|param| param.role != Role::StatusOut)
+        });
+        Self {
+            signature: signature.clone(),
+            row,
+            class: row.map_or(Class::Opaque, |row| row.class),
+            fails_with_null,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub raw: read::Call<'a>,
+    pub known: &'a Known,
+    /// `None` until it returns.
+    pub end_ns: Option<u64>,
+}
+
+impl<'a> Call<'a> {
+    pub fn name(&self) -> &'a str {
+        &self.known.signature.name
+    }
+
+    pub fn work(&self) -> Option<Work> {
+        match self.known.class {
+            Class::Command(work) => Some(work),
+            _ => None,
+        }
+    }
+
+    pub fn returns(&self) -> Returns {
+        self.known.row.map_or(Returns::Status, |row| row.returns)
+    }
+
+    #[inline]
+    pub fn failed(&self) -> bool {
+        self.end_ns.is_some()
+            && (self.raw.status() != 0 || self.known.fails_with_null && self.raw.result() == 0)
+    }
+
+    /// `None` if the call has not returned, or failed without saying why.
+    pub fn status(&self) -> Option<Status> {
+        let status = self.end_ns.map(|_| self.raw.status());
+        status.filter(|&status| status != 0 || !self.failed()).map(Status)
+    }
+
+    pub fn value(&self, name: &str) -> Value<'a> {
+        let position = self.known.row.and_then(|row| row.position(name));
+        position.map_or(Value::Unknown, |position| self.raw.value(position))
+    }
+
+    pub fn word(&self, name: &str) -> Option<u64> {
+        match self.value(name) {
+            Value::Word(word) => Some(word),
+            _ => None,
+        }
+    }
+
+    pub fn words(&self, name: &str) -> &'a [u64] {
+        words(self.value(name))
+    }
+
+    pub fn text(&self, name: &str) -> Option<String> {
+        match self.value(name) {
+            Value::Bytes(bytes) => Some(text(bytes)),
+            _ => None,
+        }
+    }
+
+    /// The first argument whose role is `wanted`.
+    pub fn find(&self, wanted: impl Fn(Role) -> bool) -> Value<'a> {
+        let position =
+            self.known.row.and_then(|row| row.params.iter().position(|param| wanted(param.role)));
+        position.map_or(Value::Unknown, |position| self.raw.value(position))
+    }
+}
+
+pub fn words(value: Value<'_>) -> &[u64] {
+    match value {
+        Value::Words(words) => words,
+        _ => &[],
+    }
+}
+
+/// A C string, or bytes that are meant as one.
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+}
+
+/// A little-endian number of up to eight bytes.
+pub fn number(bytes: &[u8]) -> Option<u64> {
+    (1..=8)
+        .contains(&bytes.len())
+        .then(|| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)))
+}

@@ -1,0 +1,211 @@
+//! What a call put on a queue, and what became of it.
+
+use crate::Status;
+use crate::call::Call;
+use crate::model::{Detail, Model};
+use clscope_api::{Kind, Work};
+use clscope_trace::Timing;
+use serde::Serialize;
+
+/// A command's life on the host's clock. It runs for exactly as long as the driver said.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Times {
+    pub queued_ns: u64,
+    pub submit_ns: u64,
+    pub start_ns: u64,
+    pub end_ns: u64,
+}
+
+impl Times {
+    pub fn duration_ns(&self) -> u64 {
+        self.end_ns - self.start_ns
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Timed(Times),
+    /// It finished, but the driver's times are missing or cannot be true.
+    NoTrueTimes,
+    Failed(Status),
+    /// It had not finished when the recording ended.
+    Unfinished,
+    /// `--sample` passed it over.
+    NotSampled,
+    /// It has no event, or its queue would not profile.
+    NotTimeable,
+}
+
+impl Fate {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Timed(_) => "timed",
+            Self::NoTrueTimes => "no_true_times",
+            Self::Failed(_) => "failed",
+            Self::Unfinished => "unfinished",
+            Self::NotSampled => "not_sampled",
+            Self::NotTimeable => "not_timeable",
+        }
+    }
+
+    pub fn times(self) -> Option<Times> {
+        match self {
+            Self::Timed(times) => Some(times),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    HostToDevice,
+    DeviceToHost,
+    DeviceToDevice,
+}
+
+/// A launch's sizes. Unused dimensions are 0, as is all of `local` where the driver chose it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Shape {
+    global: [u64; 3],
+    local: [u64; 3],
+    dimensions: u8,
+}
+
+impl Shape {
+    fn of(call: &Call) -> Self {
+        // `clEnqueueTask` has no sizes.
+        let Some(dimensions) = call.word("work_dim") else {
+            return Self { global: [1, 0, 0], local: [1, 0, 0], dimensions: 1 };
+        };
+        let sizes = |name| {
+            let given = call.words(name);
+            std::array::from_fn(|index| given.get(index).copied().unwrap_or(0))
+        };
+        Self {
+            global: sizes("global_work_size"),
+            local: sizes("local_work_size"),
+            dimensions: dimensions.min(3) as u8,
+        }
+    }
+
+    pub fn global(&self) -> &[u64] {
+        &self.global[..self.dimensions.into()]
+    }
+
+    pub fn local(&self) -> Option<&[u64]> {
+        (self.local[0] != 0).then(|| &self.local[..self.dimensions.into()])
+    }
+}
+
+/// Identifies a command by the call that enqueued it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CommandId {
+    pub start_ns: u64,
+    pub lane: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub id: CommandId,
+    pub function: usize,
+    pub work: Work,
+    pub timing: Timing,
+    /// Positions in the catalog.
+    pub queue: Option<usize>,
+    pub kernel: Option<usize>,
+    /// The kernels that a command buffer launches.
+    pub batched: Vec<usize>,
+    pub shape: Shape,
+    pub direction: Option<Direction>,
+    pub bytes: Option<u64>,
+}
+
+impl Command {
+    /// The command of a call that succeeded.
+    pub fn of(call: &Call, work: Work, model: &mut Model) -> Self {
+        let start_ns = call.raw.start_ns();
+        let mut listed = |kind, param| {
+            let handle = call.word(param)?;
+            model.objects.listed(kind, handle, start_ns).or_else(|| {
+                model.discover(kind, handle);
+                model.objects.listed(kind, handle, start_ns)
+            })
+        };
+        let mut command = Self {
+            id: CommandId { start_ns, lane: call.raw.lane },
+            function: call.raw.function(),
+            work,
+            timing: call.raw.timing(),
+            queue: listed(Kind::Queue, "command_queue"),
+            kernel: None,
+            batched: Vec::new(),
+            shape: Shape::default(),
+            direction: None,
+            bytes: None,
+        };
+        match work {
+            Work::Kernel => {
+                (command.kernel, command.shape) = (listed(Kind::Kernel, "kernel"), Shape::of(call))
+            }
+            Work::Batch => {
+                let batch = call
+                    .word("command_buffer")
+                    .and_then(|batch| model.objects.get(Kind::CommandBuffer, batch, start_ns));
+                if let Some(Detail::Batch { queue, kernels }) = batch.map(|batch| &batch.detail) {
+                    (command.queue, command.batched) = (*queue, kernels.clone());
+                }
+            }
+            _ if work.moves_data() => {
+                (command.direction, command.bytes) =
+                    (direction(call, work, model), bytes(call, model))
+            }
+            _ => {}
+        }
+        command
+    }
+
+    pub fn device(&self, model: &Model) -> Option<usize> {
+        model.catalog.queues[self.queue?].device_index
+    }
+}
+
+/// Maps and migrations have no direction: whether they copy anything is the driver's secret.
+fn direction(call: &Call, work: Work, model: &Model) -> Option<Direction> {
+    let on_device = |name| {
+        call.word(name)
+            .and_then(|address| model.memory.region(address))
+            .is_some_and(|found| found.0.on_device)
+    };
+    let (from_device, to_device) = match work {
+        Work::Read => (true, on_device("ptr")),
+        Work::Write => (on_device("ptr"), true),
+        Work::Copy => (true, true),
+        Work::Memcpy => (on_device("src_ptr"), on_device("dst_ptr")),
+        _ => return None,
+    };
+    match (from_device, to_device) {
+        (false, true) => Some(Direction::HostToDevice),
+        (true, false) => Some(Direction::DeviceToHost),
+        (true, true) => Some(Direction::DeviceToDevice),
+        (false, false) => None,
+    }
+}
+
+fn bytes(call: &Call, model: &Model) -> Option<u64> {
+    let region = call.words("region");
+    if region.is_empty() {
+        return call.word("size");
+    }
+    let element = match ["image", "src_image", "dst_image"]
+        .into_iter()
+        .find_map(|name| call.word(name))
+    {
+        None => 1,
+        Some(image) => match &model.objects.get(Kind::Memory, image, call.raw.start_ns())?.detail {
+            Detail::Memory(storage) => storage.element_size?,
+            _ => return None,
+        },
+    };
+    region.iter().try_fold(element, |bytes, &extent| bytes.checked_mul(extent))
+}

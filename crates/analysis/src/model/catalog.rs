@@ -1,0 +1,129 @@
+//! The objects that are few enough to keep after they are released.
+
+use super::Name;
+use crate::Status;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Platform {
+    pub id: Name,
+    pub name: Option<String>,
+    pub vendor: Option<String>,
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Device {
+    pub id: Option<Name>,
+    pub name: Option<String>,
+    pub vendor: Option<String>,
+    pub r#type: Option<&'static str>,
+    pub version: Option<String>,
+    pub driver_version: Option<String>,
+    pub platform: Option<Name>,
+    /// The device that this one is a part of.
+    pub parent: Option<Name>,
+    pub compute_units: Option<u64>,
+    pub clock_mhz: Option<u64>,
+    pub max_work_group_size: Option<u64>,
+    pub global_memory_bytes: Option<u64>,
+    pub local_memory_bytes: Option<u64>,
+    pub unified_memory: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Context {
+    pub id: Name,
+    pub devices: Vec<Name>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Queue {
+    pub id: Name,
+    pub context: Option<Name>,
+    pub device: Option<Name>,
+    pub out_of_order: bool,
+    /// The program itself asked for profiling.
+    pub profiling: bool,
+    #[serde(skip)]
+    pub(crate) device_index: Option<usize>,
+}
+
+/// A file in the trace's `blobs` folder.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Code {
+    pub blob: String,
+    pub bytes: u64,
+}
+
+impl From<clscope_trace::BlobId> for Code {
+    fn from(id: clscope_trace::BlobId) -> Self {
+        Self { blob: id.file_name(), bytes: id.len }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct BuildLog {
+    pub device: Option<Name>,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Build {
+    pub function: String,
+    pub options: Option<String>,
+    pub status: Status,
+    /// How long the call took. With a callback, the build may have gone on after it.
+    pub total_ns: u64,
+    pub callback: bool,
+    pub logs: Vec<BuildLog>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Program {
+    pub id: Name,
+    /// `source`, `binary`, `il`, `built_in` or `linked`.
+    pub origin: Option<&'static str>,
+    pub code: Vec<Code>,
+    pub builds: Vec<Build>,
+}
+
+/// A kernel of a program, however many kernel objects stand for it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Kernel {
+    pub name: String,
+    pub program: Option<Name>,
+    pub code: Option<Code>,
+    pub options: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Catalog {
+    pub platforms: Vec<Platform>,
+    pub devices: Vec<Device>,
+    pub contexts: Vec<Context>,
+    pub queues: Vec<Queue>,
+    pub programs: Vec<Program>,
+    #[serde(skip)]
+    pub kernels: Vec<Kernel>,
+    #[serde(skip)]
+    kernel_index: FxHashMap<Kernel, usize>,
+}
+
+impl Catalog {
+    /// The position of the kernel `name` of a program, as that was last built.
+    pub(crate) fn kernel(&mut self, program: Option<usize>, name: String) -> usize {
+        let program = program.map(|index| &self.programs[index]);
+        let kernel = Kernel {
+            name,
+            program: program.map(|program| program.id),
+            code: program.and_then(|program| program.code.first().cloned()),
+            options: program.and_then(|program| program.builds.last()?.options.clone()),
+        };
+        *self.kernel_index.entry(kernel).or_insert_with_key(|kernel| {
+            self.kernels.push(kernel.clone());
+            self.kernels.len() - 1
+        })
+    }
+}

@@ -1,0 +1,89 @@
+//! Applies the answers to the layer's own queries.
+
+use super::update::NOW;
+use super::{BuildLog, Detail, Device, Model};
+use crate::call::{number, text};
+use clscope_api::{Kind, cl::*, device_type_word};
+
+impl Model {
+    pub fn learn(&mut self, words: &[u64], bytes: &[u8]) -> Option<()> {
+        let &[kind, handle, name, device] = words.first_chunk()?;
+        let (kind, name) = (*Kind::ALL.get(kind as usize)?, name as u32);
+        self.discover(kind, handle);
+        let index = self.objects.listed(kind, handle, NOW);
+        match kind {
+            Kind::Platform => {
+                let platform = &mut self.catalog.platforms[index?];
+                *match name {
+                    CL_PLATFORM_NAME => &mut platform.name,
+                    CL_PLATFORM_VENDOR => &mut platform.vendor,
+                    CL_PLATFORM_VERSION => &mut platform.version,
+                    _ => return None,
+                } = Some(text(bytes));
+            }
+            Kind::Device if name == CL_DEVICE_PLATFORM => {
+                self.catalog.devices[index?].platform =
+                    self.discover(Kind::Platform, number(bytes)?);
+            }
+            Kind::Device if name == CL_DEVICE_PARENT_DEVICE => {
+                let parent = self.discover(kind, number(bytes)?)?;
+                self.catalog.devices[index?].parent.get_or_insert(parent);
+            }
+            Kind::Device => learn_device(&mut self.catalog.devices[index?], name, bytes),
+            Kind::Context if self.catalog.contexts[index?].devices.is_empty() => {
+                let devices = bytes
+                    .chunks(8)
+                    .filter_map(|device| self.discover(Kind::Device, number(device)?));
+                self.catalog.contexts[index?].devices = devices.collect();
+            }
+            Kind::Program if name == CL_PROGRAM_BUILD_LOG => self.add_log(index?, device, bytes),
+            Kind::Kernel | Kind::Memory => {
+                let object = self.objects.get_mut(kind, handle, NOW)?;
+                match (&mut object.detail, name) {
+                    (&mut Detail::UnnamedKernel(program), CL_KERNEL_FUNCTION_NAME) => {
+                        object.detail = Detail::Listed(self.catalog.kernel(program, text(bytes)));
+                    }
+                    (Detail::Memory(storage), CL_MEM_SIZE) if storage.bytes.is_none() => {
+                        storage.bytes = Some(self.memory.allocate(object.name, number(bytes)?));
+                    }
+                    (Detail::Memory(storage), CL_IMAGE_ELEMENT_SIZE) => {
+                        storage.element_size = number(bytes)
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    pub(super) fn add_log(&mut self, program: usize, device: u64, log: &[u8]) {
+        let (device, text) = (self.objects.name(Kind::Device, device, NOW), text(log));
+        if let Some(build) = self.catalog.programs[program].builds.last_mut()
+            && !text.trim().is_empty()
+        {
+            build.logs.retain(|log| log.device != device);
+            build.logs.push(BuildLog { device, text });
+        }
+    }
+}
+
+fn learn_device(device: &mut Device, name: u32, bytes: &[u8]) {
+    let words = || Some(text(bytes).trim().to_owned());
+    match name {
+        CL_DEVICE_NAME => device.name = words(),
+        CL_DEVICE_VENDOR => device.vendor = words(),
+        CL_DEVICE_VERSION => device.version = words(),
+        CL_DRIVER_VERSION => device.driver_version = words(),
+        CL_DEVICE_TYPE => device.r#type = number(bytes).map(device_type_word),
+        CL_DEVICE_MAX_COMPUTE_UNITS => device.compute_units = number(bytes),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => device.clock_mhz = number(bytes).filter(|&mhz| mhz > 0),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => device.max_work_group_size = number(bytes),
+        CL_DEVICE_GLOBAL_MEM_SIZE => device.global_memory_bytes = number(bytes),
+        CL_DEVICE_LOCAL_MEM_SIZE => device.local_memory_bytes = number(bytes),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => {
+            device.unified_memory = number(bytes).map(|flag| flag != 0)
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,128 @@
+//! Gives objects stable names. Drivers reuse handles, so an object is a handle and a lifetime.
+
+use super::memory::Storage;
+use clscope_api::Kind;
+use rustc_hash::FxHashMap;
+use std::fmt;
+
+/// A name such as `buffer#3`: the third buffer that its process made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name {
+    pub label: &'static str,
+    pub number: u64,
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}#{}", self.label, self.number)
+    }
+}
+
+impl serde::Serialize for Name {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+pub fn label(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Platform => "platform",
+        Kind::Device => "device",
+        Kind::Context => "context",
+        Kind::Queue => "queue",
+        Kind::Memory => "buffer",
+        Kind::Sampler => "sampler",
+        Kind::Program => "program",
+        Kind::Kernel => "kernel",
+        Kind::Event => "event",
+        Kind::CommandBuffer => "command-buffer",
+        Kind::MutableCommand => "command",
+        Kind::Semaphore => "semaphore",
+        Kind::Accelerator => "accelerator",
+        Kind::File => "file",
+    }
+}
+
+#[derive(Default)]
+pub enum Detail {
+    #[default]
+    None,
+    /// The position in the catalog's list for the object's kind.
+    Listed(usize),
+    /// A kernel of this program, whose name is yet to come.
+    UnnamedKernel(Option<usize>),
+    Memory(Storage),
+    /// A command buffer's queue and its launches, by position in the catalog.
+    Batch {
+        queue: Option<usize>,
+        kernels: Vec<usize>,
+    },
+}
+
+pub struct Object {
+    pub name: Name,
+    born_ns: u64,
+    /// The program's own references.
+    pub references: i64,
+    pub detail: Detail,
+}
+
+impl Object {
+    pub fn listed(&self) -> Option<usize> {
+        match self.detail {
+            Detail::Listed(index) => Some(index),
+            _ => None,
+        }
+    }
+}
+
+/// A call that began before its handle was reused, on another thread, means the previous object.
+struct Generations {
+    current: Object,
+    previous: Option<Object>,
+}
+
+#[derive(Default)]
+pub struct Objects {
+    by_handle: FxHashMap<(Kind, u64), Generations>,
+    counts: Vec<(&'static str, u64)>,
+}
+
+impl Objects {
+    pub fn next_name(&mut self, label: &'static str) -> Name {
+        let index = self.counts.iter().position(|count| count.0 == label).unwrap_or_else(|| {
+            self.counts.push((label, 0));
+            self.counts.len() - 1
+        });
+        self.counts[index].1 += 1;
+        Name { label, number: self.counts[index].1 }
+    }
+
+    pub fn insert(&mut self, kind: Kind, handle: u64, name: Name, born_ns: u64, detail: Detail) {
+        let current = Object { name, born_ns, references: 1, detail };
+        if let Some(generations) = self.by_handle.get_mut(&(kind, handle)) {
+            generations.previous = Some(std::mem::replace(&mut generations.current, current));
+        } else {
+            self.by_handle.insert((kind, handle), Generations { current, previous: None });
+        }
+    }
+
+    /// What `handle` meant at `time_ns`.
+    pub fn get(&self, kind: Kind, handle: u64, time_ns: u64) -> Option<&Object> {
+        let Generations { current, previous } = self.by_handle.get(&(kind, handle))?;
+        Some(previous.as_ref().filter(|_| time_ns < current.born_ns).unwrap_or(current))
+    }
+
+    pub fn get_mut(&mut self, kind: Kind, handle: u64, time_ns: u64) -> Option<&mut Object> {
+        let Generations { current, previous } = self.by_handle.get_mut(&(kind, handle))?;
+        Some(previous.as_mut().filter(|_| time_ns < current.born_ns).unwrap_or(current))
+    }
+
+    pub fn listed(&self, kind: Kind, handle: u64, time_ns: u64) -> Option<usize> {
+        self.get(kind, handle, time_ns)?.listed()
+    }
+
+    pub fn name(&self, kind: Kind, handle: u64, time_ns: u64) -> Option<Name> {
+        self.get(kind, handle, time_ns).map(|object| object.name)
+    }
+}

@@ -1,0 +1,25 @@
+//! The objects of one process, kept up to date as its calls go by.
+
+mod catalog;
+mod facts;
+mod identity;
+mod memory;
+mod update;
+
+pub use catalog::{
+    Build, BuildLog, Catalog, Code, Context, Device, Kernel, Platform, Program, Queue,
+};
+pub use identity::Name;
+pub use memory::{Allocation, MemoryUse};
+
+pub(crate) use identity::Detail;
+
+use identity::Objects;
+use memory::Memory;
+
+#[derive(Default)]
+pub(crate) struct Model {
+    pub objects: Objects,
+    pub catalog: Catalog,
+    pub memory: Memory,
+}

@@ -1,0 +1,82 @@
+//! When each process began and ended, and how, from its own log and from its launcher.
+
+use super::observer::Digest;
+use crate::{Ending, Trace};
+use clscope_trace::Vital;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "kind")]
+pub enum ProcessEnd {
+    Running,
+    /// The status is known only for the program that the launcher started.
+    Exited {
+        status: Option<i32>,
+    },
+    Killed {
+        signal: i32,
+    },
+    /// It called `exec`.
+    Replaced,
+    /// It ended without its exit handlers, unseen by a launcher.
+    Vanished,
+}
+
+pub struct Lifetime {
+    pub start_ns: u64,
+    pub end_ns: u64,
+    pub ending: ProcessEnd,
+}
+
+/// `digests` are in the order of [`Digest::order`], so a process's images are neighbours.
+pub fn of_all(trace: &Trace, digests: &[Digest]) -> Vec<Lifetime> {
+    let same_process =
+        |a: &Digest, b: &Digest| (a.info.pid, &a.info.host) == (b.info.pid, &b.info.host);
+    let mut lifetimes: Vec<Lifetime> = Vec::new();
+    for (index, digest) in digests.iter().enumerate() {
+        let runs = || trace.runs.iter().filter(|run| run.host == digest.info.host);
+        let run = runs().find(|run| run.pid == digest.info.pid);
+        let replaced = digests.get(index + 1).is_some_and(|next| same_process(digest, next));
+        let continues = index > 0 && same_process(&digests[index - 1], digest);
+        let exited = digest.vitals.get(Vital::ExitNs) != 0;
+        let ending = match run.and_then(|run| run.ending) {
+            _ if digest.alive => ProcessEnd::Running,
+            _ if replaced && !exited => ProcessEnd::Replaced,
+            Some(Ending::Exited(status)) => ProcessEnd::Exited { status: Some(status) },
+            Some(Ending::Signalled(signal)) => ProcessEnd::Killed { signal },
+            None if exited => ProcessEnd::Exited { status: None },
+            None => ProcessEnd::Vanished,
+        };
+        // The kernel rounds a process's start down, to before its launcher's perhaps.
+        let not_before = match run {
+            _ if continues => lifetimes.last().map(|previous| previous.end_ns),
+            Some(run) => Some(run.start_ns),
+            None => runs().map(|run| run.start_ns).min(),
+        };
+        let first_ns = digest.first_ns.unwrap_or(digest.last_ns);
+        let known_start = not_before.max(Some(digest.info.started_ns).filter(|&ns| ns != 0));
+        let start_ns = known_start.unwrap_or(first_ns).min(first_ns);
+        let end_ns =
+            run.and_then(|run| run.end_ns).filter(|_| !replaced).unwrap_or(0).max(digest.last_ns);
+        lifetimes.push(Lifetime { start_ns, end_ns: end_ns.max(start_ns), ending });
+    }
+    lifetimes
+}
+
+/// The longest span of any host, since hosts' clocks are unrelated.
+pub fn wall_ns(trace: &Trace, digests: &[Digest], lifetimes: &[Lifetime]) -> u64 {
+    let runs =
+        trace.runs.iter().map(|run| (&run.host, run.start_ns, run.end_ns.unwrap_or(run.start_ns)));
+    let processes = digests
+        .iter()
+        .zip(lifetimes)
+        .map(|(digest, life)| (&digest.info.host, life.start_ns, life.end_ns));
+    let mut spans = FxHashMap::default();
+    for (host, start_ns, end_ns) in runs.chain(processes).filter(|&(_, start_ns, _)| start_ns != 0)
+    {
+        let span = spans.entry(host).or_insert((start_ns, end_ns));
+        *span = (span.0.min(start_ns), span.1.max(end_ns));
+    }
+    spans.into_values().map(|(start_ns, end_ns)| end_ns.saturating_sub(start_ns)).max().unwrap_or(0)
+}

@@ -1,0 +1,223 @@
+//! Where a run's time went. These types are also the shape of `report --json`.
+
+mod distribution;
+mod host_time;
+mod kernels;
+mod lifetime;
+mod observer;
+mod problem;
+mod tables;
+mod timeline;
+
+pub use host_time::HostTime;
+pub use kernels::{KernelSummary, ShapeCount};
+pub use lifetime::ProcessEnd;
+pub use observer::InFlight;
+pub use problem::{Emptiness, Problem};
+pub use tables::{
+    CallSummary, CommandSummary, ErrorSummary, Fates, Totals, TransferSummary, UnfinishedSummary,
+};
+pub use timeline::Busy;
+
+use crate::model::{Catalog, Device, MemoryUse};
+use crate::{Error, Trace};
+use clscope_trace::Vital;
+use observer::Digest;
+use serde::Serialize;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use tables::Tables;
+
+/// Rises only if a key goes or changes its meaning.
+pub const SCHEMA: u32 = 1;
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub schema: u32,
+    pub complete: bool,
+    pub command: Vec<String>,
+    pub wall_ns: u64,
+    /// Why there are no calls, if there are none.
+    pub empty: Option<Emptiness>,
+    /// Why the trace is not complete.
+    pub problems: Vec<Problem>,
+    /// Summed over the processes.
+    pub host_time: HostTime,
+    pub devices: Vec<DeviceSummary>,
+    pub kernels: Vec<KernelSummary>,
+    pub transfers: Vec<TransferSummary>,
+    pub other_commands: Vec<CommandSummary>,
+    pub commands: Fates,
+    pub unfinished_commands: Vec<UnfinishedSummary>,
+    pub calls_in_flight: Vec<InFlight>,
+    /// That of the process with the highest.
+    pub peak_memory_bytes: u64,
+    pub calls: Vec<CallSummary>,
+    pub errors: Vec<ErrorSummary>,
+    /// Extension functions that the program was given, and whose calls are not in the trace.
+    pub untraced_functions: Vec<String>,
+    pub overhead: Overhead,
+    pub processes: Vec<ProcessSummary>,
+}
+
+/// One process's use of a device.
+#[derive(Debug, Serialize)]
+pub struct DeviceSummary {
+    pub pid: u32,
+    #[serde(flatten)]
+    pub device: Device,
+    /// The lifetime of the process.
+    pub wall_ns: u64,
+    #[serde(flatten)]
+    pub busy: Busy,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ProcessSummary {
+    pub pid: u32,
+    pub host: String,
+    pub rank: Option<u32>,
+    pub command: Vec<String>,
+    pub start_ns: u64,
+    pub end_ns: u64,
+    pub ending: ProcessEnd,
+    pub host_time: HostTime,
+    pub memory: MemoryUse,
+    #[serde(flatten)]
+    pub catalog: Catalog,
+}
+
+/// What recording cost. What the driver charges for its timestamps cannot be seen from here.
+#[derive(Debug, Default, Serialize)]
+pub struct Overhead {
+    /// The number of calls times a cost per call that the process measured at its start.
+    pub calls_ns: u64,
+    /// Start-up, exit, and work done for the recorder on the program's threads.
+    pub setup_ns: u64,
+    /// Threads waiting for the trace to be written.
+    pub stalled_ns: u64,
+    pub background_cpu_ns: u64,
+    pub trace_bytes: u64,
+}
+
+impl Overhead {
+    pub fn on_program_threads_ns(&self) -> u64 {
+        self.calls_ns.saturating_add(self.setup_ns).saturating_add(self.stalled_ns)
+    }
+
+    fn add(&mut self, digest: &Digest) {
+        let add = |total: &mut u64, ns: u64| *total = total.saturating_add(ns);
+        add(
+            &mut self.calls_ns,
+            digest.calls.saturating_mul(digest.vitals.get(Vital::CallPicos)) / 1000,
+        );
+        add(&mut self.setup_ns, digest.vitals.get(Vital::SetupNs));
+        add(&mut self.stalled_ns, digest.vitals.get(Vital::StallNs));
+        add(&mut self.background_cpu_ns, digest.vitals.get(Vital::BackgroundNs));
+    }
+}
+
+/// Reads the processes, several at a time.
+fn digest_all(trace: &Trace) -> Vec<Result<Digest, Error>> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let logs = std::iter::from_fn(|| trace.logs().get(next.fetch_add(1, Relaxed)));
+        logs.map(|log| trace.process(log).map(|process| Digest::of(&process))).collect::<Vec<_>>()
+    };
+    let threads =
+        std::thread::available_parallelism().map_or(1, usize::from).min(trace.logs().len());
+    std::thread::scope(|scope| {
+        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+        let mut digests = work();
+        for helper in helpers {
+            digests.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        digests
+    })
+}
+
+impl Summary {
+    pub fn of(trace: &Trace) -> Result<Self, Error> {
+        let (mut digests, mut problems) = (Vec::new(), Problem::of_folder(trace));
+        for digest in digest_all(trace) {
+            match digest {
+                Ok(digest) => digests.push(digest),
+                Err(error) => problems.push(Problem::unreadable(error)?),
+            }
+        }
+        digests.sort_by(|a, b| a.order().cmp(&b.order()));
+        let lifetimes = lifetime::of_all(trace, &digests);
+        let wall_ns = lifetime::wall_ns(trace, &digests, &lifetimes);
+
+        let mut overhead = Overhead { trace_bytes: trace.size(), ..Overhead::default() };
+        let (mut tables, mut host_time) = (Tables::default(), HostTime::default());
+        let (mut devices, mut processes, mut calls_in_flight) =
+            (Vec::new(), Vec::new(), Vec::new());
+        for (mut digest, lifetime) in digests.into_iter().zip(lifetimes) {
+            let (pid, process_ns) = (digest.info.pid, lifetime.end_ns - lifetime.start_ns);
+            overhead.add(&digest);
+            problems.append(&mut digest.problems);
+            problems.extend(Problem::of_ending(pid, lifetime.ending));
+            if digest.tables.is_empty()
+                && digest.in_flight.is_empty()
+                && digest.catalog.platforms.is_empty()
+            {
+                continue;
+            }
+            let own_time = digest.host_time.over(lifetime.start_ns..lifetime.end_ns);
+            host_time.add(&own_time);
+            tables.merge(digest.tables);
+            calls_in_flight
+                .extend(digest.in_flight.into_iter().map(|call| call.until(lifetime.end_ns)));
+            let used = timeline::in_family_order(&digest.catalog.devices, &digest.busy);
+            devices.extend(used.into_iter().map(|(device, busy)| DeviceSummary {
+                pid,
+                device,
+                wall_ns: process_ns,
+                busy,
+            }));
+            processes.push(ProcessSummary {
+                pid,
+                host: digest.info.host,
+                rank: digest.info.rank,
+                command: digest.info.command,
+                start_ns: lifetime.start_ns,
+                end_ns: lifetime.end_ns,
+                ending: lifetime.ending,
+                host_time: own_time,
+                memory: digest.memory,
+                catalog: digest.catalog,
+            });
+        }
+        problems.extend(Problem::of_runs(trace, &processes));
+        let launched = trace.runs.first().map(|run| &run.command);
+        Ok(Self {
+            schema: SCHEMA,
+            complete: problems.is_empty(),
+            command: launched
+                .or(processes.first().map(|process| &process.command))
+                .cloned()
+                .unwrap_or_default(),
+            wall_ns,
+            empty: processes.is_empty().then(|| Emptiness::of(trace)),
+            problems,
+            host_time,
+            devices,
+            kernels: tables.kernels(),
+            transfers: tables.transfers(),
+            other_commands: tables.other_commands(),
+            commands: tables.fates,
+            unfinished_commands: tables.unfinished(),
+            calls_in_flight,
+            peak_memory_bytes: processes
+                .iter()
+                .map(|process| process.memory.peak_bytes)
+                .max()
+                .unwrap_or(0),
+            calls: tables.calls(),
+            errors: tables.errors(),
+            untraced_functions: tables.untraced.into_iter().collect(),
+            overhead,
+            processes,
+        })
+    }
+}

@@ -1,0 +1,229 @@
+//! Digests one process.
+
+use super::Problem;
+use super::host_time::{Activity, HostClock};
+use super::kernels::Launches;
+use super::tables::{CallSummary, Tables};
+use super::timeline::{Busy, Timeline};
+use crate::argument::Decoder;
+use crate::call::{Call, Known, text};
+use crate::command::Command;
+use crate::model::{Catalog, MemoryUse};
+use crate::walk::{self, Observer, World};
+use crate::{Argument, Fate};
+use clscope_api::Role;
+use clscope_trace::read::{Note, Process, Value, Vitals};
+use clscope_trace::{NoteKind, ProcessInfo, Vital};
+use serde::Serialize;
+
+/// A call that had not returned where the recording ends.
+#[derive(Debug, Serialize)]
+pub struct InFlight {
+    pub name: String,
+    pub pid: u32,
+    pub tid: u32,
+    pub start_ns: u64,
+    /// How long it had lasted when the process was last known to live.
+    pub elapsed_ns: u64,
+    /// The objects among its arguments; a kernel goes by its function's name.
+    pub objects: Vec<String>,
+}
+
+impl InFlight {
+    pub(super) fn until(self, end_ns: u64) -> Self {
+        Self { elapsed_ns: end_ns.saturating_sub(self.start_ns), ..self }
+    }
+}
+
+pub struct Digest {
+    pub info: ProcessInfo,
+    pub image: u32,
+    pub alive: bool,
+    pub vitals: Vitals,
+    pub problems: Vec<Problem>,
+    pub calls: u64,
+    pub first_ns: Option<u64>,
+    /// The last moment at which the process is known to have lived.
+    pub last_ns: u64,
+    pub host_time: HostClock,
+    pub tables: Tables,
+    pub in_flight: Vec<InFlight>,
+    pub busy: Vec<Busy>,
+    pub catalog: Catalog,
+    pub memory: MemoryUse,
+}
+
+impl Digest {
+    pub fn of(process: &Process) -> Self {
+        let functions = walk::functions(process);
+        let vitals = process.vitals.clone();
+        let mut tally = Tally {
+            functions: &functions,
+            pid: process.info.pid,
+            stopped: vitals.get(Vital::Stopped) != 0,
+            last_beat_ns: vitals.last_beat().ns.max(vitals.get(Vital::ExitNs)),
+            calls: functions
+                .iter()
+                .map(|known| (Activity::of(known), CallSummary::default()))
+                .collect(),
+            launches: Vec::new(),
+            tables: Tables::default(),
+            host: HostClock::default(),
+            timeline: Timeline::default(),
+            in_flight: Vec::new(),
+        };
+        let (world, damage) = walk::walk(process, &functions, &mut tally);
+        let Tally {
+            calls,
+            launches,
+            mut tables,
+            mut host,
+            mut timeline,
+            in_flight,
+            last_beat_ns,
+            stopped,
+            ..
+        } = tally;
+        if stopped {
+            host.set_paused(true, host.now_ns, &mut timeline);
+        }
+        let count = calls.iter().map(|(_, calls)| calls.count).sum();
+        for (known, (activity, calls)) in
+            functions.iter().zip(calls).filter(|(_, (_, calls))| calls.count > 0)
+        {
+            let is_plain = matches!(activity, Activity::Submitting | Activity::Other);
+            tables.add_calls(CallSummary { name: known.signature.name.clone(), is_plain, ..calls });
+        }
+        let kernels = world.model.catalog.kernels.iter().cloned().zip(launches);
+        tables.kernels.extend(kernels.filter(|(_, launches)| launches.count > 0));
+        let (blocked, busy) = timeline.finish();
+        host.time.add(&blocked);
+        Self {
+            info: process.info.clone(),
+            image: process.image,
+            alive: process.alive,
+            vitals,
+            problems: Problem::of_recording(process, damage),
+            calls: count,
+            first_ns: host.first_ns,
+            last_ns: last_beat_ns.max(world.now_ns),
+            host_time: host,
+            tables,
+            in_flight,
+            busy,
+            catalog: world.model.catalog,
+            memory: world.model.memory.usage,
+        }
+    }
+
+    pub fn order(&self) -> impl Ord {
+        (self.info.rank, &self.info.host, self.info.started_ns, self.info.pid, self.image)
+    }
+}
+
+struct Tally<'a> {
+    functions: &'a [Known],
+    pid: u32,
+    /// The recording stopped early, so a call without its exit may well have returned.
+    stopped: bool,
+    last_beat_ns: u64,
+    /// By function, and by position in the catalog.
+    calls: Vec<(Activity, CallSummary)>,
+    launches: Vec<Launches>,
+    tables: Tables,
+    host: HostClock,
+    timeline: Timeline,
+    in_flight: Vec<InFlight>,
+}
+
+impl Tally<'_> {
+    fn launches(&mut self, kernel: usize) -> &mut Launches {
+        if self.launches.len() <= kernel {
+            self.launches.resize_with(kernel + 1, Launches::default);
+        }
+        &mut self.launches[kernel]
+    }
+
+    #[inline(never)]
+    fn after_slow_call(&mut self, world: &World, call: &Call, activity: Activity) {
+        let blocks = matches!(call.find(|role| role == Role::Blocking), Value::Word(1..));
+        if activity == Activity::Waiting || blocks {
+            self.timeline.drained(world.now_ns);
+        }
+        if self.timeline.is_due() {
+            let oldest = world.pending.keys().map(|id| id.start_ns).min();
+            self.timeline.sweep(oldest.unwrap_or(u64::MAX).min(call.raw.start_ns()));
+        }
+    }
+}
+
+impl Observer for Tally<'_> {
+    #[inline(always)]
+    fn enter(&mut self, world: &World, call: &Call) {
+        self.host.enter(self.calls[call.raw.function()].0, world.now_ns, &mut self.timeline);
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, world: &World, call: &Call, _: Option<&Command>) {
+        let (activity, calls) = &mut self.calls[call.raw.function()];
+        let activity = *activity;
+        self.host.leave(activity, world.now_ns, &mut self.timeline);
+        let Some(end_ns) = call.end_ns else { return };
+        calls.count += 1;
+        calls.total_ns = calls.total_ns.saturating_add(end_ns.saturating_sub(call.raw.start_ns()));
+        if call.failed() {
+            calls.errors += 1;
+            *self.tables.errors.entry((call.name().into(), call.status(), false)).or_default() += 1;
+        }
+        if activity != Activity::Other {
+            self.after_slow_call(world, call, activity);
+        }
+    }
+
+    fn in_flight(&mut self, world: &World, call: &Call) {
+        if self.stopped {
+            return;
+        }
+        self.host.advance(self.last_beat_ns, &mut self.timeline);
+        let objects = Decoder { call, model: &world.model };
+        let objects = objects.arguments().filter_map(|argument| match argument {
+            Argument::Object(name, function) => Some(function.unwrap_or_else(|| name.to_string())),
+            _ => None,
+        });
+        self.in_flight.push(InFlight {
+            name: call.name().into(),
+            pid: self.pid,
+            tid: call.raw.tid,
+            start_ns: call.raw.start_ns(),
+            elapsed_ns: 0,
+            objects: objects.collect(),
+        });
+    }
+
+    fn settled(&mut self, world: &World, command: &Command, fate: Fate) {
+        let kernel = command.kernel.map(|index| &world.model.catalog.kernels[index]);
+        self.tables.add_command(
+            command,
+            fate,
+            &self.functions[command.function].signature.name,
+            kernel,
+        );
+        self.timeline.add(command, fate, command.device(&world.model));
+        if let Some(kernel) = command.kernel {
+            self.launches(kernel).add(Some(command.shape), command.timing, fate);
+        }
+        for &kernel in &command.batched {
+            self.launches(kernel).add(None, command.timing, Fate::NoTrueTimes);
+        }
+    }
+
+    fn note(&mut self, world: &World, note: &Note) {
+        match note.kind {
+            NoteKind::Untraced => _ = self.tables.untraced.insert(text(note.bytes)),
+            NoteKind::Recording => {
+                self.host.set_paused(note.words == [0], world.now_ns, &mut self.timeline)
+            }
+            _ => {}
+        }
+    }
+}

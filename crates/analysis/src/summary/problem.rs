@@ -1,0 +1,177 @@
+//! Why a trace is incomplete, or empty.
+
+use super::{ProcessEnd, ProcessSummary};
+use crate::{Attachment, Ending, Error, Trace};
+use clscope_trace::read::{Damage, Process};
+use serde::Serialize;
+
+#[derive(Debug, Serialize)]
+pub struct Problem {
+    /// `running`, `killed`, `vanished`, `stopped`, `damaged` or `not_attached`.
+    pub kind: &'static str,
+    pub pid: Option<u32>,
+    pub message: String,
+}
+
+fn signal_name(signal: i32) -> String {
+    const NAMES: [&str; 15] = [
+        "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2",
+        "PIPE", "ALRM", "TERM",
+    ];
+    match NAMES.get((signal as usize).wrapping_sub(1)) {
+        Some(name) => format!("SIG{name}"),
+        None => format!("signal {signal}"),
+    }
+}
+
+impl Problem {
+    fn of_process(kind: &'static str, pid: u32, what: &str) -> Self {
+        Self { kind, pid: Some(pid), message: format!("process {pid} {what}") }
+    }
+
+    /// One bad log does not spoil the others; one from a newer format does.
+    pub(crate) fn unreadable(error: Error) -> Result<Self, Error> {
+        match error {
+            Error::Io { .. } => Ok(Self { kind: "damaged", pid: None, message: error.to_string() }),
+            _ => Err(error),
+        }
+    }
+
+    pub(super) fn of_folder(trace: &Trace) -> Vec<Self> {
+        let damaged = trace
+            .unreadable
+            .iter()
+            .map(|path| ("damaged", format!("{} is damaged", path.display())));
+        let failed = trace.loaders.iter().filter(|loader| loader.attachment == Attachment::Failed);
+        let failed = failed.map(|loader| {
+            (
+                "not_attached",
+                format!(
+                    "calls through {} are missing: clscope could not attach to it",
+                    loader.path
+                ),
+            )
+        });
+        damaged.chain(failed).map(|(kind, message)| Self { kind, pid: None, message }).collect()
+    }
+
+    pub(crate) fn of_recording(process: &Process, damage: Damage) -> Vec<Self> {
+        let pid = process.info.pid;
+        let losses = [
+            (damage.truncated, "its end is missing".into()),
+            (
+                damage.lost_chunks > 0,
+                format!("{} of its chunks of records are lost", damage.lost_chunks),
+            ),
+            (damage.stray_bytes > 0, format!("{} bytes are unreadable", damage.stray_bytes)),
+            (damage.pool, "its pool file is damaged".into()),
+            (damage.preamble, "its header is lost".into()),
+        ];
+        let losses: Vec<String> =
+            losses.into_iter().filter_map(|(lost, what)| lost.then_some(what)).collect();
+        let damaged = (!damage.is_none()).then(|| {
+            Self::of_process("damaged", pid, &format!("has a damaged log: {}", losses.join(", ")))
+        });
+        let stopped = process.vitals.stop_cause().map(|cause| {
+            Self::of_process("stopped", pid, &format!("is recorded only in part: {cause}"))
+        });
+        damaged.into_iter().chain(stopped).collect()
+    }
+
+    pub(super) fn of_ending(pid: u32, ending: ProcessEnd) -> Option<Self> {
+        Some(match ending {
+            ProcessEnd::Running => Self::of_process("running", pid, "is still running"),
+            ProcessEnd::Killed { signal } => {
+                Self::of_process("killed", pid, &format!("was killed by {}", signal_name(signal)))
+            }
+            ProcessEnd::Vanished => Self::of_process(
+                "vanished",
+                pid,
+                "ended abruptly: it was killed, or called _exit or exec",
+            ),
+            ProcessEnd::Exited { .. } | ProcessEnd::Replaced => return None,
+        })
+    }
+
+    /// What befell launched programs that made no call themselves.
+    pub(super) fn of_runs(trace: &Trace, processes: &[ProcessSummary]) -> Vec<Self> {
+        let silent = trace.runs.iter().filter(|run| {
+            !processes.iter().any(|process| (process.pid, &process.host) == (run.pid, &run.host))
+        });
+        let problem = |run: &clscope_trace::read::Run| match run.ending {
+            Some(Ending::Signalled(signal)) => {
+                Self::of_ending(run.pid, ProcessEnd::Killed { signal })
+            }
+            Some(Ending::Exited(_)) => None,
+            None => Some(Self::of_process(
+                "running",
+                run.pid,
+                "is still running, or was killed with its launcher",
+            )),
+        };
+        silent.filter_map(problem).collect()
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Emptiness {
+    /// `not_attached`, `no_platform`, `died_first`, `no_calls`, `never_loaded` or `unreadable`.
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Emptiness {
+    pub(super) fn of(trace: &Trace) -> Self {
+        let loader = |wanted| {
+            trace
+                .loaders
+                .iter()
+                .find(|loader| loader.attachment == wanted)
+                .map(|loader| &loader.path)
+        };
+        let signal = trace.runs.iter().find_map(|run| match run.ending? {
+            Ending::Signalled(signal) => Some(signal),
+            Ending::Exited(_) => None,
+        });
+        let run = trace.runs.first();
+        let exit = match run.and_then(|run| run.ending) {
+            Some(Ending::Exited(status @ 1..)) => format!(" and exited with status {status}"),
+            _ => String::new(),
+        };
+        let (reason, message) = if let Some(path) = loader(Attachment::Failed) {
+            (
+                "not_attached",
+                format!(
+                    "clscope could not attach to {path}; is the folder of clscope's libraries readable to the program?"
+                ),
+            )
+        } else if let Some(path) = loader(Attachment::NoPlatform) {
+            (
+                "no_platform",
+                format!(
+                    "the program found no OpenCL platform through {path}; install a driver, and see `clscope devices`"
+                ),
+            )
+        } else if let Some(signal) = signal {
+            (
+                "died_first",
+                format!(
+                    "the program was killed by {} before its first OpenCL call",
+                    signal_name(signal)
+                ),
+            )
+        } else if !trace.logs().is_empty() {
+            ("unreadable", "no call that was recorded can be read, or none was in scope".into())
+        } else if let Some(loader) = trace.loaders.first() {
+            (
+                "no_calls",
+                format!("the program loaded {}{exit} without a call that clscope saw", loader.path),
+            )
+        } else if let Some(obstacle) = run.and_then(|run| run.obstacle.as_ref()) {
+            ("not_attached", format!("clscope could not attach: {obstacle}"))
+        } else {
+            ("never_loaded", format!("the program never loaded an OpenCL library{exit}"))
+        };
+        Self { reason, message }
+    }
+}

@@ -1,0 +1,125 @@
+//! Streams one process past an observer, keeping its model and joining commands to their times.
+
+use crate::call::{Call, Known};
+use crate::command::{Command, CommandId};
+use crate::device_clock::DeviceClocks;
+use crate::model::Model;
+use crate::{Fate, Status};
+use clscope_trace::read::{Damage, Note, Process, Record};
+use clscope_trace::{NoteKind, Timing};
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+pub struct World {
+    pub model: Model,
+    /// Commands whose fate is still to come.
+    pub pending: FxHashMap<CommandId, Command>,
+    /// The time of the latest record.
+    pub now_ns: u64,
+}
+
+/// Sees only the calls that are in scope.
+#[allow(unused_variables)]
+pub trait Observer {
+    fn enter(&mut self, world: &World, call: &Call) {}
+    /// The call has returned, and the model shows what it did; or it never will return.
+    /// `command` is what it enqueued, whose fate follows at once or later.
+    fn leave(&mut self, world: &World, call: &Call, command: Option<&Command>);
+    /// Precedes `leave` for a call that was in progress where the recording ends.
+    fn in_flight(&mut self, world: &World, call: &Call) {}
+    fn settled(&mut self, world: &World, command: &Command, fate: Fate);
+    fn note(&mut self, world: &World, note: &Note) {}
+    fn is_satisfied(&self) -> bool {
+        false
+    }
+}
+
+pub fn functions(process: &Process) -> Vec<Known> {
+    process.signatures.iter().map(Known::new).collect()
+}
+
+pub fn walk(
+    process: &Process,
+    functions: &[Known],
+    observer: &mut impl Observer,
+) -> (World, Damage) {
+    let clocks = DeviceClocks::of(process);
+    let mut world = World::default();
+    let damage = process.records().visit(
+        #[inline(always)]
+        |now_ns, record| {
+            world.now_ns = now_ns;
+            let call = |raw: _, end_ns| Call {
+                raw,
+                known: &functions[clscope_trace::read::Call::function(&raw)],
+                end_ns,
+            };
+            match record {
+                Record::Enter(raw) if raw.in_scope() => observer.enter(&world, &call(raw, None)),
+                Record::Exit(raw) => world.exit(&call(raw, Some(now_ns)), observer),
+                Record::Abandoned(raw) if raw.in_scope() => {
+                    observer.leave(&world, &call(raw, None), None)
+                }
+                Record::InFlight(raw) if raw.in_scope() => {
+                    observer.in_flight(&world, &call(raw, None));
+                    observer.leave(&world, &call(raw, None), None);
+                }
+                Record::Enter(_) | Record::Abandoned(_) | Record::InFlight(_) => {}
+                Record::Completion(completion) => {
+                    let id = CommandId { start_ns: completion.call_start, lane: completion.lane };
+                    if let Some(command) = world.pending.remove(&id) {
+                        let fate = match completion.status {
+                            0 => clocks
+                                .times(&completion, now_ns)
+                                .map_or(Fate::NoTrueTimes, Fate::Timed),
+                            status => Fate::Failed(Status(status)),
+                        };
+                        observer.settled(&world, &command, fate);
+                    }
+                }
+                Record::Note(note) if note.kind == NoteKind::Fact => {
+                    _ = world.model.learn(note.words, note.bytes)
+                }
+                Record::Note(note) => observer.note(&world, &note),
+            }
+            !observer.is_satisfied()
+        },
+    );
+    let mut unfinished: Vec<_> = world.pending.drain().map(|(_, command)| command).collect();
+    unfinished.sort_by_key(|command| command.id);
+    unfinished.iter().for_each(|command| observer.settled(&world, command, Fate::Unfinished));
+    (world, damage)
+}
+
+impl World {
+    #[inline(always)]
+    fn exit(&mut self, call: &Call, observer: &mut impl Observer) {
+        match call.work() {
+            _ if !call.raw.in_scope() => self.model.apply(call),
+            Some(work) if !call.failed() => {
+                let command = Command::of(call, work, &mut self.model);
+                self.enqueue(call, command, observer);
+            }
+            _ => {
+                self.model.apply(call);
+                observer.leave(self, call, None);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn enqueue(&mut self, call: &Call, command: Command, observer: &mut impl Observer) {
+        self.model.apply(call);
+        observer.leave(self, call, Some(&command));
+        match command.timing {
+            Timing::Off => observer.settled(self, &command, Fate::NotTimeable),
+            Timing::Skipped => observer.settled(self, &command, Fate::NotSampled),
+            Timing::Always | Timing::Sampled => {
+                // Only a damaged trace has two commands with one id.
+                if let Some(earlier) = self.pending.insert(command.id, command) {
+                    observer.settled(self, &earlier, Fate::Unfinished);
+                }
+            }
+        }
+    }
+}

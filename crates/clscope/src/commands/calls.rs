@@ -1,0 +1,74 @@
+use super::parse_time;
+use crate::output;
+use clscope_analysis::{Filter, Trace};
+use clscope_api::FUNCTIONS;
+use clscope_report::calls;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use wildmatch::WildMatch;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  clscope calls app.trace --failed\n  clscope calls app.trace --function 'clEnqueue*' --from 1.5s --to 2s"
+)]
+pub struct Args {
+    /// The folder that `clscope run` wrote
+    trace: PathBuf,
+    /// Print a JSON object a line
+    #[arg(long)]
+    json: bool,
+    /// Only these functions; * and ? are wildcards
+    #[arg(long, short, value_name = "PATTERN", value_delimiter = ',')]
+    function: Vec<String>,
+    /// Only these threads
+    #[arg(long, value_name = "TID", value_delimiter = ',')]
+    thread: Vec<u32>,
+    /// Only these processes
+    #[arg(long, value_name = "PID", value_delimiter = ',')]
+    pid: Vec<u32>,
+    /// Only from this long after the start of the run, such as 250ms
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    from: Option<u64>,
+    /// Only up to this long after the start of the run
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    to: Option<u64>,
+    /// Only calls that failed, or whose command did
+    #[arg(long)]
+    failed: bool,
+}
+
+pub fn main(args: Args) -> anyhow::Result<u8> {
+    let trace = Trace::open(&args.trace)?;
+    let patterns: Vec<_> =
+        args.function.iter().map(|pattern| WildMatch::new(pattern.trim())).collect();
+    for pattern in patterns
+        .iter()
+        .filter(|pattern| !FUNCTIONS.iter().any(|function| pattern.matches(function.name)))
+    {
+        output::tell(format_args!("no OpenCL function matches `{pattern}`"));
+    }
+    let span = args.from.unwrap_or(0)..=args.to.unwrap_or(u64::MAX);
+    anyhow::ensure!(!span.is_empty(), "--from is later than --to");
+    let filter = Filter {
+        function: &|name| {
+            patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name))
+        },
+        threads: &args.thread,
+        processes: &args.pid,
+        span,
+        failed: args.failed,
+    };
+    let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Ok(()));
+    let problems = clscope_analysis::list(&trace, &filter, &mut |line| {
+        written = match args.json {
+            true => serde_json::to_writer(&mut out, &calls::json(line))
+                .map_err(io::Error::from)
+                .and_then(|()| writeln!(out)),
+            false => writeln!(out, "{}", calls::Text(line)),
+        };
+        written.is_ok()
+    })?;
+    written.and_then(|()| out.flush())?;
+    problems.iter().for_each(|problem| output::tell(&problem.message));
+    Ok(0)
+}

@@ -1,0 +1,52 @@
+use crate::launch::{self, Launch, Recording};
+use crate::output;
+use clscope_analysis::Trace;
+use clscope_analysis::summary::Summary;
+use clscope_report::summary::Text;
+use clscope_report::table::DIM;
+use clscope_report::units::{bytes, plain};
+use std::ffi::OsString;
+use std::path::Path;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  clscope run -- ./app --size 4096\n  clscope run -o app.trace --sample 100 -- python3 train.py"
+)]
+pub struct Args {
+    #[command(flatten)]
+    recording: Recording,
+    /// Print no summary
+    #[arg(long, short)]
+    quiet: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+pub fn main(args: Args) -> anyhow::Result<u8> {
+    record(&args.recording, &args.command, args.quiet)
+}
+
+/// Fails only before the program starts. After that, the status is the program's.
+pub fn record(recording: &Recording, command: &[OsString], quiet: bool) -> anyhow::Result<u8> {
+    let launch = Launch::prepare(recording, command)?;
+    let trace = launch.trace().to_owned();
+    let ending = launch.run()?;
+    if !quiet && let Err(error) = summarise(&trace) {
+        output::tell(format_args!("{error:#}"));
+    }
+    Ok(launch::exit_status(ending))
+}
+
+fn summarise(trace: &Path) -> anyhow::Result<()> {
+    let summary = Summary::of(&Trace::open(trace)?)?;
+    let (path, size) =
+        (plain(&trace.to_string_lossy(), usize::MAX), bytes(summary.overhead.trace_bytes));
+    output::print_aside(format_args!("\n{}", Text { summary: &summary, all: false }));
+    if summary.empty.is_none() {
+        output::print_aside(format_args!(
+            "{DIM}The trace is {path} ({size}): see `clscope report --all` and `clscope calls`.{DIM:#}\n"
+        ));
+    }
+    Ok(())
+}

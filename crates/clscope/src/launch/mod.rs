@@ -1,0 +1,98 @@
+//! Starts a program with the layer attached, and otherwise as it would have been started.
+
+mod environment;
+mod folder;
+mod libraries;
+mod options;
+mod program;
+mod signals;
+
+pub use options::Recording;
+pub use program::NotStarted;
+
+use anyhow::Context;
+use clscope_trace::clock::monotonic_ns;
+use clscope_trace::read::{Ending, Run, Trace, seal};
+use environment::Environment;
+use libraries::Libraries;
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The status of a failure of ours before the program starts.
+pub const OWN_FAILURE: u8 = 125;
+
+/// The status that a shell would report.
+pub fn exit_status(ending: Ending) -> u8 {
+    match ending {
+        Ending::Exited(status) => status as u8,
+        Ending::Signalled(signal) => 128 + signal as u8,
+    }
+}
+
+pub struct Launch {
+    pub command: Command,
+    words: Vec<String>,
+    obstacle: Option<String>,
+    trace: PathBuf,
+    /// They may exist only as long as this does.
+    _libraries: Libraries,
+}
+
+impl Launch {
+    /// Checks all that can be checked before it touches the trace, so that a mistake loses nothing.
+    pub fn prepare(recording: &Recording, words: &[OsString]) -> anyhow::Result<Self> {
+        let (name, arguments) = words.split_first().context("no program was given")?;
+        let file = program::find(name)?;
+        let settings = recording.settings()?;
+        let libraries = Libraries::unpack()?;
+        let trace = folder::claim(recording.output.as_deref(), &file, recording.force)?;
+        let mut command = Command::new(name);
+        command.args(arguments);
+        Environment::new(&trace, &libraries, settings)?.apply(&mut command);
+        let words = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        Ok(Self {
+            command,
+            words,
+            obstacle: program::obstacle(&file),
+            trace,
+            _libraries: libraries,
+        })
+    }
+
+    pub fn trace(&self) -> &Path {
+        &self.trace
+    }
+
+    /// Runs the program to its end.
+    pub fn run(mut self) -> anyhow::Result<Ending> {
+        let signals = signals::Relay::install(&mut self.command)?;
+        let start_ns = monotonic_ns();
+        let mut child = self.command.spawn().map_err(|cause| {
+            folder::discard_if_unused(&self.trace);
+            NotStarted { program: self.words[0].clone(), cause }
+        })?;
+        let host = clscope_trace::folder::host_name();
+        let mut run = Run {
+            host,
+            pid: child.id(),
+            command: self.words,
+            start_ns,
+            end_ns: None,
+            ending: None,
+            obstacle: self.obstacle,
+        };
+        // The logs are whole without this file, and on a full disk the layer has its say.
+        let _ = run.save(&self.trace);
+        let status = signals.wait(&mut child).context("lost track of the program")?;
+        let ending =
+            status.signal().map_or(Ending::Exited(status.code().unwrap_or(0)), Ending::Signalled);
+        (run.end_ns, run.ending) = (Some(monotonic_ns()), Some(ending));
+        let _ = run.save(&self.trace);
+        if let Ok(trace) = Trace::open(&self.trace) {
+            seal(&trace, &run.host);
+        }
+        Ok(ending)
+    }
+}

@@ -1,0 +1,7 @@
+//! The `clscope` binary, on real programs and real drivers.
+//!
+//! Tests under `portable` hold on any driver, and run on the one that `TEST_DRIVER` names.
+
+mod support;
+
+mod portable;

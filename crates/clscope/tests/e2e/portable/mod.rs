@@ -1,0 +1,3 @@
+//! What holds on every driver with true timestamps.
+
+mod recording;

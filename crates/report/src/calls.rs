@@ -1,0 +1,167 @@
+//! One call as a line of text, or of JSON.
+
+use crate::units::{duration, plain};
+use clscope_analysis::{Argument, Fate, Line};
+use serde_json::{Map, Value, json};
+use std::fmt::{self, Display, Formatter};
+
+/// Text is cut to these; JSON has everything.
+const MAX_TEXT: usize = 120;
+const MAX_ITEMS: usize = 16;
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn value(argument: &Argument) -> Value {
+    match argument {
+        Argument::Null | Argument::Unknown => Value::Null,
+        Argument::Unsigned(number) => json!(number),
+        Argument::Signed(number) => json!(number),
+        Argument::Bool(flag) => json!(flag),
+        Argument::Symbol(text) | Argument::Text(text) => json!(text),
+        Argument::Object(name, _) => json!(name),
+        Argument::Inside(..) | Argument::Address(_) => json!(Shown(argument).to_string()),
+        Argument::Bytes(bytes) => {
+            Argument::number_in(bytes).map_or_else(|| json!(hex(bytes)), Value::from)
+        }
+        Argument::Code(code) => json!(code),
+        Argument::List(items) => items.iter().map(value).collect(),
+        Argument::Fields(fields) => {
+            fields.iter().map(|(name, field)| (name.clone(), value(field))).collect()
+        }
+    }
+}
+
+pub fn json(line: &Line) -> Value {
+    let arguments: Map<_, _> =
+        line.arguments.iter().map(|(name, argument)| (name.to_string(), value(argument))).collect();
+    let mut object = json!({
+        "name": line.name,
+        "pid": line.pid,
+        "tid": line.tid,
+        "start_ns": line.start_ns,
+        "end_ns": line.end_ns,
+        "status": line.status,
+    });
+    object["args"] = arguments.into();
+    if let Some(result) = &line.result {
+        object["result"] = value(result);
+    }
+    if let Some(fate) = line.command {
+        let times = fate.times();
+        object["command"] = json!({
+            "queued_ns": times.map(|times| times.queued_ns),
+            "submit_ns": times.map(|times| times.submit_ns),
+            "start_ns": times.map(|times| times.start_ns),
+            "end_ns": times.map(|times| times.end_ns),
+            "state": fate.word(),
+        });
+        if let Fate::Failed(status) = fate {
+            object["command"]["status"] = json!(status);
+        }
+        if let Some(kernel) = &line.kernel {
+            object["command"]["kernel"] = json!(kernel);
+        }
+    }
+    object
+}
+
+struct Shown<'a>(&'a Argument);
+
+fn separated<T>(
+    f: &mut Formatter,
+    items: &[T],
+    show: impl Fn(&mut Formatter, &T) -> fmt::Result,
+) -> fmt::Result {
+    for (index, item) in items.iter().enumerate().take(MAX_ITEMS) {
+        f.write_str(if index == 0 { "" } else { ", " })?;
+        show(f, item)?;
+    }
+    if items.len() > MAX_ITEMS { write!(f, ", … {} in all", items.len()) } else { Ok(()) }
+}
+
+/// The API does not say what type bytes have, so they are shown as what they most likely are.
+fn untyped(f: &mut Formatter, bytes: &[u8]) -> fmt::Result {
+    let Some(number) = Argument::number_in(bytes) else {
+        let more = if bytes.len() > 32 { "…" } else { "" };
+        return write!(f, "<{}{more}>", hex(&bytes[..bytes.len().min(32)]));
+    };
+    let everyday = |value: f64| (1e-6..1e9).contains(&value.abs());
+    match bytes.len() {
+        4 if everyday(f32::from_bits(number as u32).into()) => {
+            write!(f, "{number:#x} ({:?})", f32::from_bits(number as u32))
+        }
+        8 if everyday(f64::from_bits(number)) => {
+            write!(f, "{number:#x} ({:?})", f64::from_bits(number))
+        }
+        4 if (number as i32) < 0 => write!(f, "{number:#x} ({})", number as i32),
+        _ => number.fmt(f),
+    }
+}
+
+impl Display for Shown<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self.0 {
+            Argument::Null => f.write_str("NULL"),
+            Argument::Unknown => f.write_str(crate::units::UNKNOWN),
+            Argument::Unsigned(number) => number.fmt(f),
+            Argument::Signed(number) => number.fmt(f),
+            Argument::Bool(flag) => f.write_str(if *flag { "CL_TRUE" } else { "CL_FALSE" }),
+            Argument::Symbol(name) => f.write_str(name),
+            Argument::Object(name, Some(function)) => {
+                write!(f, "{name}<{}>", plain(function, MAX_TEXT))
+            }
+            Argument::Object(name, None) | Argument::Inside(name, 0) => name.fmt(f),
+            Argument::Inside(name, offset) => write!(f, "{name}+{offset}"),
+            Argument::Address(address) => write!(f, "{address:#x}"),
+            Argument::Text(text) => write!(f, "\"{}\"", plain(text, MAX_TEXT)),
+            Argument::Bytes(bytes) => untyped(f, bytes),
+            Argument::Code(code) => write!(f, "<{} bytes in blobs/{}>", code.bytes, code.blob),
+            Argument::List(items) => {
+                f.write_str("[")?;
+                separated(f, items, |f, item| Shown(item).fmt(f))?;
+                f.write_str("]")
+            }
+            Argument::Fields(fields) => {
+                f.write_str("{")?;
+                separated(f, fields, |f, (name, field)| write!(f, "{name}={}", Shown(field)))?;
+                f.write_str("}")
+            }
+        }
+    }
+}
+
+pub struct Text<'a>(pub &'a Line<'a>);
+
+impl Display for Text<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let line = self.0;
+        let seconds = line.start_ns.saturating_sub(line.origin_ns) as f64 / 1e9;
+        write!(f, "{seconds:10.6} [{}] {}(", line.tid, plain(line.name, MAX_TEXT))?;
+        let arguments: Vec<_> =
+            line.arguments.iter().filter(|(name, _)| *name != "errcode_ret").collect();
+        separated(f, &arguments, |f, (name, argument)| {
+            write!(f, "{}={}", plain(name, MAX_TEXT), Shown(argument))
+        })?;
+        let Some(end_ns) = line.end_ns else { return f.write_str(") did not return") };
+        match (&line.result, line.status) {
+            (Some(result), Some(status)) if line.failed => {
+                write!(f, ") = {}, {status}", Shown(result))
+            }
+            (Some(result), _) => write!(f, ") = {}", Shown(result)),
+            (None, Some(status)) => write!(f, ") = {status}"),
+            (None, None) => f.write_str(")"),
+        }?;
+        write!(f, " <{}>", duration(end_ns.saturating_sub(line.start_ns)))?;
+        match line.command {
+            None => Ok(()),
+            Some(Fate::Timed(times)) => {
+                let delay = duration(times.start_ns.saturating_sub(line.start_ns));
+                write!(f, " → ran for {}, {delay} after the call", duration(times.duration_ns()))
+            }
+            Some(Fate::Failed(status)) => write!(f, " → failed with {status}"),
+            Some(fate) => write!(f, " → {}", fate.word().replace('_', " ")),
+        }
+    }
+}

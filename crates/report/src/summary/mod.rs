@@ -1,0 +1,106 @@
+//! The summary as text: the answer first, then its grounds, on one screen.
+
+mod headline;
+mod notes;
+mod tables;
+
+use crate::table::{BOLD, DIM};
+use crate::units::{bytes, counted, duration, plain, share};
+use clscope_analysis::summary::Summary;
+use std::fmt::{self, Display, Formatter};
+
+pub struct Text<'a> {
+    pub summary: &'a Summary,
+    /// Show every row and every program, however many screens that takes.
+    pub all: bool,
+}
+
+impl Display for Text<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let summary = self.summary;
+        let limit = |rows| if self.all { usize::MAX } else { rows };
+        let command = plain(&summary.command.join(" "), limit(56));
+        write!(f, "{BOLD}{command}{BOLD:#}: {} wall", duration(summary.wall_ns))?;
+        if let Some(empty) = &summary.empty {
+            writeln!(
+                f,
+                "\n{BOLD}Nothing was recorded:{BOLD:#} {}.",
+                plain(&empty.message, usize::MAX)
+            )?;
+            let explained = |kind| matches!(kind, "not_attached" | "killed");
+            return notes::write(
+                f,
+                summary
+                    .problems
+                    .iter()
+                    .filter(|problem| !explained(problem.kind))
+                    .map(notes::problem),
+                limit(4),
+            );
+        }
+        write!(
+            f,
+            ", {}",
+            counted(
+                summary.calls.iter().map(|calls| calls.count).sum(),
+                "OpenCL call",
+                "OpenCL calls"
+            )
+        )?;
+        if summary.processes.len() > 1 {
+            write!(f, " in {} processes", summary.processes.len())?;
+        }
+        writeln!(f, "\n{}", headline::of(summary))?;
+        notes::write(f, notes::incompleteness(summary), limit(6))?;
+        writeln!(f)?;
+        tables::host_time(summary).fmt(f)?;
+        tables::devices(summary, limit(4)).fmt(f)?;
+        tables::kernels(summary, limit(6), limit(32)).fmt(f)?;
+        tables::transfers(summary, limit(4)).fmt(f)?;
+        tables::calls(summary, limit(4)).fmt(f)?;
+        tables::errors(summary, limit(3)).fmt(f)?;
+        if self.all {
+            tables::programs(summary).fmt(f)?;
+            tables::allocations(summary).fmt(f)?;
+        }
+        notes::write(f, notes::caveats(summary), limit(6))?;
+        memory(f, summary)?;
+        overhead(f, summary)
+    }
+}
+
+fn memory(f: &mut Formatter, summary: &Summary) -> fmt::Result {
+    let Some(memory) = summary
+        .processes
+        .iter()
+        .map(|process| &process.memory)
+        .max_by_key(|memory| memory.peak_bytes)
+    else {
+        return Ok(());
+    };
+    let Some(largest) = memory.largest.first() else { return Ok(()) };
+    writeln!(
+        f,
+        "{BOLD}Peak device memory{BOLD:#} {} in {}; the largest is {}, {}.",
+        bytes(memory.peak_bytes),
+        counted(memory.peak_count, "object", "objects"),
+        largest.id,
+        bytes(largest.bytes)
+    )
+}
+
+fn overhead(f: &mut Formatter, summary: &Summary) -> fmt::Result {
+    let overhead = &summary.overhead;
+    let added = overhead.on_program_threads_ns();
+    write!(
+        f,
+        "{DIM}Tracing took about {} ({}) on the program's threads",
+        duration(added),
+        share(added, summary.host_time.total_ns())
+    )?;
+    write!(f, " and {} in the background", duration(overhead.background_cpu_ns))?;
+    if summary.commands.timed > 0 {
+        write!(f, ", plus the driver's timestamps")?;
+    }
+    writeln!(f, ".{DIM:#}")
+}

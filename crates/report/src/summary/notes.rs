@@ -1,0 +1,83 @@
+//! The sentences that say what the figures leave out.
+
+use crate::table::WARNING;
+use crate::units::{count, counted, duration, plain};
+use clscope_analysis::summary::{Problem, Summary};
+use std::fmt::{self, Formatter};
+
+pub fn write(
+    f: &mut Formatter,
+    notes: impl IntoIterator<Item = String>,
+    limit: usize,
+) -> fmt::Result {
+    let notes: Vec<_> = notes.into_iter().collect();
+    for note in notes.iter().take(limit) {
+        writeln!(f, "{WARNING}{}.{WARNING:#}", plain(note, usize::MAX))?;
+    }
+    if notes.len() > limit {
+        writeln!(
+            f,
+            "{WARNING}And {} more; see `clscope report --all`.{WARNING:#}",
+            notes.len() - limit
+        )?;
+    }
+    Ok(())
+}
+
+pub fn problem(problem: &Problem) -> String {
+    format!("Incomplete: {}", problem.message)
+}
+
+/// What was lost or cut short.
+pub fn incompleteness(summary: &Summary) -> Vec<String> {
+    let mut notes: Vec<_> = summary.problems.iter().take(2).map(problem).collect();
+    notes.extend(summary.calls_in_flight.iter().map(|call| {
+        let (objects, elapsed) = (call.objects.join(", "), duration(call.elapsed_ns));
+        format!("In flight: {}({objects}) on thread {}, for {elapsed}", call.name, call.tid)
+    }));
+    notes.extend(summary.unfinished_commands.iter().map(|commands| {
+        let what = commands
+            .kernel
+            .as_ref()
+            .map_or(commands.name.clone(), |kernel| format!("kernel {kernel}"));
+        format!("Unfinished when the recording ended: {} × {what}", count(commands.count))
+    }));
+    notes.extend(summary.problems.iter().skip(2).map(problem));
+    notes
+}
+
+/// Why some figures are unknown or estimated.
+pub fn caveats(summary: &Summary) -> Vec<String> {
+    let commands = |number| counted(number, "command", "commands");
+    let fates = &summary.commands;
+    let mut notes = Vec::new();
+    if fates.no_true_times > 0 {
+        let batches = summary.other_commands.iter().find(|row| row.kind == "command_buffer");
+        let why = match batches {
+            Some(batches) if batches.totals.count >= fates.no_true_times => {
+                "drivers do not time command buffers truly"
+            }
+            _ => "the driver's timestamps are missing or fake",
+        };
+        notes.push(format!("The times of {} are unknown: {why}", commands(fates.no_true_times)));
+    }
+    if fates.not_timeable > 0 {
+        notes.push(format!(
+            "{} had no event or no profiling queue to be timed by",
+            commands(fates.not_timeable)
+        ));
+    }
+    if fates.not_sampled > 0 {
+        let launches = counted(fates.not_sampled, "launch was", "launches were");
+        notes.push(format!(
+            "{launches} counted but not timed; totals with ± are estimates, at 95% confidence"
+        ));
+    }
+    if !summary.untraced_functions.is_empty() {
+        notes.push(format!(
+            "Calls of these extension functions are not recorded: {}",
+            summary.untraced_functions.join(", ")
+        ));
+    }
+    notes
+}

@@ -1,0 +1,200 @@
+//! The summary's tables.
+
+use super::headline::Part;
+use crate::table::Table;
+use crate::units::{UNKNOWN, bandwidth, bytes, count, duration, or_unknown, plain, share};
+use clscope_analysis::Direction;
+use clscope_analysis::summary::{DeviceSummary, KernelSummary, Summary, Totals};
+
+const BAR_WIDTH: u128 = 30;
+
+fn bar(part: u64, whole: u64) -> String {
+    let eighths = (u128::from(part.min(whole)) * BAR_WIDTH * 8 / u128::from(whole.max(1))) as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
+pub fn host_time(summary: &Summary) -> Table {
+    let whole = summary.host_time.total_ns();
+    let row = |(part, ns): (Part, u64)| {
+        vec![part.label().into(), duration(ns), share(ns, whole), bar(ns, whole)]
+    };
+    let title = if summary.processes.len() > 1 { "Host time, all processes" } else { "Host time" };
+    Table::new(
+        &[title, ">", ">", ""],
+        Part::all(&summary.host_time).into_iter().map(row),
+        usize::MAX,
+    )
+}
+
+/// Tells objects of different processes apart.
+fn owner(summary: &Summary, pid: u32) -> String {
+    if summary.processes.len() > 1 { format!("[{pid}] ") } else { String::new() }
+}
+
+pub fn devices(summary: &Summary, limit: usize) -> Table {
+    let row = |row: &DeviceSummary| {
+        let DeviceSummary { pid, device, wall_ns, busy } = row;
+        let id = format!("{}{}", owner(summary, *pid), or_unknown(device.id, |id| id.to_string()));
+        let label = match (device.parent, device.compute_units) {
+            (Some(parent), Some(units)) => {
+                format!("└ {id}, {} of {parent}", crate::units::counted(units, "unit", "units"))
+            }
+            _ => format!("{id} {}", plain(device.name.as_deref().unwrap_or(UNKNOWN), 44)),
+        };
+        if busy.commands == 0 {
+            return vec![label];
+        }
+        let at_least = if busy.timed < busy.commands { "≥ " } else { "" };
+        let idle = match (busy.longest_idle_ns, busy.timed == busy.commands) {
+            (Some(ns), _) => duration(ns),
+            (None, true) => "-".into(),
+            (None, false) => UNKNOWN.into(),
+        };
+        let share = or_unknown(busy.busy_ns, |ns| format!("{at_least}{}", share(ns, *wall_ns)));
+        vec![
+            label,
+            or_unknown(busy.busy_ns, |ns| format!("{at_least}{}", duration(ns))),
+            share,
+            idle,
+        ]
+    };
+    Table::new(
+        &["Devices", ">busy", ">of wall", ">longest idle"],
+        summary.devices.iter().map(row),
+        limit,
+    )
+}
+
+fn sizes(kernel: &KernelSummary) -> String {
+    let joined = |sizes: &[u64]| sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("×");
+    let Some(shape) = kernel.shapes.first() else { return UNKNOWN.into() };
+    let more = if kernel.shapes.len() > 1 { ", …" } else { "" };
+    format!(
+        "{} / {}{more}",
+        joined(&shape.global),
+        shape.local.as_deref().map_or("auto".into(), joined)
+    )
+}
+
+pub fn kernels(summary: &Summary, limit: usize, width: usize) -> Table {
+    let all =
+        summary.kernels.iter().filter_map(|kernel| kernel.total_ns).fold(0, u64::saturating_add);
+    let mut names = std::collections::HashMap::<_, usize>::new();
+    summary.kernels.iter().for_each(|kernel| *names.entry(&kernel.name).or_default() += 1);
+    let row = |kernel: &KernelSummary| {
+        let name = match kernel.program.filter(|_| names[&kernel.name] > 1) {
+            Some(program) => format!("{} ({program})", plain(&kernel.name, width - 8)),
+            None => plain(&kernel.name, width),
+        };
+        let total = |ns| match (kernel.estimated, kernel.total_error_ns) {
+            (true, Some(error)) => format!("{} ±{}", duration(ns), share(error, ns)),
+            (true, None) => format!("{} ±{UNKNOWN}", duration(ns)),
+            (false, _) if kernel.timed < kernel.count => format!("≥ {}", duration(ns)),
+            (false, _) => duration(ns),
+        };
+        vec![
+            name,
+            count(kernel.count),
+            or_unknown(kernel.total_ns, total),
+            or_unknown(kernel.total_ns, |ns| share(ns, all)),
+            or_unknown(kernel.median_ns, duration),
+            or_unknown(kernel.p95_ns, duration),
+            sizes(kernel),
+        ]
+    };
+    let columns = ["Kernels", ">count", ">total", ">share", ">median", ">p95", "global / local"];
+    Table::new(&columns, summary.kernels.iter().map(row), limit)
+}
+
+pub fn transfers(summary: &Summary, limit: usize) -> Table {
+    let label = |direction| match direction {
+        Direction::HostToDevice => "host to device",
+        Direction::DeviceToHost => "device to host",
+        Direction::DeviceToDevice => "device to device",
+    };
+    let copies = summary.transfers.iter().map(|row| (label(row.direction), row.totals, true));
+    let others = summary.other_commands.iter().filter(|row| row.moves_data);
+    // A map or a migration may copy nothing, so it has no bandwidth.
+    let others =
+        others.map(|row| (row.kind, row.totals, matches!(row.kind, "fill" | "host_to_host")));
+    let mut rows: Vec<_> = copies.chain(others).collect();
+    rows.sort_by_key(|(_, totals, _)| std::cmp::Reverse(totals.total_ns));
+    let row = |(label, totals, has_rate): (&str, Totals, bool)| {
+        let rate =
+            if has_rate { or_unknown(totals.bytes_per_second(), bandwidth) } else { "-".into() };
+        let at_least = if totals.timed < totals.count { "≥ " } else { "" };
+        let time = or_unknown(totals.total_ns, |ns| format!("{at_least}{}", duration(ns)));
+        vec![
+            label.replace('_', " "),
+            count(totals.count),
+            totals.bytes.map_or("-".into(), bytes),
+            time,
+            rate,
+        ]
+    };
+    Table::new(
+        &["Transfers", ">count", ">bytes", ">total", ">bandwidth"],
+        rows.into_iter().map(row),
+        limit,
+    )
+}
+
+pub fn calls(summary: &Summary, limit: usize) -> Table {
+    let rows = summary.calls.iter().map(|calls| {
+        vec![
+            plain(&calls.name, 48),
+            count(calls.count),
+            duration(calls.total_ns),
+            duration(calls.total_ns / calls.count.max(1)),
+        ]
+    });
+    Table::new(&["Calls", ">count", ">total", ">mean"], rows, limit)
+}
+
+pub fn errors(summary: &Summary, limit: usize) -> Table {
+    let rows = summary.errors.iter().map(|error| {
+        let status = error.status.map_or("returned null".into(), |status| status.to_string());
+        let whose = if error.in_command { "the command failed: " } else { "" };
+        vec![plain(&error.name, 48), count(error.count), format!("{whose}{status}")]
+    });
+    Table::new(&["Errors", ">count", ""], rows, limit)
+}
+
+pub fn programs(summary: &Summary) -> Table {
+    let mut rows = Vec::new();
+    for process in &summary.processes {
+        for program in &process.catalog.programs {
+            let id = format!("{}{}", owner(summary, process.pid), program.id);
+            rows.extend(program.builds.iter().map(|build| {
+                let log = build
+                    .logs
+                    .iter()
+                    .flat_map(|log| log.text.lines())
+                    .find(|line| !line.trim().is_empty());
+                vec![
+                    id.clone(),
+                    program.origin.unwrap_or(UNKNOWN).into(),
+                    duration(build.total_ns),
+                    build.status.to_string(),
+                    plain(build.options.as_deref().unwrap_or_default(), 40),
+                    plain(log.unwrap_or_default(), 80),
+                ]
+            }));
+        }
+    }
+    Table::new(&["Builds", "from", ">time", "status", "options", "log"], rows, usize::MAX)
+}
+
+pub fn allocations(summary: &Summary) -> Table {
+    let mut all: Vec<_> = summary
+        .processes
+        .iter()
+        .flat_map(|process| process.memory.largest.iter().map(|one| (process.pid, one)))
+        .collect();
+    all.sort_by_key(|(_, allocation)| std::cmp::Reverse(allocation.bytes));
+    let rows = all
+        .into_iter()
+        .take(10)
+        .map(|(pid, one)| vec![format!("{}{}", owner(summary, pid), one.id), bytes(one.bytes)]);
+    Table::new(&["Largest memory objects", ">bytes"], rows, usize::MAX)
+}

@@ -1,0 +1,66 @@
+//! Aligned columns under a bold heading.
+
+use anstyle::{AnsiColor, Style};
+use comfy_table::{CellAlignment, presets};
+use std::fmt::{self, Display, Formatter};
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const WARNING: Style = AnsiColor::Yellow.on_default();
+
+pub struct Table {
+    /// Titles. One that starts with `>` heads a column of figures.
+    columns: Vec<&'static str>,
+    rows: Vec<Vec<String>>,
+    left_out: usize,
+}
+
+impl Table {
+    /// A table of the first `limit` of `rows`, which says how many more there are.
+    pub fn new(
+        columns: &[&'static str],
+        rows: impl IntoIterator<Item = Vec<String>>,
+        limit: usize,
+    ) -> Self {
+        let mut rows: Vec<_> = rows.into_iter().collect();
+        // A line that stands for one row would save nothing.
+        let left_out =
+            Some(rows.len().saturating_sub(limit)).filter(|&count| count > 1).unwrap_or(0);
+        rows.truncate(rows.len() - left_out);
+        Self { columns: columns.into(), rows, left_out }
+    }
+}
+
+impl Display for Table {
+    /// Nothing without rows; otherwise the table and a blank line.
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        if self.rows.is_empty() {
+            return Ok(());
+        }
+        let mut table = comfy_table::Table::new();
+        table
+            .load_style(presets::NOTHING)
+            .add_row(self.columns.iter().map(|title| title.trim_start_matches('>')));
+        for row in &self.rows {
+            table.add_row(
+                row.iter().enumerate().map(|(index, cell)| {
+                    if index == 0 { format!("  {cell}") } else { cell.clone() }
+                }),
+            );
+        }
+        for (column, title) in table.column_iter_mut().zip(&self.columns) {
+            column.set_padding((0, 2));
+            if title.starts_with('>') {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        for (index, line) in table.lines().enumerate() {
+            let style = if index == 0 { BOLD } else { Style::new() };
+            writeln!(f, "{style}{}{style:#}", line.trim_end())?;
+        }
+        if self.left_out > 0 {
+            writeln!(f, "{DIM}  and {} more{DIM:#}", self.left_out)?;
+        }
+        writeln!(f)
+    }
+}

@@ -1,0 +1,93 @@
+//! Figures and a program's text, as people read them.
+
+pub const UNKNOWN: &str = "?";
+
+/// Three significant digits, in the largest unit that leaves at least 1.
+fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
+    let mut unit = 0;
+    while value >= 999.5 && unit + 1 < units.len() {
+        value /= step;
+        unit += 1;
+    }
+    let decimals = match value {
+        _ if unit == 0 => 0,
+        ..9.995 => 2,
+        ..99.95 => 1,
+        _ => 0,
+    };
+    format!("{value:.decimals$} {}", units[unit])
+}
+
+pub fn duration(ns: u64) -> String {
+    scaled(ns as f64, 1000.0, &["ns", "µs", "ms", "s"])
+}
+
+pub fn bytes(bytes: u64) -> String {
+    scaled(bytes as f64, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB"])
+}
+
+pub fn bandwidth(bytes_per_second: f64) -> String {
+    scaled(bytes_per_second, 1000.0, &["B/s", "kB/s", "MB/s", "GB/s", "TB/s"])
+}
+
+pub fn count(count: u64) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// A count with the singular or the plural of its noun.
+pub fn counted(number: u64, one: &str, many: &str) -> String {
+    format!("{} {}", count(number), if number == 1 { one } else { many })
+}
+
+pub fn share(part: u64, whole: u64) -> String {
+    match part as f64 * 100.0 / whole.max(1) as f64 {
+        _ if part == 0 => "0%".into(),
+        ..0.05 => "<0.1%".into(),
+        percent @ ..9.95 => format!("{percent:.1}%"),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
+pub fn or_unknown<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
+    value.map_or_else(|| UNKNOWN.into(), show)
+}
+
+/// A program's text on one line of at most `width` characters, unable to steer the terminal.
+pub fn plain(text: &str, width: usize) -> String {
+    let escaped = text
+        .chars()
+        .flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] });
+    let mut shown: Vec<_> = escaped.take(width.saturating_add(1)).collect();
+    if shown.len() > width {
+        shown.truncate(width.saturating_sub(1));
+        shown.push('…');
+    }
+    shown.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_keep_three_digits_across_units() {
+        assert_eq!(
+            [0, 999, 1_000, 9_996, 999_600, 7_200_000_000_000].map(duration),
+            ["0 ns", "999 ns", "1.00 µs", "10.0 µs", "1.00 ms", "7200 s"]
+        );
+        assert_eq!([12, 4096, 64 << 20].map(bytes), ["12 B", "4.00 KiB", "64.0 MiB"]);
+        assert_eq!([7, 1000, 1_234_567].map(count), ["7", "1,000", "1,234,567"]);
+        assert_eq!(
+            [0, 1, 500, 9_999].map(|part| share(part, 10_000)),
+            ["0%", "<0.1%", "5.0%", "100%"]
+        );
+    }
+
+    #[test]
+    fn a_programs_text_cannot_steer_the_terminal() {
+        assert_eq!(plain("a\x1b[2J\nb", 80), "a\\u{1b}[2J\\nb");
+        assert_eq!(plain("äbcdef", 4), "äbc…");
+    }
+}
