@@ -28,11 +28,13 @@ pub enum Work {
 
 impl Work {
     /// Whether the command runs the program's code.
+    #[inline(always)]
     pub const fn computes(self) -> bool {
         matches!(self, Work::Kernel | Work::Native | Work::Batch)
     }
 
     /// Whether the command moves or writes memory.
+    #[inline(always)]
     pub const fn moves_data(self) -> bool {
         use Work::*;
         matches!(self, Read | Write | Copy | Memcpy | Fill | Map | Unmap | Migrate)

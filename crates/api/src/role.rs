@@ -81,6 +81,7 @@ pub enum Scalar {
 
 impl Scalar {
     /// The size of the C type in bytes.
+    #[inline(always)]
     pub const fn width(self) -> usize {
         use Scalar::*;
         match self {
@@ -140,6 +141,7 @@ pub enum Role {
 
 impl Role {
     /// The type of a parameter that is passed by value.
+    #[inline(always)]
     pub const fn by_value(self) -> Option<Scalar> {
         match self {
             Role::Value(scalar) => Some(scalar),

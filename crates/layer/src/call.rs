@@ -6,10 +6,11 @@
 use crate::entry::{self, Args, Binding};
 use crate::guard::guarded;
 use crate::loader::Loader;
+use crate::record::Recording;
 use crate::thread::{self, Calling};
 use crate::{extension, record, timing};
 use clscope_api::{Function, Len, Returns, Role, cl};
-use clscope_trace::for_each_param;
+use clscope_trace::{Timing, for_each_param};
 use std::mem::MaybeUninit;
 
 /// What an out-parameter of ours holds until the driver writes it.
@@ -28,6 +29,7 @@ struct Slots {
     properties: [MaybeUninit<u64>; PROPERTY_WORDS],
 }
 
+#[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub function: &'static Function,
     pub binding: &'a Binding,
@@ -42,67 +44,128 @@ pub struct Call<'a> {
     pub status: i32,
 }
 
+/// Says which function is being called. Where the type alone does, each closure in [`handle`] is
+/// compiled for that function, and is small enough to inline.
+pub trait Row: Copy {
+    fn function(self) -> &'static Function;
+}
+
 /// # Safety
 /// `given` must be what the program passed to the function that `binding` leads to.
 #[inline(always)]
-pub unsafe fn handle(function: &'static Function, binding: &Binding, given: &Args) -> u64 {
+pub unsafe fn handle(row: impl Row, binding: &Binding, given: &Args) -> u64 {
     let local = thread::local();
     let outer = local.calling.get();
-    let calling = Calling::new(function.id, binding.loader);
+    let calling = Calling::new(row.function().id, binding.loader);
+    // SAFETY: the caller's contract; the stages put only valid arguments in place.
+    let real =
+        |args: Args| unsafe { entry::invoke(binding.real, entry::arity(row.function()), &args) };
     if outer.is_forwarded_as(calling) {
-        // SAFETY: the caller's contract.
-        return unsafe { entry::invoke(binding.real, entry::arity(function), given) };
+        return real(*given);
     }
-    let mut slots = Slots {
-        status: NO_STATUS,
-        event: UNWRITTEN,
-        count: UNWRITTEN,
-        properties: [MaybeUninit::uninit(); _],
-    };
-    let mut call = Call {
-        function,
-        binding,
-        given,
-        args: *given,
-        slots: &raw mut slots,
-        answered: false,
-        result: 0,
-        status: 0,
-    };
-    let before = guarded(
-        #[inline(always)]
-        || {
-            call.lend_slots();
-            let recording = record::admit(local);
-            let plan = timing::before(&mut call, recording.is_some());
-            (recording.map(|thread| record::enter(thread, &call)), plan)
-        },
-    );
-    if before.is_none() {
-        call.args = *given;
-    }
+    let mut slots = MaybeUninit::<Slots>::uninit();
+    let slots = slots.as_mut_ptr();
+    let before = guarded(move || {
+        let mut call = Call::new(row.function(), binding, given, slots);
+        call.lend_slots();
+        let recording = record::admit(local);
+        let plan = timing::before(&mut call, recording.is_some());
+        let recording = record::enter(recording, &call);
+        (call, recording, plan)
+    });
+    let Some((mut call, recording, plan)) = before else { return real(*given) };
     if !call.answered {
         local.calling.set(calling);
-        // SAFETY: the caller's contract; the stages put only valid arguments in place.
-        call.result = unsafe { entry::invoke(binding.real, entry::arity(function), &call.args) };
+        call.result = real(call.args);
         local.calling.set(outer);
     }
-    let Some((recording, plan)) = before else { return call.result };
-    guarded(
-        #[inline(always)]
-        || {
-            let recording = recording.and_then(record::returned);
-            call.learn_status();
-            let timing = timing::after(&mut call, plan);
-            extension::wrap_result(&mut call);
-            if let Some(recording) = recording {
-                record::exit(recording, &call, timing);
-            }
-            timing::hand_over(&call, plan, timing, recording);
-        },
-    );
+    let after = guarded(move || {
+        let mut call = call;
+        call.function = row.function();
+        let recording = recording.and_then(record::returned);
+        call.learn_status();
+        let timing = timing::after(&mut call, plan);
+        extension::wrap_result(&mut call);
+        if let Some(recording) = recording {
+            record::exit(recording, &call, timing);
+        }
+        timing::hand_over(&call, plan, timing, recording);
+        call.result
+    });
+    call.function = row.function();
     call.return_slots();
+    after.unwrap_or(call.result)
+}
+
+/// [`handle`] for a function that only the recording stage acts on. The usual call then stays in
+/// registers from end to end; any other goes to `general`.
+///
+/// # Safety
+/// As for [`handle`].
+#[inline(always)]
+pub unsafe fn handle_plain(
+    row: impl Row,
+    binding: &Binding,
+    given: Args,
+    general: impl FnOnce(Args) -> u64,
+) -> u64 {
+    #[cold]
+    #[inline(never)]
+    fn exit_otherwise(
+        function: &'static Function,
+        binding: &Binding,
+        given: Args,
+        result: u64,
+        recording: Recording,
+    ) {
+        let mut slots = MaybeUninit::uninit();
+        guarded(|| {
+            let call = Call::new(function, binding, &given, slots.as_mut_ptr());
+            record::exit(recording, &Call { result, status: result as i32, ..call }, Timing::Off);
+        });
+    }
+    let local = thread::local();
+    let Some(lane) = record::admit_at_once(local) else { return general(given) };
+    let mut slots = MaybeUninit::uninit();
+    let mut call = Call::new(row.function(), binding, &given, slots.as_mut_ptr());
+    // Writing in place cannot panic.
+    let recording = record::enter(Some(lane), &call);
+    local.calling.set(Calling::new(call.function.id, binding.loader));
+    // SAFETY: the caller's contract.
+    call.result = unsafe { entry::invoke(binding.real, entry::arity(call.function), &given) };
+    local.calling.set(Calling::NOTHING);
+    call.learn_status();
+    if let Some(recording) = recording.and_then(record::returned)
+        && !record::exit_in_place(recording, &call, Timing::Off)
+    {
+        exit_otherwise(call.function, binding, call.args, call.result, recording);
+    }
     call.result
+}
+
+impl<'a> Call<'a> {
+    #[inline(always)]
+    fn new(
+        function: &'static Function,
+        binding: &'a Binding,
+        given: &'a Args,
+        slots: *mut Slots,
+    ) -> Self {
+        // SAFETY: `slots` is valid for writes, and `properties` may stay uninitialised.
+        unsafe {
+            ((*slots).status, (*slots).event, (*slots).count) = (NO_STATUS, UNWRITTEN, UNWRITTEN)
+        };
+        Self {
+            function,
+            binding,
+            given,
+            args: *given,
+            slots,
+            answered: false,
+            result: 0,
+            status: 0,
+        }
+    }
 }
 
 impl Call<'_> {
@@ -271,7 +334,7 @@ impl Call<'_> {
     /// [`Self::aside`] for a stage that changes nothing.
     #[inline(always)]
     pub fn inspect<T>(&self, stage: impl FnOnce(&Call) -> T) -> T {
-        Call { ..*self }.aside(|call| stage(call))
+        { *self }.aside(move |call| stage(call))
     }
 }
 

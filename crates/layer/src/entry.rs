@@ -6,7 +6,7 @@
 
 use crate::call;
 use crate::loader::Loader;
-use clscope_api::{Class, FUNCTIONS, Function, Id, MAX_PARAMS};
+use clscope_api::{Class, FUNCTIONS, Function, Id, MAX_PARAMS, Param, Role};
 use seq_macro::seq;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::*};
@@ -59,6 +59,7 @@ pub fn bind(function: &Function, real: usize, loader: &'static Loader) -> Option
 }
 
 /// How many arguments a wrapper passes on.
+#[inline(always)]
 pub const fn arity(function: &Function) -> usize {
     if matches!(function.class, Class::Opaque) { MAX_PARAMS } else { function.params.len() }
 }
@@ -104,24 +105,41 @@ const fn is_hot(id: Id) -> bool {
     )
 }
 
+impl call::Row for &'static Function {
+    #[inline(always)]
+    fn function(self) -> Self {
+        self
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Hot<const ROW: usize>;
+
+/// A copy of the row, since the optimiser does not look into another crate's static.
+impl<const ROW: usize> Hot<ROW> {
+    const PARAMS: &[Param; MAX_PARAMS] = &{
+        let given = FUNCTIONS[ROW].params;
+        let mut params = [Param { name: "", role: Role::Blocking }; MAX_PARAMS];
+        params.split_at_mut(given.len()).0.copy_from_slice(given);
+        params
+    };
+    const FUNCTION: &Function = &Function {
+        params: Self::PARAMS.split_at(FUNCTIONS[ROW].params.len()).0,
+        ..FUNCTIONS[ROW]
+    };
+}
+
+impl<const ROW: usize> call::Row for Hot<ROW> {
+    #[inline(always)]
+    fn function(self) -> &'static Function {
+        Self::FUNCTION
+    }
+}
+
 #[inline(never)]
 unsafe fn interpreted(row: usize, binding: &Binding, args: &Args) -> u64 {
     // SAFETY: the caller's contract.
     unsafe { call::handle(&FUNCTIONS[row], binding, args) }
-}
-
-#[inline(always)]
-unsafe fn dispatch<const ROW: usize>(slot: usize, args: &Args) -> u64 {
-    // SAFETY: a wrapper is handed out only once its slot is bound. The arguments are the
-    // program's, as valid as they would be for the real function.
-    unsafe {
-        let binding = &*BINDINGS[ROW][slot].load(Acquire);
-        if const { is_hot(FUNCTIONS[ROW].id) } {
-            call::handle(const { &FUNCTIONS[ROW] }, binding, args)
-        } else {
-            interpreted(ROW, binding, args)
-        }
-    }
 }
 
 /// Defines `wrapper`, which picks by arity. Arguments in registers can be read whether or not the
@@ -130,10 +148,25 @@ macro_rules! wrappers {
     ($($name:ident $count:literal)*) => {
         $(seq!(N in 0..$count {
             unsafe extern "C-unwind" fn $name<const ROW: usize, const SLOT: usize>(#(a~N: u64,)*) -> u64 {
-                let mut args = [0; MAX_PARAMS];
-                #(args[N] = a~N;)*
-                // SAFETY: the program has called an OpenCL function.
-                unsafe { dispatch::<ROW>(SLOT, &args) }
+                /// One copy for all slots, with the arguments still in their registers.
+                #[inline(never)]
+                #[allow(clippy::too_many_arguments)]
+                unsafe fn shared<const ROW: usize>(#(a~N: u64,)* binding: &Binding) -> u64 {
+                    let mut args = [0; MAX_PARAMS];
+                    #(args[N] = a~N;)*
+                    // SAFETY: the program has called an OpenCL function with these arguments.
+                    unsafe {
+                        if const { is_hot(FUNCTIONS[ROW].id) && matches!(FUNCTIONS[ROW].class, Class::SetArgument) } {
+                            call::handle_plain(Hot::<ROW>, binding, args, |args| interpreted(ROW, binding, &args))
+                        } else if const { is_hot(FUNCTIONS[ROW].id) } {
+                            call::handle(Hot::<ROW>, binding, &args)
+                        } else {
+                            interpreted(ROW, binding, &args)
+                        }
+                    }
+                }
+                // SAFETY: a wrapper is handed out only once its slot is bound.
+                unsafe { shared::<ROW>(#(a~N,)* &*BINDINGS[ROW][SLOT].load(Acquire)) }
             }
         });)*
 

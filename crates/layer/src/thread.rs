@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 pub struct Calling(u32);
 
 impl Calling {
-    const NOTHING: Self = Self(u32::MAX);
+    pub const NOTHING: Self = Self(u32::MAX);
 
     #[inline(always)]
     pub fn new(id: Id, loader: &Loader) -> Self {
@@ -112,10 +112,10 @@ impl ThreadLane {
 
     #[cold]
     #[inline(never)]
-    fn stop(self) {
+    pub fn stop(self) {
         // SAFETY: only this thread uses the memory.
         unsafe { (*self.0.as_ptr()).state = State::Stopped };
-        process::announce_stop();
+        crate::guard::guarded(process::announce_stop);
     }
 
     pub fn note(self, kind: NoteKind, words: &[u64], bytes: &[u8]) {
@@ -129,6 +129,13 @@ impl ThreadLane {
 }
 
 impl Local {
+    /// The thread's lane, if it has one that is recording and is in no other call.
+    #[inline(always)]
+    pub fn ready_lane(&self) -> Option<ThreadLane> {
+        let lane = ThreadLane(NonNull::new(self.thread.get())?);
+        (lane.is_recording() && self.calling.get() == Calling::NOTHING).then_some(lane)
+    }
+
     /// The thread's lane, unless nothing is being recorded.
     #[inline(always)]
     pub fn lane(&self) -> Option<ThreadLane> {

@@ -5,6 +5,11 @@
 
 #![allow(unsafe_code)]
 
+/// A tick is four cycles: finer than the counter can be read, and the time of a short call then
+/// fits in a byte.
+#[cfg(target_arch = "x86_64")]
+const CYCLE_SHIFT: u32 = 2;
+
 fn read(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is valid for the write.
@@ -54,7 +59,7 @@ impl Clock {
         #[cfg(target_arch = "x86_64")]
         if self.cycles {
             // SAFETY: every x86-64 processor has the instruction.
-            return unsafe { std::arch::x86_64::_rdtsc() };
+            return unsafe { std::arch::x86_64::_rdtsc() } >> CYCLE_SHIFT;
         }
         monotonic_ns()
     }

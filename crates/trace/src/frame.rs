@@ -18,6 +18,7 @@ pub mod kind {
     pub const VITALS: u8 = 4;
 }
 
+pub const CODEC_STORED: u8 = 0;
 pub const CODEC_ZSTD: u8 = 1;
 
 /// What a frame says about its payload.
@@ -42,6 +43,18 @@ pub struct Header {
 }
 
 impl Header {
+    pub fn of(label: Label, codec: u8, stored: &[u8], raw_len: usize) -> Self {
+        let (stored_len, raw_len) = (stored.len() as u32, raw_len as u32);
+        Self {
+            version: FORMAT_VERSION,
+            codec,
+            stored_len,
+            raw_len,
+            checksum: xxh3_64(stored),
+            label,
+        }
+    }
+
     pub fn encode(&self) -> [u8; HEADER_LEN] {
         let Label { kind, lane, sequence, table, anchor } = self.label;
         let mut out = [0; HEADER_LEN];
@@ -105,15 +118,9 @@ impl Framer {
         }
         let (head, body) = self.frame.split_at_mut(HEADER_LEN);
         let stored = self.compressor.compress_to_buffer(payload, body)?;
-        let header = Header {
-            version: FORMAT_VERSION,
-            codec: CODEC_ZSTD,
-            stored_len: stored as u32,
-            raw_len: payload.len() as u32,
-            checksum: xxh3_64(&body[..stored]),
-            label,
-        };
-        head.copy_from_slice(&header.encode());
+        head.copy_from_slice(
+            &Header::of(label, CODEC_ZSTD, &body[..stored], payload.len()).encode(),
+        );
         Ok(&self.frame[..HEADER_LEN + stored])
     }
 }

@@ -6,8 +6,13 @@ pub(crate) mod tag {
     pub const COMPLETION: u64 = 2;
     /// A piece of a record that is too long for a chunk.
     pub const FRAGMENT: u64 = 3;
-    /// The entry of function 0. Its exit follows, then the entry of function 1.
-    pub const FIRST_CALL: u64 = 8;
+    /// The first tag of function 0. Each function has one for each of the three below.
+    pub const FIRST_CALL: u64 = 4;
+    pub const PER_FUNCTION: u64 = 3;
+    pub const ENTRY: u64 = 0;
+    pub const SUCCESS: u64 = 1;
+    /// An exit with a status other than 0.
+    pub const FAILURE: u64 = 2;
 }
 
 /// What stands before the data behind a pointer. Above these, it is `LENGTH` plus the length.

@@ -17,6 +17,7 @@ pub enum Wire {
 }
 
 impl Wire {
+    #[inline(always)]
     pub const fn of(role: Role) -> Self {
         use Role::*;
         match role {
@@ -31,19 +32,24 @@ impl Wire {
     }
 
     /// How many words of the previous call the next one is stored as differences from.
+    #[inline(always)]
     pub(crate) const fn remembered(self) -> usize {
         match self {
             Self::Word => 1,
             Self::Words => REMEMBERED_ELEMENTS,
-            Self::Omitted | Self::Bytes => 0,
+            // One for values of 4 bytes, and one for values of 8.
+            Self::Bytes => 2,
+            Self::Omitted => 0,
         }
     }
 }
 
+#[inline(always)]
 pub(crate) const fn has_result(function: &Function) -> bool {
     matches!(function.returns, Returns::Value(_))
 }
 
+#[inline(always)]
 pub(crate) const fn is_command(function: &Function) -> bool {
     matches!(function.class, Class::Command(_))
 }

@@ -26,15 +26,22 @@ pub fn admit(local: &Local) -> Option<ThreadLane> {
     local.lane()
 }
 
+/// [`admit`], where that takes no work.
+#[inline(always)]
+pub fn admit_at_once(local: &Local) -> Option<ThreadLane> {
+    local.ready_lane()
+}
+
 /// Writes the entry before the real call, so that a crash or a hang in it can be named.
 #[inline(always)]
-pub fn enter(lane: ThreadLane, call: &Call) -> Recording {
+pub fn enter(lane: Option<ThreadLane>, call: &Call) -> Option<Recording> {
+    let lane = lane?;
     let start = lane.with(|lane| lane.now());
     lane.write(
         #[inline(always)]
         |lane| lane.enter(call.function, call.given),
     );
-    Recording { lane, start, end: start }
+    Some(Recording { lane, start, end: start })
 }
 
 /// Takes the time of the return.
@@ -45,29 +52,46 @@ pub fn returned(recording: Recording) -> Option<Recording> {
 }
 
 #[inline(always)]
-pub fn exit(recording: Recording, call: &Call, timing: Timing) {
+fn outcome(call: &Call, timing: Timing) -> Outcome {
     let result = if matches!(call.function.returns, Returns::Value(_)) { call.result } else { 0 };
-    let outcome = Outcome { status: call.status, result, timing };
+    Outcome { status: call.status, result, timing }
+}
+
+/// Writes the exit straight from the program's memory, if that is safe and the record is short.
+#[inline(always)]
+pub fn exit_in_place(recording: Recording, call: &Call, timing: Timing) -> bool {
+    if !call.succeeded() || !pointees::are_direct(call.function) {
+        return false;
+    }
+    let (mut fields, event) = ([Field::Null; MAX_PARAMS], pointees::event_bytes(call));
+    for_each_param!(call.function, |position, role| {
+        // SAFETY: the call has succeeded.
+        fields[position] = unsafe { pointees::direct(call, position, role, &event) };
+    });
+    let outcome = outcome(call, timing);
+    let written = recording.lane.with(
+        #[inline(always)]
+        |lane| lane.exit_if_short(call.function, outcome, &fields),
+    );
+    if written == Some(false) {
+        recording.lane.stop();
+    }
+    written.is_some()
+}
+
+#[inline(always)]
+pub fn exit(recording: Recording, call: &Call, timing: Timing) {
     let lane = recording.lane;
-    if call.succeeded() && pointees::are_direct(call.function) {
-        let (mut fields, event) = ([Field::Null; MAX_PARAMS], pointees::event_bytes(call));
-        for_each_param!(call.function, |position, role| {
-            // SAFETY: the call has succeeded.
-            fields[position] = unsafe { pointees::direct(call, position, role, &event) };
-        });
-        lane.write(
-            #[inline(always)]
-            |lane| lane.exit(call.function, outcome, &fields),
-        );
-    } else {
-        call.inspect(|call| {
+    if !exit_in_place(recording, call, timing) {
+        call.inspect(move |call| {
+            let outcome = outcome(call, timing);
             pointees::with_copies(call, |fields| {
                 lane.write(|lane| lane.exit(call.function, outcome, fields))
             });
         });
     }
     if facts::are_wanted(call.function) {
-        call.inspect(|call| facts::describe(lane, call));
+        call.inspect(move |call| facts::describe(lane, call));
     }
 }
 

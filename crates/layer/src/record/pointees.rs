@@ -38,16 +38,15 @@ pub fn are_direct(function: &Function) -> bool {
 /// How many bytes a pointer with a direct role leads to. Outputs need a call that succeeded.
 #[inline(always)]
 fn length(call: &Call, role: Role) -> Option<u64> {
-    let array = |scalar: Scalar, len| {
-        let count = match len {
-            Len::Fixed(count) => count.into(),
-            Len::Count(count) => call.arg(count),
-            Len::Filled(capacity, count) => call.count_at(count, 4)?.min(call.arg(capacity)),
-        };
-        count.checked_mul(scalar.width() as u64)
-    };
     match role {
-        Role::In(scalar, len) | Role::Out(scalar, len) => array(scalar, len),
+        Role::In(scalar, len) | Role::Out(scalar, len) => {
+            let count = match len {
+                Len::Fixed(count) => count.into(),
+                Len::Count(count) => call.arg(count),
+                Len::Filled(capacity, count) => call.count_at(count, 4)?.min(call.arg(capacity)),
+            };
+            count.checked_mul(scalar.width() as u64)
+        }
         Role::WaitList(count) => Some(call.arg(count) * 8),
         Role::Bytes(size) => Some(call.arg(size)),
         Role::Answer(capacity, size) => Some(call.count_at(size, 8)?.min(call.arg(capacity))),

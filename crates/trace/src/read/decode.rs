@@ -162,8 +162,12 @@ impl Plan {
     #[inline(always)]
     pub fn entry(&self, input: &mut Input, state: &mut [u64], call: &mut Pending) -> Option<()> {
         call.slots[..self.params].fill(Slot::Unknown);
+        let changed = input.number()?;
         for step in &self.entry {
-            call.slots[step.position] = Slot::Word(input.delta(&mut state[step.state])?);
+            if changed >> step.position & 1 == 1 {
+                input.delta(&mut state[step.state])?;
+            }
+            call.slots[step.position] = Slot::Word(state[step.state]);
         }
         Some(())
     }
@@ -175,10 +179,11 @@ impl Plan {
         state: &mut [u64],
         call: &mut Pending,
         out: &mut Returned,
+        failed: bool,
     ) -> Option<()> {
         out.words.clear();
         out.bytes.clear();
-        out.status = input.signed()? as i32;
+        out.status = if failed { input.signed()? as i32 } else { 0 };
         out.result = match self.result {
             Some(slot) => input.delta(&mut state[slot])?,
             None => 0,
@@ -195,7 +200,15 @@ impl Plan {
                 (field::UNKNOWN, _) => Slot::Unknown,
                 (len, Wire::Bytes) => {
                     let from = out.bytes.len();
-                    out.bytes.extend_from_slice(input.take(len - field::LENGTH)?);
+                    match len - field::LENGTH {
+                        4 => out
+                            .bytes
+                            .extend((input.delta(&mut state[step.state])? as u32).to_le_bytes()),
+                        8 => {
+                            out.bytes.extend(input.delta(&mut state[step.state + 1])?.to_le_bytes())
+                        }
+                        len => out.bytes.extend_from_slice(input.take(len)?),
+                    }
                     Slot::Bytes(from as u32, out.bytes.len() as u32)
                 }
                 (len, _) => {

@@ -1,7 +1,7 @@
 //! Finds and checks the frames of a log.
 
 use super::trace::open_plain;
-use crate::frame::{CODEC_ZSTD, HEADER_LEN, Header, MAGIC, MAX_PAYLOAD};
+use crate::frame::{CODEC_STORED, CODEC_ZSTD, HEADER_LEN, Header, MAGIC, MAX_PAYLOAD};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -96,13 +96,17 @@ impl Unpacker {
         out: &mut Vec<u8>,
     ) -> Option<()> {
         let Header { codec, stored_len, raw_len, checksum, .. } = frame.header;
-        if codec != CODEC_ZSTD || stored_len as usize > MAX_PAYLOAD || raw_len as usize > limit {
+        if stored_len as usize > MAX_PAYLOAD || raw_len as usize > limit {
             return None;
         }
         self.stored.resize(stored_len as usize, 0);
         file.read_exact_at(&mut self.stored, frame.offset).ok()?;
         if xxh3_64(&self.stored) != checksum {
             return None;
+        }
+        if codec != CODEC_ZSTD {
+            std::mem::swap(&mut self.stored, out);
+            return (codec == CODEC_STORED && stored_len == raw_len).then_some(());
         }
         out.resize(raw_len as usize, 0);
         let len = self.decompressor.decompress_to_buffer(&self.stored, &mut out[..]).ok()?;

@@ -163,8 +163,9 @@ impl Decoder {
                 _ => None,
             };
         };
-        let function = usize::try_from(call / 2).ok()?;
-        if call % 2 == 0 {
+        let function = usize::try_from(call / tag::PER_FUNCTION).ok()?;
+        let failed = call % tag::PER_FUNCTION == tag::FAILURE;
+        if call % tag::PER_FUNCTION == tag::ENTRY {
             if lane.depth == lane.stack.len() {
                 self.deepen(lane, emit);
             }
@@ -186,7 +187,7 @@ impl Decoder {
             // Its entry was in a lost chunk.
             let plan = self.plans.get(function)?;
             return plan
-                .exit(input, state, &mut Pending::default(), &mut self.returned)
+                .exit(input, state, &mut Pending::default(), &mut self.returned, failed)
                 .map(|()| true);
         };
         if depth + 1 < lane.depth {
@@ -194,7 +195,7 @@ impl Decoder {
             self.abandon(lane, emit);
         }
         let pending = &mut lane.stack[depth];
-        if self.plans[function].exit(input, state, pending, &mut self.returned).is_none() {
+        if self.plans[function].exit(input, state, pending, &mut self.returned, failed).is_none() {
             pending.forget_fields();
             return None;
         }

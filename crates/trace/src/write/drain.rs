@@ -1,85 +1,89 @@
-//! The background threads that move full chunks to the log, grow the pool and keep the heartbeat.
+//! The background thread that moves full chunks to the log, grows the pool and keeps the heartbeat.
 
 use super::files::{Failure, Files};
 use super::pool::Chunk;
 use super::recorder::{Errand, Queues};
-use super::{Options, Recorder, spawn_background, thread};
+use super::{Options, Recorder, thread};
 use crate::clock::{Clock, thread_cpu_ns};
-use crate::frame::{Framer, Label, kind};
+use crate::frame::{CODEC_STORED, Framer, Header, Label, kind};
 use crate::pool_layout::{BLOCK_LEN, POOL_MAGIC};
 use crate::{Signature, StopReason, Vital};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::mpsc::SyncSender;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 /// Full chunks that are worth a wake-up, which costs the waker several microseconds.
-pub const BATCH: usize = 4;
+pub const BATCH: usize = 8;
 /// With fewer free chunks than this, the pool grows.
 pub const LOW_WATER: usize = 2;
 const FIRST_CHUNKS: usize = 4;
 /// The chunks that the pool may have beyond one for each lane: 12 MiB.
 const SPARE_CHUNKS: usize = 192;
-/// Full chunks per thread of the drain at which it takes on another.
-const BACKLOG: usize = 12;
 const HEARTBEAT: Duration = Duration::from_millis(20);
 
+/// Compressing a call costs more than recording it, and takes a processor that the program may
+/// want. So it gets one part in this many of the time; in a flood, chunks are stored as they are.
+const COMPRESSION_SHARE: u32 = 16;
+/// How far compression may run ahead of its share.
+const COMPRESSION_CREDIT: Duration = Duration::from_millis(50);
+
 struct Drain {
-    recorder: Recorder,
-    files: Mutex<Files>,
+    recorder: &'static Recorder,
+    files: Files,
+    framer: Framer,
     table: u32,
     spare_chunks: usize,
-    max_threads: usize,
-    /// Signalled when the helpers have chunks to compress.
-    backlog: Condvar,
+    /// When the compression done so far will have been within its share.
+    paid_up: Instant,
+    last_beat: Instant,
+    counted_cpu_ns: u64,
 }
 
-/// The drain's first thread.
 pub fn run(options: &Options, reply: &SyncSender<io::Result<&'static Recorder>>) {
     thread::leave_descriptor_table();
-    match Framer::new().and_then(|mut framer| Ok((Drain::new(options, &mut framer)?, framer))) {
-        Ok((drain, mut framer)) => {
-            let _ = reply.send(Ok(&drain.recorder));
-            drain.guarded(|| drain.lead(&mut framer));
+    match Drain::new(options) {
+        Ok(mut drain) => {
+            let recorder = drain.recorder;
+            let _ = reply.send(Ok(recorder));
+            let _ = catch_unwind(AssertUnwindSafe(|| drain.serve()));
+            // No lane may wait for a thread that has died.
+            recorder.stop(StopReason::Panic);
         }
         Err(error) => drop(reply.send(Err(error))),
     }
 }
 
 impl Drain {
-    fn new(options: &Options, framer: &mut Framer) -> io::Result<&'static Self> {
+    fn new(options: &Options) -> io::Result<Self> {
         let clock = Clock::detect();
         let anchor = clock.anchor();
         let (files, vitals) = Files::create(options)?;
+        let (queues, work, room) = (Mutex::default(), Condvar::new(), Condvar::new());
         let signatures = Signature::encode_table();
-        let processors = std::thread::available_parallelism().map_or(1, usize::from);
-        let drain: &Self = Box::leak(Box::new(Self {
-            recorder: Recorder {
-                clock,
-                vitals,
-                queues: Mutex::default(),
-                work: Condvar::new(),
-                room: Condvar::new(),
-            },
-            files: Mutex::new(files),
+        let mut drain = Self {
+            recorder: Box::leak(Box::new(Recorder { clock, vitals, queues, work, room })),
+            files,
+            framer: Framer::new()?,
             table: Signature::table_id(&signatures),
             // Under a size limit, leave most of it to the log.
             spare_chunks: options.max_size.map_or(SPARE_CHUNKS, |limit| {
                 (limit as usize / 8 / BLOCK_LEN).clamp(1, SPARE_CHUNKS)
             }),
-            max_threads: (processors / 2).clamp(1, 8),
-            backlog: Condvar::new(),
-        }));
+            paid_up: Instant::now(),
+            last_beat: Instant::now(),
+            counted_cpu_ns: 0,
+        };
         drain.recorder.vital(Vital::Table).store(drain.table.into(), Relaxed);
         drain.recorder.vital(Vital::Magic).store(POOL_MAGIC, Relaxed);
-        drain.attempt(|files| {
+        drain.attempt(|Self { files, framer, table, .. }| {
             for (kind, payload) in
                 [(kind::PROCESS, options.process.encode()), (kind::SIGNATURES, signatures)]
             {
-                let label = Label { kind, table: drain.table, anchor, ..Label::default() };
-                files.append(framer.frame(label, &payload)?)?;
+                let label = Label { kind, table: *table, anchor, ..Label::default() };
+                files.append(&[framer.frame(label, &payload)?])?;
             }
             files.charge(BLOCK_LEN)
         });
@@ -88,139 +92,94 @@ impl Drain {
         Ok(drain)
     }
 
-    fn files(&self) -> MutexGuard<'_, Files> {
-        self.files.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Stops the recording if `work` fails.
-    fn attempt(&self, work: impl FnOnce(&mut Files) -> Result<(), Failure>) {
-        let result = work(&mut self.files());
-        result.unwrap_or_else(|failure| self.recorder.fail(failure));
+    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Failure>) {
+        work(self).unwrap_or_else(|failure| self.recorder.fail(failure));
     }
 
-    /// No lane may wait for a thread that has died.
-    fn guarded(&self, work: impl FnOnce()) {
-        if catch_unwind(AssertUnwindSafe(work)).is_err() {
-            self.recorder.stop(StopReason::Panic);
-        }
-    }
-
-    fn lead(&'static self, framer: &mut Framer) {
-        let recorder = &self.recorder;
-        let (mut threads, mut cpu_ns, mut last_beat) = (1, 0, Instant::now());
-        let mut spare_chunks = self.spare_chunks;
+    fn serve(&mut self) -> ! {
+        let recorder = self.recorder;
         loop {
             let mut queues = recorder.lock();
             if let Some((errand, done)) = queues.errands.pop_front() {
                 drop(queues);
                 match errand {
                     Errand::Blob(..) if recorder.is_stopped() => {}
-                    Errand::Blob(id, bytes) => self.attempt(|files| files.store_blob(id, &bytes)),
-                    Errand::Beat => {
-                        self.account(&mut cpu_ns);
-                        self.beat();
+                    Errand::Blob(id, bytes) => {
+                        self.attempt(|drain| drain.files.store_blob(id, &bytes))
                     }
+                    Errand::Beat => self.beat(),
                 }
                 let _ = done.send(());
-            } else if let Some((count, needed)) = self.growth(&queues, spare_chunks) {
+            } else if let Some((count, needed)) = self.growth(&queues) {
                 drop(queues);
-                if !self.grow(count, needed) {
-                    spare_chunks = 0;
-                }
-            } else if let Some(chunk) = self.next_full(&mut queues) {
-                let waiting = queues.full.len();
+                self.grow(count, needed);
+            } else if !recorder.is_stopped()
+                && let Some(chunk) = queues.full.pop_front()
+            {
                 drop(queues);
-                if waiting > BACKLOG * threads && threads < self.max_threads {
-                    threads += 1;
-                    // Without the helper, lanes only wait longer.
-                    let _ = spawn_background("drain", || self.guarded(|| self.help()));
-                }
-                if waiting > BATCH {
-                    self.backlog.notify_all();
-                }
-                self.write(chunk, framer);
+                self.attempt(|drain| drain.write(chunk));
             } else {
                 drop(recorder.work.wait_timeout(queues, HEARTBEAT));
             }
-            if last_beat.elapsed() >= HEARTBEAT {
-                last_beat = Instant::now();
-                self.account(&mut cpu_ns);
+            if self.last_beat.elapsed() >= HEARTBEAT {
                 self.beat();
             }
         }
     }
 
-    fn help(&self) {
-        let Ok(mut framer) = Framer::new() else { return };
-        let mut cpu_ns = 0;
-        loop {
-            let mut queues = self.recorder.lock();
-            match self.next_full(&mut queues) {
-                Some(chunk) => {
-                    drop(queues);
-                    self.write(chunk, &mut framer);
-                    self.account(&mut cpu_ns);
-                }
-                None => drop(self.backlog.wait(queues)),
-            }
-        }
-    }
-
-    fn next_full(&self, queues: &mut Queues) -> Option<Chunk> {
-        if self.recorder.is_stopped() { None } else { queues.full.pop_front() }
-    }
-
     /// How many chunks to add, and whether a lane would wait for ever without them.
-    fn growth(&self, queues: &Queues, spare_chunks: usize) -> Option<(usize, bool)> {
+    fn growth(&self, queues: &Queues) -> Option<(usize, bool)> {
         // The device lane is not among `lanes`.
         let held = queues.lanes as usize + 1;
-        let room = (held + spare_chunks).saturating_sub(queues.chunks);
+        let room = (held + self.spare_chunks).saturating_sub(queues.chunks);
         let low = queues.free.len() < LOW_WATER && !self.recorder.is_stopped();
         (low && room > 0).then_some((room.min(queues.chunks).min(32), queues.chunks < held))
     }
 
-    fn grow(&self, count: usize, needed: bool) -> bool {
-        let grown = self.files().grow_pool(count);
-        match grown {
+    fn grow(&mut self, count: usize, needed: bool) {
+        match self.files.grow_pool(count) {
             Ok(chunks) => {
                 let mut queues = self.recorder.lock();
                 queues.chunks += chunks.len();
                 queues.free.splice(..0, chunks);
                 self.recorder.room.notify_all();
-                return true;
             }
             Err(failure) if needed => self.recorder.fail(failure),
-            Err(_) => {}
+            Err(_) => self.spare_chunks = 0,
         }
-        false
     }
 
-    fn write(&self, chunk: Chunk, framer: &mut Framer) {
+    fn write(&mut self, chunk: Chunk) -> Result<(), Failure> {
         let (lane, sequence) = chunk.lane_and_sequence();
         let anchor = self.recorder.clock.anchor();
         let label = Label { kind: kind::CHUNK, lane, sequence, table: self.table, anchor };
-        let frame = framer.frame(label, chunk.contents());
-        self.attempt(|files| {
-            files.append(frame?)?;
-            chunk.published().store(0, Release);
-            let mut queues = self.recorder.lock();
-            queues.free.push(chunk);
-            if queues.stalled > 0 {
-                self.recorder.room.notify_one();
-            }
-            Ok(())
-        });
-    }
-
-    fn account(&self, counted_ns: &mut u64) {
-        let now = thread_cpu_ns();
-        self.recorder.vital(Vital::BackgroundNs).fetch_add(now - *counted_ns, Relaxed);
-        *counted_ns = now;
+        let (contents, began) = (chunk.contents(), Instant::now());
+        if self.paid_up <= began + COMPRESSION_CREDIT {
+            let cpu_ns = thread_cpu_ns();
+            let frame = self.framer.frame(label, contents)?;
+            let cost = Duration::from_nanos(thread_cpu_ns() - cpu_ns);
+            self.paid_up = self.paid_up.max(began) + cost * COMPRESSION_SHARE;
+            self.files.append(&[frame])?;
+        } else {
+            let header = Header::of(label, CODEC_STORED, contents, contents.len());
+            self.files.append(&[&header.encode(), contents])?;
+        }
+        chunk.published().store(0, Release);
+        let mut queues = self.recorder.lock();
+        queues.free.push(chunk);
+        if queues.stalled > 0 {
+            self.recorder.room.notify_one();
+        }
+        Ok(())
     }
 
     /// Leaves an anchor in the pool: it calibrates the ticks, and dates a sudden death.
-    fn beat(&self) {
-        let recorder = &self.recorder;
+    fn beat(&mut self) {
+        let recorder = self.recorder;
+        self.last_beat = Instant::now();
+        let counted = std::mem::replace(&mut self.counted_cpu_ns, thread_cpu_ns());
+        recorder.vital(Vital::BackgroundNs).fetch_add(self.counted_cpu_ns - counted, Relaxed);
         let anchor = recorder.clock.anchor();
         let beats = recorder.vital(Vital::Beats).load(Relaxed) + 1;
         let (tick, ns) = match beats % 2 {
@@ -230,6 +189,6 @@ impl Drain {
         recorder.vital(tick).store(anchor.tick, Relaxed);
         recorder.vital(ns).store(anchor.ns, Relaxed);
         recorder.vital(Vital::Beats).store(beats, Release);
-        self.attempt(|files| files.mirror(recorder.vitals));
+        self.attempt(|drain| drain.files.mirror(recorder.vitals));
     }
 }

@@ -20,6 +20,7 @@ macro_rules! for_each_param {
         $crate::for_each_param!(@ $function, $position, $role, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
     };
     (@ $function:expr, $position:ident, $role:ident, $body:block, $($index:literal)*) => {
+        #[allow(unused_assignments)]
         'params: {$(
             let Some(param) = $function.params.get($index) else { break 'params };
             let ($position, $role): (usize, _) = ($index, param.role);
@@ -97,16 +98,25 @@ impl Output {
     fn raw(&mut self, bytes: &[u8]) {
         // SAFETY: every bound allows for the bytes that its record copies.
         unsafe {
-            // Most kernel arguments have one of two sizes, which then need no call to `memcpy`.
-            match bytes.len() {
-                4 => self.0.copy_from_nonoverlapping(bytes.as_ptr(), 4),
-                8 => self.0.copy_from_nonoverlapping(bytes.as_ptr(), 8),
-                len => self.0.copy_from_nonoverlapping(bytes.as_ptr(), len),
-            }
+            self.0.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
             self.0 = self.0.add(bytes.len());
         }
     }
 
+    /// Most kernel arguments and answers are numbers of one of two sizes.
+    #[inline(always)]
+    fn bytes(&mut self, bytes: &[u8], remembered: &mut [u64]) {
+        self.number(field::LENGTH + bytes.len() as u64);
+        if let Ok(value) = bytes.try_into() {
+            self.delta(u32::from_le_bytes(value).into(), &mut remembered[0]);
+        } else if let Ok(value) = bytes.try_into() {
+            self.delta(u64::from_le_bytes(value), &mut remembered[1]);
+        } else {
+            self.raw(bytes);
+        }
+    }
+
+    #[inline(always)]
     fn words(&mut self, bytes: &[u8], width: usize, remembered: &mut [u64]) {
         self.number(field::LENGTH + (bytes.len() / width) as u64);
         let mut previous = 0;
@@ -136,6 +146,11 @@ pub trait Encode {
     fn body(&self, out: &mut Output, state: &mut State);
 }
 
+#[inline(always)]
+fn first_tag(function: &Function) -> u64 {
+    tag::FIRST_CALL + tag::PER_FUNCTION * function.id as u64
+}
+
 pub struct Entry<'a> {
     pub function: &'a Function,
     pub args: &'a [u64],
@@ -144,24 +159,36 @@ pub struct Entry<'a> {
 impl Encode for Entry<'_> {
     #[inline(always)]
     fn tag(&self) -> u64 {
-        tag::FIRST_CALL + 2 * self.function.id as u64
+        first_tag(self.function) + tag::ENTRY
     }
 
     #[inline(always)]
     fn bound(&self) -> usize {
-        (2 + MAX_PARAMS) * MAX_LEN
+        (3 + MAX_PARAMS) * MAX_LEN
     }
 
     #[inline(always)]
     fn body(&self, out: &mut Output, state: &mut State) {
-        let mut slot = STATE_OFFSETS[self.function.id as usize] as usize + 1;
+        let first = STATE_OFFSETS[self.function.id as usize] as usize + 1;
+        let (mut changed, mut slot) = (0, first);
         for_each_param!(self.function, |position, role| {
             if let Some(scalar) = role.by_value() {
+                changed |=
+                    u64::from(scalar.defined_bits(self.args[position]) != state[slot]) << position;
+            }
+            slot += Wire::of(role).remembered();
+        });
+        out.number(changed);
+        if changed == 0 {
+            return;
+        }
+        slot = first;
+        for_each_param!(self.function, |position, role| {
+            if let Some(scalar) = role.by_value().filter(|_| changed >> position & 1 == 1) {
                 out.delta(scalar.defined_bits(self.args[position]), &mut state[slot]);
             }
             slot += Wire::of(role).remembered();
         });
-        let _ = slot;
     }
 }
 
@@ -179,12 +206,13 @@ fn kept(bytes: &[u8]) -> &[u8] {
 impl Encode for Exit<'_> {
     #[inline(always)]
     fn tag(&self) -> u64 {
-        tag::FIRST_CALL + 2 * self.function.id as u64 + 1
+        first_tag(self.function)
+            + if self.outcome.status == 0 { tag::SUCCESS } else { tag::FAILURE }
     }
 
     #[inline(always)]
     fn bound(&self) -> usize {
-        let mut bound = (5 + MAX_PARAMS) * MAX_LEN;
+        let mut bound = (5 + 2 * MAX_PARAMS) * MAX_LEN;
         for_each_param!(self.function, |position, role| {
             match (Wire::of(role), self.fields[position]) {
                 (Wire::Bytes, Field::Data(bytes)) => bound += kept(bytes).len(),
@@ -199,7 +227,9 @@ impl Encode for Exit<'_> {
     #[inline(always)]
     fn body(&self, out: &mut Output, state: &mut State) {
         let mut slot = STATE_OFFSETS[self.function.id as usize] as usize;
-        out.signed(i64::from(self.outcome.status) as u64);
+        if self.outcome.status != 0 {
+            out.signed(i64::from(self.outcome.status) as u64);
+        }
         if has_result(self.function) {
             out.delta(self.outcome.result, &mut state[slot]);
         }
@@ -214,8 +244,7 @@ impl Encode for Exit<'_> {
                 (_, Field::Null) => out.number(field::NULL),
                 (_, Field::Unknown) => out.number(field::UNKNOWN),
                 (Wire::Bytes, Field::Data(bytes)) => {
-                    out.number(field::LENGTH + kept(bytes).len() as u64);
-                    out.raw(kept(bytes));
+                    out.bytes(kept(bytes), &mut state[slot..slot + wire.remembered()]);
                 }
                 (Wire::Words, Field::Data(bytes)) => {
                     let width = match role {
@@ -227,7 +256,6 @@ impl Encode for Exit<'_> {
             }
             slot += wire.remembered();
         });
-        let _ = slot;
     }
 }
 

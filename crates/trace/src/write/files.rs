@@ -1,4 +1,4 @@
-//! A process's files in the trace, and the size limit on them. Only the drain's threads use these.
+//! A process's files in the trace, and the size limit on them. Only the drain uses these.
 
 use super::Options;
 use super::pool::{Chunk, PoolFile, Vitals};
@@ -108,17 +108,21 @@ impl Files {
         self.budget.as_mut().map_or(Ok(()), |budget| budget.take(bytes as u64))
     }
 
-    /// Appends a whole frame or nothing.
-    pub fn append(&mut self, frame: &[u8]) -> Result<(), Failure> {
-        self.charge(frame.len())?;
+    /// Appends a whole frame, given in parts, or nothing.
+    pub fn append(&mut self, parts: &[&[u8]]) -> Result<(), Failure> {
+        self.charge(parts.iter().map(|part| part.len()).sum())?;
         if let Some(log) = self.log_identity.reopen_if_lost(&self.log)? {
             std::mem::forget(std::mem::replace(&mut self.log, log));
         }
-        if let Err(error) = self.log.write_all_at(frame, self.log_len) {
-            self.log.set_len(self.log_len)?;
-            return Err(error.into());
+        let mut end = self.log_len;
+        for part in parts {
+            if let Err(error) = self.log.write_all_at(part, end) {
+                self.log.set_len(self.log_len)?;
+                return Err(error.into());
+            }
+            end += part.len() as u64;
         }
-        self.log_len += frame.len() as u64;
+        self.log_len = end;
         Ok(())
     }
 
@@ -134,12 +138,8 @@ impl Files {
         Ok(self.pool()?.grow(count)?)
     }
 
-    pub fn is_mirrored(&self) -> bool {
-        self.pool.is_mirrored()
-    }
-
     pub fn mirror(&mut self, vitals: &Vitals) -> Result<(), Failure> {
-        if self.is_mirrored() {
+        if self.pool.is_mirrored() {
             self.pool()?.mirror(vitals)?;
         }
         Ok(())

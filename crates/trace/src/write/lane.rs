@@ -82,7 +82,7 @@ impl Lane {
                 lane.now();
                 lane.enter(function, &[call; 4]);
                 lane.now();
-                lane.exit(function, outcome, &[Field::Data(&call.to_le_bytes()); 4]);
+                lane.exit_if_short(function, outcome, &[Field::Data(&call.to_le_bytes()); 4]);
             }
             (monotonic_ns() - start) * 1000 / CALLS
         };
@@ -103,12 +103,23 @@ impl Lane {
     /// Each of these returns false once the recording has stopped.
     #[inline(always)]
     pub fn enter(&mut self, function: &Function, args: &[u64]) -> bool {
-        self.write(&Entry { function, args })
+        self.write_if_short(&Entry { function, args }) == Some(true)
     }
 
-    #[inline(always)]
     pub fn exit(&mut self, function: &Function, outcome: Outcome, fields: &[Field]) -> bool {
         self.write(&Exit { function, outcome, fields })
+    }
+
+    /// [`Self::exit`] unless the record needs fragments. As `fields` goes to no other function,
+    /// the optimiser need not have it in memory.
+    #[inline(always)]
+    pub fn exit_if_short(
+        &mut self,
+        function: &Function,
+        outcome: Outcome,
+        fields: &[Field],
+    ) -> Option<bool> {
+        self.write_if_short(&Exit { function, outcome, fields })
     }
 
     pub fn complete(&mut self, completion: &Completion) -> bool {
@@ -121,13 +132,18 @@ impl Lane {
 
     #[inline(always)]
     fn write(&mut self, record: &impl Encode) -> bool {
+        self.write_if_short(record).unwrap_or_else(|| self.write_in_fragments(record))
+    }
+
+    #[inline(always)]
+    fn write_if_short(&mut self, record: &impl Encode) -> Option<bool> {
         let bound = record.bound();
         if bound > self.limit as usize - self.cursor as usize {
             if bound > MAX_RECORD {
-                return self.write_in_fragments(record);
+                return None;
             }
             if !self.next_chunk() {
-                return false;
+                return Some(false);
             }
         }
         let ticks = self.latest_tick - self.written_tick;
@@ -136,7 +152,7 @@ impl Lane {
         self.cursor = unsafe { Output::write(self.cursor, record, ticks, &mut self.state) };
         self.published
             .store((self.cursor as usize - self.start as usize) as u32, Ordering::Release);
-        true
+        Some(true)
     }
 
     #[cold]

@@ -1,5 +1,5 @@
-//! The writer. Threads fill chunks of a mapped pool through their [`Lane`]s, and the drain's
-//! threads compress full chunks onto the log.
+//! The writer. Threads fill chunks of a mapped pool through their [`Lane`]s, and the drain
+//! moves full chunks to the log.
 
 #![allow(unsafe_code)]
 
