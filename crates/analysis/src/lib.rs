@@ -11,6 +11,8 @@ mod command;
 mod device_clock;
 mod listing;
 pub mod model;
+pub mod ranges;
+pub mod scaling;
 pub mod summary;
 mod walk;
 

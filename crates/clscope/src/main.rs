@@ -25,12 +25,16 @@ enum Command {
     Demo(demo::Args),
     /// Record a program, then print the summary on stderr
     Run(run::Args),
+    /// Print the variables that record a program without `run`
+    Env(commands::env::Args),
     /// Summarise a trace
     Report(report::Args),
     /// List a trace's calls with their arguments
     Calls(calls::Args),
     /// List the OpenCL devices
     Devices(devices::Args),
+    /// Rerun a program on 1, 2, 4… compute units, and show how its kernels scale
+    Scale(commands::scale::Args),
     #[command(hide = true)]
     DemoWorkload,
 }
@@ -52,6 +56,8 @@ fn main() -> ExitCode {
         Command::Report(args) => report::main(args),
         Command::Calls(args) => calls::main(args),
         Command::Devices(args) => devices::main(args),
+        Command::Env(args) => commands::env::main(args),
+        Command::Scale(args) => commands::scale::main(args),
         Command::DemoWorkload => demo::workload(),
     };
     match outcome {

@@ -8,7 +8,7 @@ use crate::guard::guarded;
 use crate::loader::Loader;
 use crate::record::Recording;
 use crate::thread::{self, Calling};
-use crate::{extension, record, timing};
+use crate::{extension, overrides, record, scope, select, timing};
 use clscope_api::{Function, Len, Returns, Role, cl};
 use clscope_trace::{Timing, for_each_param};
 use std::mem::MaybeUninit;
@@ -68,9 +68,11 @@ pub unsafe fn handle(row: impl Row, binding: &Binding, given: &Args) -> u64 {
     let before = guarded(move || {
         let mut call = Call::new(row.function(), binding, given, slots);
         call.lend_slots();
-        let recording = record::admit(local);
-        let plan = timing::before(&mut call, recording.is_some());
-        let recording = record::enter(recording, &call);
+        let (lane, in_scope) = record::admit(local, &call);
+        let plan = timing::before(&mut call, in_scope);
+        let recording = record::enter(lane, &call);
+        select::before(&mut call);
+        overrides::before(&mut call);
         (call, recording, plan)
     });
     let Some((mut call, recording, plan)) = before else { return real(*given) };
@@ -85,10 +87,13 @@ pub unsafe fn handle(row: impl Row, binding: &Binding, given: &Args) -> u64 {
         let recording = recording.and_then(record::returned);
         call.learn_status();
         let timing = timing::after(&mut call, plan);
+        overrides::after(&call);
+        select::after(&mut call);
         extension::wrap_result(&mut call);
         if let Some(recording) = recording {
             record::exit(recording, &call, timing);
         }
+        scope::after(&call);
         timing::hand_over(&call, plan, timing, recording);
         call.result
     });
@@ -224,7 +229,7 @@ impl Call<'_> {
     }
 
     /// A terminated copy of `list`, of fewer than [`PROPERTY_WORDS`], that lasts as long as the call.
-    pub fn lend_properties(&mut self, list: &[u64]) -> u64 {
+    pub fn lend_words(&mut self, list: &[u64]) -> u64 {
         // SAFETY: `slots` outlives the call, and the driver does not have it yet.
         let properties = unsafe { &mut (*self.slots).properties };
         for (slot, &word) in properties[..=list.len()].iter_mut().zip(list.iter().chain(&[0])) {

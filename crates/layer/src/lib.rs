@@ -14,21 +14,29 @@ mod extension;
 mod guard;
 mod handle_map;
 mod loader;
+#[doc(hidden)]
+pub mod markers;
 mod memory;
+mod overrides;
 mod process;
 mod record;
+mod scope;
+mod select;
 pub mod settings;
 mod thread;
 mod timing;
 
+pub use select::Partition;
+
 /// Defines the layer's exports, in the `cdylib` that wraps this crate.
 #[macro_export]
 macro_rules! export {
-    ($($name:ident => $module:ident::$function:ident($($arg:ident),*) -> $result:ty;)+) => {$(
+    ($($name:ident => $($path:ident)::+($($arg:ident),*) -> $result:ty;)+) => {$(
         #[unsafe(no_mangle)]
+        #[allow(unused_unsafe)]
         unsafe extern "C" fn $name($($arg: usize),*) -> $result {
             // SAFETY: the caller keeps the contract of the exported function.
-            unsafe { $crate::$module::$function($(core::mem::transmute_copy(&$arg)),*) as $result }
+            unsafe { $crate::$($path)::+($(core::mem::transmute_copy(&$arg)),*) as $result }
         }
     )+};
     () => {
@@ -37,6 +45,8 @@ macro_rules! export {
             clInitLayer => attach::init_layer(entries, next, entries_out, table_out) -> i32;
             clInitLayerWithProperties => attach::init_layer(entries, next, entries_out, table_out) -> i32;
             clscope_adopt => attach::adopt(lookup, loader) -> usize;
+            clscope_logger => markers::activity_logger::serve(call, argument) -> i32;
+            InitializeInjectionNvtx2 => markers::nvtx::inject(export_table) -> i32;
             clscope_wrap => attach::wrap(token, name, real) -> usize;
         }
     };

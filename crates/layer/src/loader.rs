@@ -1,11 +1,12 @@
 //! One loader's next table, and our own calls through it. They never show in a trace.
 
+use crate::select::View;
 use crate::{entry, memory, thread};
 use clscope_api::{DISPATCH_ENTRIES, Id, MAX_PARAMS, Version, cl};
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 pub struct Loader {
     pub index: u16,
@@ -13,6 +14,7 @@ pub struct Loader {
     /// The library that the next table leads into.
     library: Option<CString>,
     pinned: AtomicBool,
+    pub view: OnceLock<View>,
 }
 
 /// The path of the library that holds `address`.
@@ -43,6 +45,7 @@ impl Loader {
             next,
             library,
             pinned: false.into(),
+            view: OnceLock::new(),
         }));
         loaders.push(loader);
         loader

@@ -2,6 +2,7 @@
 
 use crate::guard::{guarded, keeping_errno, tell};
 use crate::record::Described;
+use crate::scope::Scope;
 use crate::settings::{self, Settings};
 use crate::thread::{self, ThreadLane};
 use crate::timing::Collector;
@@ -17,6 +18,7 @@ pub struct Process {
     pub recorder: &'static Recorder,
     pub collector: &'static Collector,
     pub described: Described,
+    pub scope: Scope,
     idle_lanes: Mutex<Vec<ThreadLane>>,
     /// The device and inode of stderr, which the program may close and reuse for a file.
     stderr: Option<(u64, u64)>,
@@ -99,6 +101,7 @@ impl Process {
             recorder,
             collector,
             described: Described::default(),
+            scope: Scope::new(settings),
             idle_lanes: Mutex::default(),
             stderr: stderr_identity(),
             announced: false.into(),
@@ -172,7 +175,8 @@ fn describe() -> ProcessInfo {
         String::from_utf8_lossy(&std::fs::read(Path::new(path)).unwrap_or_default()).into_owned()
     };
     let now = monotonic_ns();
-    let setting = |name: &'static str| Some((name.into(), settings::text(name)?));
+    let setting =
+        |name: &'static str| settings::list(name).into_iter().map(|value| (name.into(), value));
     ProcessInfo {
         host: clscope_trace::folder::host_name(),
         pid: std::process::id(),
@@ -181,7 +185,7 @@ fn describe() -> ProcessInfo {
         command: read("/proc/self/cmdline").split_terminator('\0').map(String::from).collect(),
         started_ns: now.saturating_sub(age_ns(&read("/proc/self/stat")).unwrap_or(0)),
         epoch_offset_ns: realtime_ns().wrapping_sub(now),
-        settings: settings::RECORDED.into_iter().filter_map(setting).collect(),
+        settings: settings::recorded().flat_map(setting).collect(),
     }
 }
 

@@ -1,8 +1,13 @@
 //! The environment variables through which the launcher, or a user, directs the layer.
 
+use crate::select::Partition;
+use clscope_api::DEVICE_TYPES;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::sync::OnceLock;
 
 pub const PREFIX: &str = "CLSCOPE_";
@@ -14,13 +19,87 @@ pub const LAYER_LIST: &str = "CLSCOPE_LAYER_LIST";
 pub const MAX_SIZE: &str = "CLSCOPE_MAX_SIZE";
 pub const SAMPLE: &str = "CLSCOPE_SAMPLE";
 
-/// The settings that a trace keeps, as they decide what is in it.
-pub const RECORDED: [&str; 2] = [MAX_SIZE, SAMPLE];
+/// A [`DeviceKey`].
+pub const DEVICE: &str = "CLSCOPE_DEVICE";
+pub const POSE_AS: &str = "CLSCOPE_POSE_AS";
+pub const COMPUTE_UNITS: &str = "CLSCOPE_COMPUTE_UNITS";
+pub const PARTITION: &str = "CLSCOPE_PARTITION";
+pub const BUILD_OPTIONS: &str = "CLSCOPE_BUILD_OPTIONS";
+pub const REPLACE_SOURCE: &str = "CLSCOPE_REPLACE_SOURCE";
+
+pub const FUNCTIONS: &str = "CLSCOPE_FUNCTIONS";
+pub const SKIP_FUNCTIONS: &str = "CLSCOPE_SKIP_FUNCTIONS";
+pub const KERNELS: &str = "CLSCOPE_KERNELS";
+pub const SKIP_KERNELS: &str = "CLSCOPE_SKIP_KERNELS";
+pub const RANGES: &str = "CLSCOPE_RANGES";
+pub const DELAY_NS: &str = "CLSCOPE_DELAY_NS";
+pub const DURATION_NS: &str = "CLSCOPE_DURATION_NS";
+pub const MAX_CALLS: &str = "CLSCOPE_MAX_CALLS";
+pub const START_PAUSED: &str = "CLSCOPE_START_PAUSED";
+
+/// The settings that leave calls out.
+pub const SCOPE: [&str; 9] = [
+    FUNCTIONS,
+    SKIP_FUNCTIONS,
+    KERNELS,
+    SKIP_KERNELS,
+    RANGES,
+    DELAY_NS,
+    DURATION_NS,
+    MAX_CALLS,
+    START_PAUSED,
+];
+/// The settings that change what the program sees or builds.
+const CHANGES: [&str; 6] =
+    [DEVICE, POSE_AS, COMPUTE_UNITS, PARTITION, BUILD_OPTIONS, REPLACE_SOURCE];
+const RECORDED: [&str; 2] = [MAX_SIZE, SAMPLE];
 const PLUMBING: [&str; 3] = [TRACE, LAYER, LAYER_LIST];
+
+/// The settings that a trace keeps, as they decide what is in it.
+pub fn recorded() -> impl Iterator<Item = &'static str> {
+    RECORDED.into_iter().chain(CHANGES).chain(SCOPE)
+}
 
 /// Every setting's name.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    PLUMBING.into_iter().chain(RECORDED)
+    PLUMBING.into_iter().chain(recorded())
+}
+
+/// A setting's value is its items, percent-encoded and joined by commas. It then needs no quotes,
+/// on whose meaning shells, service files and container files disagree.
+pub fn encode<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    const KEPT: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'_')
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'/')
+        .remove(b':')
+        .remove(b'=')
+        .remove(b'*');
+    let items: Vec<_> = items
+        .into_iter()
+        .map(|item| utf8_percent_encode(item.as_ref(), KEPT).to_string())
+        .collect();
+    items.join(",")
+}
+
+/// Names a device in a way that holds under any loader.
+pub struct DeviceKey {
+    pub platform: String,
+    pub name: String,
+    /// How many devices with the same two names come before it.
+    pub namesakes_before: usize,
+}
+
+impl DeviceKey {
+    pub fn items(&self) -> [String; 3] {
+        [self.platform.clone(), self.name.clone(), self.namesakes_before.to_string()]
+    }
+
+    fn of(items: Vec<String>) -> Option<Self> {
+        let [platform, name, number] = items.try_into().ok()?;
+        Some(Self { platform, name, namesakes_before: number.parse().ok()? })
+    }
 }
 
 /// Our variables. A program that has cleared its environment still has the first one in `/proc`.
@@ -46,8 +125,13 @@ pub(crate) fn variable(name: &str) -> Option<&'static [u8]> {
     variables().iter().find(|(found, _)| found == name).map(|(_, value)| value.as_bytes())
 }
 
+pub(crate) fn list(name: &str) -> Vec<String> {
+    let items = variable(name).into_iter().flat_map(|value| value.split(|&byte| byte == b','));
+    items.map(|item| percent_decode(item).decode_utf8_lossy().trim().into()).collect()
+}
+
 pub(crate) fn text(name: &str) -> Option<String> {
-    variable(name).map(|value| String::from_utf8_lossy(value).into_owned())
+    variable(name).map(|value| percent_decode(value).decode_utf8_lossy().trim().into())
 }
 
 fn path(name: &str) -> Option<PathBuf> {
@@ -65,43 +149,102 @@ pub(crate) fn is_for_this_library() -> bool {
     }
 }
 
+pub(crate) struct Selection {
+    pub device: DeviceKey,
+    pub posed_type: Option<u64>,
+    pub compute_units: Option<u32>,
+    pub partition: Option<Partition>,
+}
+
 pub(crate) struct Settings {
     pub trace: Option<PathBuf>,
     pub max_size: Option<u64>,
     /// One launch in this many is timed.
     pub sample: u64,
+    pub selection: Option<Selection>,
+    /// What selects a program, and the file to build in its place.
+    pub replacements: Vec<(String, String)>,
+    pub delay_ns: Option<u64>,
+    pub duration_ns: Option<u64>,
+    pub max_calls: Option<u64>,
+    pub start_paused: bool,
     /// What is wrong with the settings, for the user.
     pub complaints: Vec<String>,
 }
 
+/// Reads settings, and keeps a complaint about each that it cannot.
+struct Reader(Vec<String>);
+
+impl Reader {
+    fn parse<T>(&mut self, name: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+        let value = text(name)?;
+        let parsed = parse(&value);
+        if parsed.is_none() {
+            self.0.push(format!(
+                "{name}={value:?} is not valid and is ignored; `clscope env` writes valid settings"
+            ));
+        }
+        parsed
+    }
+
+    fn value<T: FromStr>(&mut self, name: &str) -> Option<T> {
+        self.parse(name, |value| value.parse().ok())
+    }
+
+    fn selection(&mut self) -> Option<Selection> {
+        if variable(DEVICE).is_none() {
+            let idle = [POSE_AS, COMPUTE_UNITS, PARTITION]
+                .into_iter()
+                .filter(|name| variable(name).is_some());
+            self.0.extend(idle.map(|name| format!("{name} is ignored without {DEVICE}")));
+        }
+        Some(Selection {
+            device: self.parse(DEVICE, |_| DeviceKey::of(list(DEVICE)))?,
+            posed_type: self.parse(POSE_AS, |value| {
+                Some(DEVICE_TYPES.iter().find(|(word, _)| *word == value)?.1)
+            }),
+            compute_units: self.value(COMPUTE_UNITS),
+            partition: self.value(PARTITION),
+        })
+    }
+}
+
 impl Settings {
+    #[inline]
     pub fn get() -> &'static Self {
         static SETTINGS: OnceLock<Settings> = OnceLock::new();
-        SETTINGS.get_or_init(Self::read)
+        SETTINGS.get_or_init(|| crate::guard::keeping_errno(Self::read))
     }
 
     fn read() -> Self {
-        let unknown = variables().iter().filter(|(name, _)| !names().any(|known| name == known));
-        let mut complaints: Vec<_> =
-            unknown.map(|(name, _)| misspelling(&name.to_string_lossy())).collect();
-        let mut number = |name: &str| {
-            let value = text(name)?;
-            let parsed = value.trim().parse().ok();
-            if parsed.is_none() {
-                complaints.push(format!("{name}={value:?} is ignored: it must be a whole number"));
-            }
-            parsed
+        let mut reader = Reader(misspellings());
+        let pair = |item: &String| {
+            item.split_once('=').map(|(selector, path)| (selector.into(), path.into()))
         };
         Self {
             trace: path(TRACE).and_then(|trace| std::path::absolute(trace).ok()),
-            max_size: number(MAX_SIZE),
-            sample: number(SAMPLE).unwrap_or(1),
-            complaints,
+            max_size: reader.value(MAX_SIZE),
+            sample: reader.value(SAMPLE).unwrap_or(1),
+            selection: reader.selection(),
+            replacements: reader
+                .parse(REPLACE_SOURCE, |_| list(REPLACE_SOURCE).iter().map(pair).collect())
+                .unwrap_or_default(),
+            delay_ns: reader.value(DELAY_NS),
+            duration_ns: reader.value(DURATION_NS),
+            max_calls: reader.value(MAX_CALLS),
+            start_paused: reader.value::<u8>(START_PAUSED) > Some(0),
+            complaints: reader.0,
         }
     }
 }
 
-fn misspelling(name: &str) -> String {
-    let nearest = names().min_by_key(|known| strsim::levenshtein(known, name)).unwrap_or(TRACE);
-    format!("{name} is not a setting and is ignored; the nearest is {nearest}")
+/// A sentence for each variable of the environment that looks like a setting and is none.
+pub fn misspellings() -> Vec<String> {
+    let given = variables().iter().map(|(name, _)| name.to_string_lossy());
+    let sentence = |name: Cow<str>| {
+        let nearest =
+            names().min_by_key(|known| strsim::levenshtein(known, &name)).unwrap_or(TRACE);
+        format!("{name} is not a setting and is ignored; the nearest is {nearest}")
+    };
+    given.filter(|name| !names().any(|known| name == known)).map(sentence).collect()
 }

@@ -9,10 +9,13 @@
 #![no_std]
 #![allow(unsafe_code)]
 
+mod activity_logger;
 mod elf;
 mod host;
 mod redirect;
 mod watch;
+
+pub use activity_logger::{Logger, LoggerCall, pass};
 
 use core::ffi::{CStr, c_char, c_void};
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
@@ -22,6 +25,8 @@ use elf::Object;
 #[macro_export]
 macro_rules! export {
     () => {
+        $crate::export_activity_logger!();
+
         /// The start-up code of every library calls this profiling hook if anything defines it:
         /// after the library and its dependencies are relocated, and before its constructors.
         #[unsafe(no_mangle)]
@@ -49,7 +54,10 @@ pub fn scan() {
     }
     let loads = elf::loads();
     if SEEN.swap(loads, Relaxed) != loads {
-        host::keeping_errno(|| elf::for_each_matching(is_new_loader, attach));
+        host::keeping_errno(|| {
+            elf::for_each_matching(is_new_loader, attach);
+            elf::for_each_matching(activity_logger::is_new_library, activity_logger::attach);
+        });
     }
     SCANNING.store(false, Release);
 }

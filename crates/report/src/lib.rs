@@ -9,3 +9,5 @@ pub mod calls;
 pub mod summary;
 pub mod table;
 pub mod units;
+
+pub mod scaling;

@@ -13,7 +13,7 @@ pub struct ProcessInfo {
     pub started_ns: u64,
     /// What to add to the host's clock to get the time since the Unix epoch.
     pub epoch_offset_ns: u64,
-    /// The settings that decide what was recorded, by name.
+    /// The settings that decide what was recorded, by name; a list repeats its name.
     pub settings: Vec<(String, String)>,
 }
 

@@ -68,7 +68,7 @@ pub enum NoteKind {
     OutOfScope = 4,
     /// Words: 1 where recording resumes, 0 where it pauses.
     Recording = 5,
-    /// Words: 0 for the thread's stack of ranges, or else the range's id. Bytes: its name.
+    /// Words: the range's id, or 0 and the number of one of the thread's stacks. Bytes: its name.
     RangeStart = 6,
     /// Words as for `RangeStart`. Bytes: a new name, if any.
     RangeEnd = 7,

@@ -6,6 +6,8 @@ mod kernels;
 mod lifetime;
 mod observer;
 mod problem;
+mod ranges;
+mod scope;
 mod tables;
 mod timeline;
 
@@ -14,6 +16,8 @@ pub use kernels::{KernelSummary, ShapeCount};
 pub use lifetime::ProcessEnd;
 pub use observer::InFlight;
 pub use problem::{Emptiness, Problem};
+pub use ranges::{MarkSummary, RangeSummary};
+pub use scope::{Scope, Setting};
 pub use tables::{
     CallSummary, CommandSummary, ErrorSummary, Fates, Totals, TransferSummary, UnfinishedSummary,
 };
@@ -46,6 +50,9 @@ pub struct Summary {
     pub kernels: Vec<KernelSummary>,
     pub transfers: Vec<TransferSummary>,
     pub other_commands: Vec<CommandSummary>,
+    pub ranges: Vec<RangeSummary>,
+    pub marks: Vec<MarkSummary>,
+    pub scope: Scope,
     pub commands: Fates,
     pub unfinished_commands: Vec<UnfinishedSummary>,
     pub calls_in_flight: Vec<InFlight>,
@@ -198,13 +205,16 @@ impl Summary {
                 .cloned()
                 .unwrap_or_default(),
             wall_ns,
-            empty: processes.is_empty().then(|| Emptiness::of(trace)),
+            empty: processes.is_empty().then(|| Emptiness::of(trace, &problems)),
             problems,
             host_time,
             devices,
             kernels: tables.kernels(),
             transfers: tables.transfers(),
             other_commands: tables.other_commands(),
+            ranges: tables.markers.ranges(),
+            marks: tables.markers.marks(),
+            scope: tables.scope.summary(),
             commands: tables.fates,
             unfinished_commands: tables.unfinished(),
             calls_in_flight,

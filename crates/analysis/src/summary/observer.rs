@@ -71,8 +71,11 @@ impl Digest {
             host: HostClock::default(),
             timeline: Timeline::default(),
             in_flight: Vec::new(),
+            ranges: Default::default(),
         };
+        tally.tables.scope = super::scope::Settings::of(&process.info);
         let (world, damage) = walk::walk(process, &functions, &mut tally);
+        tally.tables.markers = tally.ranges.finish(tally.last_beat_ns.max(world.now_ns));
         let Tally {
             calls,
             launches,
@@ -96,7 +99,7 @@ impl Digest {
         }
         let kernels = world.model.catalog.kernels.iter().cloned().zip(launches);
         tables.kernels.extend(kernels.filter(|(_, launches)| launches.count > 0));
-        let (blocked, busy) = timeline.finish();
+        let (blocked, busy) = timeline.finish(tables.scope.is_narrowed());
         host.time.add(&blocked);
         Self {
             info: process.info.clone(),
@@ -134,6 +137,7 @@ struct Tally<'a> {
     host: HostClock,
     timeline: Timeline,
     in_flight: Vec<InFlight>,
+    ranges: super::ranges::Tally,
 }
 
 impl Tally<'_> {
@@ -164,7 +168,8 @@ impl Observer for Tally<'_> {
     }
 
     #[inline(always)]
-    fn leave(&mut self, world: &World, call: &Call, _: Option<&Command>) {
+    fn leave(&mut self, world: &World, call: &Call, command: Option<&Command>) {
+        command.into_iter().for_each(|command| self.ranges.issue(command.id, call.raw.tid));
         let (activity, calls) = &mut self.calls[call.raw.function()];
         let activity = *activity;
         self.host.leave(activity, world.now_ns, &mut self.timeline);
@@ -208,6 +213,7 @@ impl Observer for Tally<'_> {
             &self.functions[command.function].signature.name,
             kernel,
         );
+        self.ranges.settle(command, fate);
         self.timeline.add(command, fate, command.device(&world.model));
         if let Some(kernel) = command.kernel {
             self.launches(kernel).add(Some(command.shape), command.timing, fate);
@@ -221,9 +227,11 @@ impl Observer for Tally<'_> {
         match note.kind {
             NoteKind::Untraced => _ = self.tables.untraced.insert(text(note.bytes)),
             NoteKind::Recording => {
-                self.host.set_paused(note.words == [0], world.now_ns, &mut self.timeline)
+                self.tables.scope.paused = true;
+                self.host.set_paused(note.words == [0], world.now_ns, &mut self.timeline);
             }
-            _ => {}
+            NoteKind::Matched => self.tables.scope.matched(note.bytes),
+            _ => self.ranges.note(world.now_ns, note),
         }
     }
 }

@@ -115,13 +115,14 @@ impl Problem {
 
 #[derive(Debug, Serialize)]
 pub struct Emptiness {
-    /// `not_attached`, `no_platform`, `died_first`, `no_calls`, `never_loaded` or `unreadable`.
+    /// `not_attached`, `no_platform`, `died_first`, `no_calls`, `never_loaded`, `nested` or `unreadable`.
     pub reason: &'static str,
     pub message: String,
 }
 
 impl Emptiness {
-    pub(super) fn of(trace: &Trace) -> Self {
+    pub(super) fn of(trace: &Trace, problems: &[Problem]) -> Self {
+        let damaged = problems.iter().any(|problem| matches!(problem.kind, "damaged" | "stopped"));
         let loader = |wanted| {
             trace
                 .loaders
@@ -138,7 +139,9 @@ impl Emptiness {
             Some(Ending::Exited(status @ 1..)) => format!(" and exited with status {status}"),
             _ => String::new(),
         };
-        let (reason, message) = if let Some(path) = loader(Attachment::Failed) {
+        let (reason, message) = if let Some(path) = loader(Attachment::Nested) {
+            ("nested", format!("the program ran clscope itself, and its calls are in {path}"))
+        } else if let Some(path) = loader(Attachment::Failed) {
             (
                 "not_attached",
                 format!(
@@ -160,8 +163,8 @@ impl Emptiness {
                     signal_name(signal)
                 ),
             )
-        } else if !trace.logs().is_empty() {
-            ("unreadable", "no call that was recorded can be read, or none was in scope".into())
+        } else if damaged {
+            ("unreadable", "no call that was recorded can be read".into())
         } else if let Some(loader) = trace.loaders.first() {
             (
                 "no_calls",

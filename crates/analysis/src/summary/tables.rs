@@ -144,6 +144,8 @@ pub struct Tables {
     transfers: BTreeMap<Direction, Totals>,
     others: BTreeMap<Work, Totals>,
     unfinished: BTreeMap<(String, Option<String>), u64>,
+    pub markers: super::ranges::Markers,
+    pub scope: super::scope::Settings,
     pub fates: Fates,
     pub untraced: BTreeSet<String>,
 }
@@ -225,6 +227,8 @@ impl Tables {
             .unfinished
             .into_iter()
             .for_each(|(key, count)| *self.unfinished.entry(key).or_default() += count);
+        self.markers.merge(other.markers);
+        self.scope.merge(other.scope);
         self.fates.merge(other.fates);
         self.untraced.extend(other.untraced);
     }

@@ -175,9 +175,10 @@ impl Timeline {
     }
 
     /// The blocked time by its cause, and each device's use by its position in the catalog.
-    pub fn finish(mut self) -> (HostTime, Vec<Busy>) {
+    /// `narrowed` says that commands may have run unrecorded.
+    pub fn finish(mut self, narrowed: bool) -> (HostTime, Vec<Busy>) {
         self.sweep(u64::MAX);
-        let busy = |state: DeviceState| match state.has_untimed {
+        let busy = |state: DeviceState| match state.has_untimed || narrowed {
             true => Busy { longest_idle_ns: None, longest_idle_start_ns: None, ..state.busy },
             false => state.busy,
         };

@@ -3,8 +3,10 @@
 pub mod calls;
 pub mod demo;
 pub mod devices;
+pub mod env;
 pub mod report;
 pub mod run;
+pub mod scale;
 
 use std::time::Duration;
 

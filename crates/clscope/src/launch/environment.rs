@@ -12,14 +12,20 @@ use std::process::Command;
 
 pub struct Environment(pub Vec<(&'static str, OsString)>);
 
-/// The list in the variable `name` with `ours` last, and without any other copy of clscope's.
-fn with_ours_last(name: &str, separators: &[u8], ours: &Path) -> OsString {
+const PRELOAD: (&str, &[u8]) = ("LD_PRELOAD", b": ");
+const LAYERS: (&str, &[u8]) = ("OPENCL_LAYERS", b":");
+const NVTX: (&str, &[u8]) = ("NVTX_INJECTION64_PATH", b"");
+
+/// A variable's list without any clscope's libraries, and then with `ours`.
+fn list((name, separators): (&str, &[u8]), ours: Option<&Path>) -> OsString {
     let list = env::var_os(name).unwrap_or_default();
     let entries = list.as_bytes().split(|byte| separators.contains(byte));
     let others = entries.filter(|entry| {
         !entry.is_empty() && !libraries::is_ours(Path::new(OsStr::from_bytes(entry)))
     });
-    OsString::from_vec(others.chain([ours.as_os_str().as_bytes()]).collect::<Vec<_>>().join(&b':'))
+    OsString::from_vec(
+        others.chain(ours.map(|ours| ours.as_os_str().as_bytes())).collect::<Vec<_>>().join(&b':'),
+    )
 }
 
 impl Environment {
@@ -27,21 +33,35 @@ impl Environment {
         let trace = std::path::absolute(trace)
             .with_context(|| format!("cannot locate {}", trace.display()))?;
         // The last layer is the nearest to the program, and so sees what the program does.
-        let layers = with_ours_last("OPENCL_LAYERS", b":", &libraries.layer);
+        let layers = list(LAYERS, Some(&libraries.layer));
         let mut variables = vec![
-            ("LD_PRELOAD", with_ours_last("LD_PRELOAD", b": ", &libraries.preload)),
-            ("OPENCL_LAYERS", layers.clone()),
+            (PRELOAD.0, list(PRELOAD, Some(&libraries.preload))),
+            (LAYERS.0, layers.clone()),
             (settings::LAYER_LIST, layers),
             (settings::LAYER, libraries.layer.clone().into()),
             (settings::TRACE, trace.into()),
         ];
-        variables.extend(settings.into_iter().map(|(name, value)| (name, value.into())));
+        // NVTX takes one tool, and the user may have chosen another.
+        if list(NVTX, None).is_empty() {
+            variables.push((NVTX.0, libraries.layer.clone().into()));
+        }
+        variables.extend(settings.0.into_iter().map(|(name, value)| (name, value.into())));
         Ok(Self(variables))
     }
 
-    /// The settings of a run that this one is inside of do not carry over.
-    pub fn apply(self, command: &mut Command) {
+    /// Takes `command` out of a run that this one is inside of.
+    pub fn detach(command: &mut Command) -> &mut Command {
         settings::names().for_each(|name| _ = command.env_remove(name));
-        command.envs(self.0);
+        for variable in [PRELOAD, LAYERS, NVTX] {
+            match list(variable, None) {
+                others if others.is_empty() => command.env_remove(variable.0),
+                others => command.env(variable.0, others),
+            };
+        }
+        command
+    }
+
+    pub fn apply(self, command: &mut Command) {
+        Self::detach(command).envs(self.0);
     }
 }

@@ -1,19 +1,22 @@
 //! Starts a program with the layer attached, and otherwise as it would have been started.
 
+mod device;
 mod environment;
 mod folder;
 mod libraries;
 mod options;
 mod program;
+mod scope;
 mod signals;
 
+pub use device::DeviceOptions;
+pub use environment::Environment;
 pub use options::Recording;
 pub use program::NotStarted;
 
 use anyhow::Context;
 use clscope_trace::clock::monotonic_ns;
-use clscope_trace::read::{Ending, Run, Trace, seal};
-use environment::Environment;
+use clscope_trace::read::{Ending, LoaderNote, Run, Trace, seal};
 use libraries::Libraries;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
@@ -31,6 +34,22 @@ pub fn exit_status(ending: Ending) -> u8 {
     }
 }
 
+/// The environment that records with no launcher. Its libraries go to `libraries` if that is given.
+pub fn standalone(recording: &Recording, libraries: Option<&Path>) -> anyhow::Result<Environment> {
+    let libraries = match libraries {
+        Some(folder) => {
+            std::fs::create_dir_all(folder)
+                .with_context(|| format!("cannot create {}", folder.display()))?;
+            Libraries::in_folder(&std::path::absolute(folder)?)?
+        }
+        None => Libraries::in_cache()
+            .context("cannot unpack clscope's libraries; give a folder with --libraries")?,
+    };
+    let settings = recording.settings(&libraries)?;
+    let trace = folder::claim(recording.output.as_deref(), Path::new("env"), recording.force)?;
+    Environment::new(&trace, &libraries, settings)
+}
+
 pub struct Launch {
     pub command: Command,
     words: Vec<String>,
@@ -45,9 +64,12 @@ impl Launch {
     pub fn prepare(recording: &Recording, words: &[OsString]) -> anyhow::Result<Self> {
         let (name, arguments) = words.split_first().context("no program was given")?;
         let file = program::find(name)?;
-        let settings = recording.settings()?;
         let libraries = Libraries::unpack()?;
+        let settings = recording.settings(&libraries)?;
         let trace = folder::claim(recording.output.as_deref(), &file, recording.force)?;
+        if let Some(outer) = std::env::var_os(clscope_layer::settings::TRACE) {
+            let _ = LoaderNote::leave_nested(outer.as_ref(), &std::path::absolute(&trace)?);
+        }
         let mut command = Command::new(name);
         command.args(arguments);
         Environment::new(&trace, &libraries, settings)?.apply(&mut command);

@@ -1,5 +1,8 @@
 //! The options of every command that records.
 
+use super::device::DeviceOptions;
+use super::libraries::Libraries;
+use super::scope::ScopeOptions;
 use clscope_layer::settings;
 use std::path::PathBuf;
 
@@ -20,6 +23,16 @@ pub struct Recording {
     /// Time one launch in N, at random, and estimate the totals
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     sample: Option<u64>,
+    /// Add these options to every build, such as --build-options=-cl-fast-relaxed-math
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    build_options: Option<String>,
+    /// Build FILE in place of a source, chosen by a kernel's name, program#N or its blob's name
+    #[arg(long, value_name = "WHICH=FILE", value_parser = parse_replacement)]
+    replace_source: Vec<String>,
+    #[command(flatten)]
+    pub device: DeviceOptions,
+    #[command(flatten)]
+    scope: ScopeOptions,
 }
 
 fn parse_size(text: &str) -> Result<u64, String> {
@@ -30,15 +43,41 @@ fn parse_size(text: &str) -> Result<u64, String> {
     }
 }
 
+fn parse_replacement(text: &str) -> Result<String, String> {
+    let (which, file) = text
+        .split_once('=')
+        .filter(|(which, _)| !which.trim().is_empty())
+        .ok_or("expected WHICH=FILE")?;
+    let path =
+        std::path::absolute(file).and_then(|path| std::fs::read(&path).map(|text| (path, text)));
+    match path.map_err(|error| format!("cannot read {file}: {error}"))? {
+        (_, text) if text.is_empty() || text.contains(&0) => {
+            Err(format!("{file} is empty, or is not UTF-8 text"))
+        }
+        (path, _) => Ok(format!("{}={}", which.trim(), path.display())),
+    }
+}
+
 /// The layer's settings, by name.
-pub type Settings = Vec<(&'static str, String)>;
+#[derive(Clone, Default)]
+pub struct Settings(pub Vec<(&'static str, String)>);
+
+impl Settings {
+    /// Sets `name` to a value or a list, unless there is none.
+    pub fn set<T: ToString>(&mut self, name: &'static str, items: impl IntoIterator<Item = T>) {
+        let value = settings::encode(items.into_iter().map(|item| item.to_string()));
+        self.0.extend((!value.is_empty()).then_some((name, value)));
+    }
+}
 
 impl Recording {
-    pub fn settings(&self) -> anyhow::Result<Settings> {
-        let numbers = [(settings::MAX_SIZE, self.max_size), (settings::SAMPLE, self.sample)];
-        Ok(numbers
-            .into_iter()
-            .filter_map(|(name, number)| Some((name, number?.to_string())))
-            .collect())
+    pub fn settings(&self, libraries: &Libraries) -> anyhow::Result<Settings> {
+        let mut all = self.device.settings(libraries)?;
+        self.scope.add_to(&mut all)?;
+        all.set(settings::MAX_SIZE, self.max_size);
+        all.set(settings::SAMPLE, self.sample);
+        all.set(settings::BUILD_OPTIONS, &self.build_options);
+        all.set(settings::REPLACE_SOURCE, &self.replace_source);
+        Ok(all)
     }
 }

@@ -3,13 +3,16 @@
 mod facts;
 mod pointees;
 
-pub use facts::Described;
+pub use facts::{Described, handles_out};
+pub use pointees::source;
 
 use crate::call::Call;
+use crate::scope::{self, NARROWED, Verdict};
 use crate::thread::{self, Local, ThreadLane};
 use clscope_api::{MAX_PARAMS, Returns};
 use clscope_trace::write::{Field, Outcome};
 use clscope_trace::{NoteKind, Timing, for_each_param};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A call whose entry has been written.
 #[derive(Clone, Copy)]
@@ -20,16 +23,24 @@ pub struct Recording {
     pub end: u64,
 }
 
-/// The lane to record a call on, if it is to be recorded.
+/// The lane to record a call on, if it is to be recorded, and whether it is in scope.
 #[inline(always)]
-pub fn admit(local: &Local) -> Option<ThreadLane> {
-    local.lane()
+pub fn admit(local: &Local, call: &Call) -> (Option<ThreadLane>, bool) {
+    let Some(lane) = local.lane() else { return (None, false) };
+    if !NARROWED.load(Relaxed) {
+        return (Some(lane), true);
+    }
+    let verdict = call.inspect(move |call| scope::judge(call, lane));
+    (
+        Some(lane).filter(|lane| verdict != Verdict::Skip && lane.is_recording()),
+        verdict == Verdict::Record,
+    )
 }
 
 /// [`admit`], where that takes no work.
 #[inline(always)]
 pub fn admit_at_once(local: &Local) -> Option<ThreadLane> {
-    local.ready_lane()
+    local.ready_lane().filter(|_| !NARROWED.load(Relaxed))
 }
 
 /// Writes the entry before the real call, so that a crash or a hang in it can be named.

@@ -89,7 +89,9 @@ pub fn with_copies(call: &Call, write: impl FnOnce(&[Field])) {
     let mut copies = [const { None }; MAX_PARAMS];
     let mut fields = [Field::Null; MAX_PARAMS];
     for (position, (param, copy)) in call.function.params.iter().zip(&mut copies).enumerate() {
-        let address = call.given[position];
+        // Where the user has overridden what is built, the trace has what the driver got.
+        let overridable = matches!(param.role, Role::Text | Role::Source(..));
+        let address = if overridable { call.args[position] } else { call.given[position] };
         if address != 0 && param.role.by_value().is_none() {
             *copy = read(call, address, param.role);
             fields[position] = copy.as_deref().map_or(Field::Unknown, Field::Data);
@@ -123,9 +125,11 @@ fn read(call: &Call, address: u64, role: Role) -> Option<Vec<u8>> {
                 pointers(count)?.into_iter().map(memory::read_text).collect();
             Some(texts?.join(&0))
         }
-        Role::Source(count, lengths) if accepted => {
-            store([source(address, call.arg(count), call.arg(lengths))?])
-        }
+        Role::Source(count, lengths) if accepted => store([source(
+            address,
+            Scalar::U32.defined_bits(call.args[count as usize]),
+            call.args[lengths as usize],
+        )?]),
         Role::Il(size) if accepted => store([memory::read(address, call.arg(size) as usize)?]),
         Role::Binaries(count, lengths) if accepted => {
             let lengths = memory::read_words(call.arg(lengths), call.arg(count))?;

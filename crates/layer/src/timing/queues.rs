@@ -108,7 +108,7 @@ pub fn enable_profiling(call: &mut Call) -> Edit {
             if given == 0 { Edit::ListAdded } else { Edit::PairAdded }
         }
     };
-    call.args[PROPERTIES] = call.lend_properties(&list);
+    call.args[PROPERTIES] = call.lend_words(&list);
     edit
 }
 

@@ -56,6 +56,7 @@ impl Display for Text<'_> {
         tables::host_time(summary).fmt(f)?;
         tables::devices(summary, limit(4)).fmt(f)?;
         tables::kernels(summary, limit(6), limit(32)).fmt(f)?;
+        tables::ranges(summary, limit(4), limit(40)).fmt(f)?;
         tables::transfers(summary, limit(4)).fmt(f)?;
         tables::calls(summary, limit(4)).fmt(f)?;
         tables::errors(summary, limit(3)).fmt(f)?;

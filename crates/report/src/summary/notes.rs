@@ -50,7 +50,23 @@ pub fn incompleteness(summary: &Summary) -> Vec<String> {
 pub fn caveats(summary: &Summary) -> Vec<String> {
     let commands = |number| counted(number, "command", "commands");
     let fates = &summary.commands;
-    let mut notes = Vec::new();
+    let scope = &summary.scope;
+    let unmatched = scope.settings.iter().filter(|setting| setting.matched == Some(false));
+    let mut notes: Vec<_> = unmatched
+        .map(|setting| format!("--{} {} matched nothing", setting.option, setting.value))
+        .collect();
+    if scope.narrowed {
+        notes.push("Only part of the run was recorded, and the figures cover that part".into());
+    }
+    let changes = scope
+        .settings
+        .iter()
+        .filter(|setting| setting.changes_program && setting.matched != Some(false));
+    let changes: Vec<_> =
+        changes.map(|setting| format!("--{} {}", setting.option, setting.value)).collect();
+    if !changes.is_empty() {
+        notes.push(format!("The program ran with {}", changes.join(" ")));
+    }
     if fates.no_true_times > 0 {
         let batches = summary.other_commands.iter().find(|row| row.kind == "command_buffer");
         let why = match batches {

@@ -47,8 +47,8 @@ pub fn devices(summary: &Summary, limit: usize) -> Table {
         let at_least = if busy.timed < busy.commands { "≥ " } else { "" };
         let idle = match (busy.longest_idle_ns, busy.timed == busy.commands) {
             (Some(ns), _) => duration(ns),
-            (None, true) => "-".into(),
-            (None, false) => UNKNOWN.into(),
+            (None, true) if !summary.scope.narrowed => "-".into(),
+            (None, _) => UNKNOWN.into(),
         };
         let share = or_unknown(busy.busy_ns, |ns| format!("{at_least}{}", share(ns, *wall_ns)));
         vec![
@@ -139,6 +139,25 @@ pub fn transfers(summary: &Summary, limit: usize) -> Table {
     )
 }
 
+pub fn ranges(summary: &Summary, limit: usize, width: usize) -> Table {
+    let ranges = summary.ranges.iter().map(|range| {
+        let at_least = if range.timed < range.commands { "≥ " } else { "" };
+        let device = or_unknown(range.device_ns, |ns| format!("{at_least}{}", duration(ns)));
+        vec![
+            plain(&range.name, width),
+            count(range.count),
+            duration(range.host_ns),
+            device,
+            count(range.commands),
+        ]
+    });
+    let marks = summary
+        .marks
+        .iter()
+        .map(|mark| vec![format!("{} (mark)", plain(&mark.name, width)), count(mark.count)]);
+    Table::new(&["Ranges", ">count", ">host", ">device", ">commands"], ranges.chain(marks), limit)
+}
+
 pub fn calls(summary: &Summary, limit: usize) -> Table {
     let rows = summary.calls.iter().map(|calls| {
         vec![
@@ -174,6 +193,7 @@ pub fn programs(summary: &Summary) -> Table {
                 vec![
                     id.clone(),
                     program.origin.unwrap_or(UNKNOWN).into(),
+                    program.code.first().map_or("-".into(), |code| format!("blobs/{}", code.blob)),
                     duration(build.total_ns),
                     build.status.to_string(),
                     plain(build.options.as_deref().unwrap_or_default(), 40),
@@ -182,7 +202,7 @@ pub fn programs(summary: &Summary) -> Table {
             }));
         }
     }
-    Table::new(&["Builds", "from", ">time", "status", "options", "log"], rows, usize::MAX)
+    Table::new(&["Builds", "from", "code", ">time", "status", "options", "log"], rows, usize::MAX)
 }
 
 pub fn allocations(summary: &Summary) -> Table {

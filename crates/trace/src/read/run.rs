@@ -54,6 +54,8 @@ pub enum Attachment {
     NoPlatform,
     /// It served the program without the layer.
     Failed,
+    /// Not a loader: the path is the trace of a `clscope run` inside this one.
+    Nested,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -63,6 +65,14 @@ pub struct LoaderNote {
 }
 
 impl LoaderNote {
+    /// Tells the trace `outer` that what it would have recorded is in the trace `inner`.
+    pub fn leave_nested(outer: &Path, inner: &Path) -> io::Result<()> {
+        let path = outer.join(format!("nested-{}.{}", std::process::id(), folder::LOADER));
+        folder::private_file()
+            .open(path)?
+            .write_all(format!("nested {}", inner.display()).as_bytes())
+    }
+
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
         let text = String::from_utf8_lossy(bytes);
         let (word, path) = text.split_once(' ')?;
@@ -71,6 +81,7 @@ impl LoaderNote {
             "symbols" => Attachment::Symbols,
             "no-platform" => Attachment::NoPlatform,
             "failed" => Attachment::Failed,
+            "nested" => Attachment::Nested,
             _ => return None,
         };
         Some(Self { attachment, path: path.into() })

@@ -1,0 +1,136 @@
+//! Resolves the choice of device before the program starts.
+//!
+//! Drivers are loaded only in a child: they start threads, set variables and sometimes crash.
+
+use super::environment::Environment;
+use super::libraries::Libraries;
+use super::options::Settings;
+use crate::commands::devices;
+use anyhow::{Context, bail, ensure};
+use clscope_api::DEVICE_TYPES;
+use clscope_driver::DeviceInfo;
+use clscope_layer::Partition;
+use clscope_layer::settings::{self, DeviceKey};
+use std::process::{Command, Stdio};
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceOptions {
+    /// Show the program only this device: an index from `devices`, a type, or part of a name
+    #[arg(long, value_name = "SELECTOR")]
+    pub device: Option<String>,
+    /// Have the device pass for this type, for a program that insists on one
+    #[arg(long, value_name = "TYPE", value_parser = DEVICE_TYPES.map(|(word, _)| word))]
+    pose_as: Option<String>,
+    /// Show an N-unit part of the device as if it were all of it
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub compute_units: Option<u32>,
+    /// Show the device as several: equally:UNITS, counts:UNITS,UNITS… or domain:numa|l4|l3|l2|l1|next
+    #[arg(long, value_name = "HOW", value_parser = |text: &str| text.parse::<Partition>().map(|_| text.to_owned()))]
+    pub partition: Option<String>,
+}
+
+/// The devices that a program finds in `environment`, or in none, and what was said meanwhile.
+fn list(environment: Option<Environment>) -> anyhow::Result<(Vec<DeviceInfo>, String)> {
+    #[derive(serde::Deserialize)]
+    struct Listing {
+        devices: Vec<DeviceInfo>,
+    }
+    let mut command =
+        Command::new(std::env::current_exe().context("cannot find clscope's own program")?);
+    Environment::detach(&mut command).args(["devices", "--json"]).stdin(Stdio::null());
+    environment.into_iter().for_each(|environment| environment.apply(&mut command));
+    let output = command.output().context("cannot list the devices")?;
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let said = stderr
+        .lines()
+        .filter_map(|line| line.strip_prefix("clscope: "))
+        .rfind(|line| *line != devices::NO_DEVICE);
+    let said =
+        said.map_or_else(|| format!("the driver ended with {}", output.status), String::from);
+    // A driver may print too.
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let json = &stdout[stdout.find("{\n  \"devices\"").unwrap_or(0)..];
+    match serde_json::Deserializer::from_str(json).into_iter::<Listing>().next() {
+        Some(Ok(listing)) => Ok((listing.devices, said)),
+        _ => bail!("cannot list the devices: {said}"),
+    }
+}
+
+fn matching<'a>(selector: &str, devices: &'a [DeviceInfo]) -> Vec<&'a DeviceInfo> {
+    let selector = selector.trim().to_lowercase();
+    let those = |test: &dyn Fn(&DeviceInfo) -> bool| {
+        devices.iter().filter(|device| test(device)).collect::<Vec<_>>()
+    };
+    // A longer number, such as 4090, is part of a name.
+    if let Some(index) =
+        selector.parse::<usize>().ok().filter(|&index| index < devices.len().max(100))
+    {
+        return those(&|device| device.index == index);
+    }
+    if DEVICE_TYPES.iter().any(|(word, _)| *word == selector) {
+        return those(&|device| device.r#type == selector);
+    }
+    let in_order = [
+        those(&|device| device.name.to_lowercase() == selector),
+        those(&|device| device.name.to_lowercase().contains(&selector)),
+        those(&|device| device.platform.to_lowercase().contains(&selector)),
+    ];
+    in_order.into_iter().find(|found| !found.is_empty()).unwrap_or_default()
+}
+
+impl DeviceOptions {
+    /// The chosen device. `to_divide` prefers the only one that can be, if the user named none.
+    pub fn choose(&self, to_divide: bool) -> anyhow::Result<(DeviceInfo, DeviceKey)> {
+        let (all, _) = list(None)?;
+        ensure!(!all.is_empty(), devices::NO_DEVICE);
+        let divisible: Vec<_> = all.iter().filter(|device| !device.partitions.is_empty()).collect();
+        let found = match &self.device {
+            Some(selector) => matching(selector, &all),
+            None if to_divide && divisible.len() == 1 => divisible,
+            None => all.iter().collect(),
+        };
+        let [device] = found[..] else {
+            let problem = match &self.device {
+                Some(selector) if found.is_empty() => {
+                    format!("--device {selector} matches no device")
+                }
+                Some(selector) => format!("--device {selector} matches {} devices", found.len()),
+                None => "there are several devices".into(),
+            };
+            let choices =
+                devices::table(if found.is_empty() { all.iter().collect() } else { found });
+            bail!("{problem}; choose one with --device INDEX:\n{}", choices.to_string().trim_end());
+        };
+        let namesakes = all[..device.index]
+            .iter()
+            .filter(|other| (&other.platform, &other.name) == (&device.platform, &device.name));
+        let key = DeviceKey {
+            platform: device.platform.clone(),
+            name: device.name.clone(),
+            namesakes_before: namesakes.count(),
+        };
+        Ok((device.clone(), key))
+    }
+
+    pub fn settings(&self, libraries: &Libraries) -> anyhow::Result<Settings> {
+        let mut chosen = Settings::default();
+        let to_divide = self.compute_units.is_some() || self.partition.is_some();
+        if to_divide || self.device.is_some() || self.pose_as.is_some() {
+            chosen.set(settings::DEVICE, self.choose(to_divide)?.1.items());
+            chosen.set(settings::POSE_AS, &self.pose_as);
+            chosen.set(settings::COMPUTE_UNITS, self.compute_units);
+            chosen.set(settings::PARTITION, &self.partition);
+        }
+        if to_divide {
+            // Only the driver knows what it can do, so the layer tries it on a program of ours.
+            let scratch = tempfile::tempdir()
+                .or_else(|_| tempfile::tempdir_in("."))
+                .context("cannot create a temporary folder")?;
+            let (parts, said) =
+                list(Some(Environment::new(scratch.path(), libraries, chosen.clone())?))?;
+            ensure!(!parts.is_empty(), said);
+        }
+        Ok(chosen)
+    }
+}
