@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bench;
 mod generate;
 
 use clap::Parser;
@@ -9,6 +10,8 @@ use std::path::PathBuf;
 
 #[derive(Parser)]
 enum Task {
+    /// Measure what recording costs, on the first OpenCL device
+    Bench(bench::Args),
     /// Rewrite the API's constants and their names from the Khronos registry
     Generate {
         /// The registry: xml/cl.xml in KhronosGroup/OpenCL-Docs
@@ -18,6 +21,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Bench(args) => bench::run(args),
         Task::Generate { registry } => generate::run(&registry),
     }
 }

@@ -1,6 +1,6 @@
 //! Keeps our failures and side effects from the program.
 
-use std::io::Write;
+use clscope_trace::write::{Reply, spawn_background};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Runs `work`. If it panics, the recording stops and says so, and the program goes on.
@@ -36,14 +36,15 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
 /// sizes then raises its signal where it is blocked.
 pub fn tell(message: &str) {
     let line = format!("clscope: {message}\n");
-    let (done, wait) = std::sync::mpsc::sync_channel(1);
+    let (done, wait) = Reply::pair();
     let write = move || {
-        let _ = std::io::stderr().write_all(line.as_bytes());
-        let _ = done.send(());
+        // SAFETY: the line is readable.
+        unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+        done.send(());
     };
     keeping_errno(|| {
-        if clscope_trace::write::spawn_background("tell", write).is_ok() {
-            let _ = wait.recv_timeout(std::time::Duration::from_secs(1));
+        if spawn_background("tell", write).is_ok() {
+            wait.wait(std::time::Duration::from_secs(1));
         }
     });
 }

@@ -144,7 +144,7 @@ impl Display for Text<'_> {
         separated(f, &arguments, |f, (name, argument)| {
             write!(f, "{}={}", plain(name, MAX_TEXT), Shown(argument))
         })?;
-        let Some(end_ns) = line.end_ns else { return f.write_str(") did not return") };
+        let Some(end_ns) = line.end_ns else { return f.write_str(") has no recorded return") };
         match (&line.result, line.status) {
             (Some(result), Some(status)) if line.failed => {
                 write!(f, ") = {}, {status}", Shown(result))

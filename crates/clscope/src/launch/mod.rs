@@ -9,7 +9,6 @@ mod program;
 mod scope;
 mod signals;
 
-pub use device::DeviceOptions;
 pub use environment::Environment;
 pub use options::Recording;
 pub use program::NotStarted;

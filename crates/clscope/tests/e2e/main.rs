@@ -5,3 +5,12 @@
 mod support;
 
 mod portable;
+
+mod attaching;
+mod command_line;
+mod damage;
+mod drivers;
+mod neighbours;
+mod scope;
+mod selection;
+mod survival;

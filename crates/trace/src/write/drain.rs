@@ -3,7 +3,7 @@
 use super::files::{Failure, Files};
 use super::pool::Chunk;
 use super::recorder::{Errand, Queues};
-use super::{Options, Recorder, thread};
+use super::{Options, Recorder, Reply, thread};
 use crate::clock::{Clock, thread_cpu_ns};
 use crate::frame::{CODEC_STORED, Framer, Header, Label, kind};
 use crate::pool_layout::{BLOCK_LEN, POOL_MAGIC};
@@ -11,7 +11,6 @@ use crate::{Signature, StopReason, Vital};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::sync::mpsc::SyncSender;
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
@@ -42,17 +41,17 @@ struct Drain {
     counted_cpu_ns: u64,
 }
 
-pub fn run(options: &Options, reply: &SyncSender<io::Result<&'static Recorder>>) {
+pub fn run(options: &Options, reply: Reply<io::Result<&'static Recorder>>) {
     thread::leave_descriptor_table();
     match Drain::new(options) {
         Ok(mut drain) => {
             let recorder = drain.recorder;
-            let _ = reply.send(Ok(recorder));
+            reply.send(Ok(recorder));
             let _ = catch_unwind(AssertUnwindSafe(|| drain.serve()));
             // No lane may wait for a thread that has died.
             recorder.stop(StopReason::Panic);
         }
-        Err(error) => drop(reply.send(Err(error))),
+        Err(error) => reply.send(Err(error)),
     }
 }
 
@@ -110,7 +109,7 @@ impl Drain {
                     }
                     Errand::Beat => self.beat(),
                 }
-                let _ = done.send(());
+                done.send(());
             } else if let Some((count, needed)) = self.growth(&queues) {
                 drop(queues);
                 self.grow(count, needed);

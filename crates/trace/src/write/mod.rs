@@ -14,4 +14,4 @@ mod thread;
 pub use encode::{Field, Outcome};
 pub use lane::Lane;
 pub use recorder::{Options, Recorder};
-pub use thread::{BACKGROUND_PREFIX, spawn_background};
+pub use thread::{BACKGROUND_PREFIX, Reply, spawn_background};

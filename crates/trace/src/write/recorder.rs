@@ -2,7 +2,7 @@
 
 use super::files::Failure;
 use super::pool::{Chunk, Vitals};
-use super::{drain, spawn_background};
+use super::{Reply, drain, spawn_background};
 use crate::clock::{Clock, monotonic_ns};
 use crate::pool_layout::MAX_LANES;
 use crate::{BlobId, ProcessInfo, StopReason, Vital};
@@ -10,8 +10,11 @@ use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::*};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+/// The longest that a thread of the program waits for a file to be written.
+const DISK_PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Options {
     /// An absolute path: the program may change its working folder.
@@ -31,7 +34,7 @@ pub(super) struct Queues {
     /// A stack, so that the chunks in use stay few and in the cache.
     pub free: Vec<Chunk>,
     pub full: VecDeque<Chunk>,
-    pub errands: VecDeque<(Errand, mpsc::SyncSender<()>)>,
+    pub errands: VecDeque<(Errand, Reply<()>)>,
     /// How many chunks the pool has.
     pub chunks: usize,
     pub lanes: u32,
@@ -53,9 +56,9 @@ pub struct Recorder {
 impl Recorder {
     /// Creates the process's files and starts the drain.
     pub fn start(options: Options) -> io::Result<&'static Self> {
-        let (reply, started) = mpsc::sync_channel(1);
-        spawn_background("drain", move || drain::run(&options, &reply))?;
-        started.recv().map_err(io::Error::other)?
+        let (reply, started) = Reply::pair();
+        spawn_background("drain", move || drain::run(&options, reply))?;
+        started.wait(DISK_PATIENCE).ok_or(io::ErrorKind::TimedOut)?
     }
 
     pub fn vital(&self, vital: Vital) -> &AtomicU64 {
@@ -101,7 +104,7 @@ impl Recorder {
     /// Stores `bytes` in the trace, unless they are there.
     pub fn store_blob(&self, bytes: Vec<u8>) -> BlobId {
         let id = BlobId::of(&bytes);
-        self.send(Errand::Blob(id, bytes), Duration::from_secs(60));
+        self.send(Errand::Blob(id, bytes), DISK_PATIENCE);
         id
     }
 
@@ -112,10 +115,10 @@ impl Recorder {
     }
 
     fn send(&self, errand: Errand, patience: Duration) {
-        let (done, wait) = mpsc::sync_channel(1);
+        let (done, wait) = Reply::pair();
         self.lock().errands.push_back((errand, done));
         self.work.notify_one();
-        let _ = wait.recv_timeout(patience);
+        wait.wait(patience);
     }
 
     pub(super) fn next_lane(&self) -> u32 {

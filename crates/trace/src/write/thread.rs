@@ -1,26 +1,70 @@
 //! Threads that the program cannot notice.
 
+use std::ffi::{CString, c_void};
 use std::io;
 use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::null_mut;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
 
 /// The start of the name of every thread that [`spawn_background`] starts.
 pub const BACKGROUND_PREFIX: &str = "clscope-";
 
 /// Starts a thread with every signal blocked, so that none of the program's is delivered to it.
+///
+/// The standard library's threads and channels register destructors, which takes the dynamic
+/// linker's lock. A program that calls OpenCL from a library's constructor holds that lock, and
+/// would wait for us for ever.
 pub fn spawn_background(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is written before it is read.
+    type Start = (CString, Box<dyn FnOnce()>);
+    extern "C" fn run(start: *mut c_void) -> *mut c_void {
+        // SAFETY: the argument is the box made below, and the name is a C string.
+        let work = unsafe {
+            let (name, work) = *Box::from_raw(start.cast::<Start>());
+            libc::prctl(libc::PR_SET_NAME, name.as_ptr());
+            work
+        };
+        let _ = catch_unwind(AssertUnwindSafe(work));
+        null_mut()
+    }
+    let start: Box<Start> =
+        Box::new((CString::new(format!("{BACKGROUND_PREFIX}{name}"))?, Box::new(work)));
+    let (mut all, mut before, mut thread) = (MaybeUninit::uninit(), MaybeUninit::uninit(), 0);
+    // SAFETY: each set is written before it is read, and `run` takes the box.
     unsafe {
         libc::sigfillset(all.as_mut_ptr());
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
+        let error = libc::pthread_create(&mut thread, null_mut(), run, Box::into_raw(start).cast());
+        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), null_mut());
+        if error != 0 {
+            return Err(io::Error::from_raw_os_error(error));
+        }
+        libc::pthread_detach(thread);
     }
-    let spawned = std::thread::Builder::new()
-        .name(format!("{BACKGROUND_PREFIX}{name}"))
-        .stack_size(8 << 20)
-        .spawn(work);
-    // SAFETY: the call above filled `before`.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
-    spawned.map(drop)
+    Ok(())
+}
+
+/// One value from a background thread to the thread that waits for it.
+pub struct Reply<T>(Arc<(Mutex<Option<T>>, Condvar)>);
+
+impl<T> Reply<T> {
+    /// The two ends, which are alike.
+    pub fn pair() -> (Self, Self) {
+        let shared = Arc::default();
+        (Self(Arc::clone(&shared)), Self(shared))
+    }
+
+    pub fn send(self, value: T) {
+        *self.0.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
+        self.0.1.notify_one();
+    }
+
+    pub fn wait(self, patience: Duration) -> Option<T> {
+        let waited =
+            self.0.1.wait_timeout_while(self.0.0.lock().ok()?, patience, |value| value.is_none());
+        waited.ok()?.0.take()
+    }
 }
 
 /// Gives the calling thread an empty descriptor table of its own. The program then cannot close

@@ -1,9 +1,11 @@
 //! Builds test programs, runs them bare or recorded, and reads what clscope says.
 
 mod build;
+mod loaders;
 mod recorded;
 
 pub use build::{library, program, program_with, source};
+pub use loaders::{fake_drivers, layerless_folder, system_loader};
 pub use recorded::{Json, Ran, Recorded};
 
 use std::ffi::{OsStr, OsString};

@@ -1,0 +1,135 @@
+/* A driver for what no real one here has: three GPUs, a clock that is far off and drifts, AMD's
+ * extensions, and extensions that clscope cannot know. A command takes half a millisecond. */
+#include "fixture.h"
+#include <CL/cl_icd.h>
+
+typedef struct Object {
+  cl_icd_dispatch *table;
+  const char *name;
+  struct Object *owner;
+  cl_ulong flags, start, end;
+} Object;
+
+static cl_icd_dispatch table;
+static Object platform = {&table};
+static Object devices[] = {{&table, "Fake Radeon 100"}, {&table, "Fake Radeon 100"}, {&table, "Fake Arc 4090"}};
+
+/* Runs 800 parts in a million fast. */
+static cl_ulong device_clock(unsigned long host) { return (1ul << 60) + host + host / 1250; }
+
+static void *new_object(void *owner, cl_ulong flags, cl_int *status) {
+  Object *object = calloc(1, sizeof *object);
+  *object = (Object){&table, NULL, owner, flags};
+  if (status) *status = CL_SUCCESS;
+  return object;
+}
+
+#define QUERY size_t size, void *value, size_t *size_out
+#define BYTES_OF(data, length) answer(data, length, size, value, size_out)
+#define TEXT(text) BYTES_OF(text, strlen(text) + 1)
+#define VALUE(type, number) BYTES_OF(&(type){number}, sizeof(type))
+
+static cl_int answer(const void *data, size_t length, QUERY) {
+  if (value && size < length) return CL_INVALID_VALUE;
+  if (value) memcpy(value, data, length);
+  if (size_out) *size_out = length;
+  return CL_SUCCESS;
+}
+
+static cl_int info(Object *object, cl_uint name, QUERY) {
+  switch (name) {
+    case CL_PLATFORM_NAME: case CL_PLATFORM_VENDOR: case CL_DEVICE_VENDOR: return TEXT(NAME);
+    case CL_PLATFORM_VERSION: case CL_DEVICE_VERSION: return TEXT("OpenCL 1.2 fake");
+    case CL_PLATFORM_EXTENSIONS: case CL_DEVICE_EXTENSIONS: return TEXT("cl_khr_icd");
+    case CL_PLATFORM_ICD_SUFFIX_KHR: return TEXT("FAKE");
+    case CL_DEVICE_NAME: return TEXT(object->name);
+    case CL_DEVICE_VENDOR_ID: return VALUE(cl_uint, object - devices);
+    case CL_DEVICE_TYPE: return VALUE(cl_ulong, CL_DEVICE_TYPE_GPU);
+    case CL_DEVICE_PLATFORM: return VALUE(void *, &platform);
+    case CL_DEVICE_PARENT_DEVICE: return VALUE(void *, NULL);
+    case CL_DEVICE_MAX_COMPUTE_UNITS: return VALUE(cl_uint, 60);
+    case CL_CONTEXT_DEVICES: case CL_EVENT_COMMAND_QUEUE: return VALUE(void *, object->owner);
+    case CL_CONTEXT_NUM_DEVICES: return VALUE(cl_uint, 1);
+    case CL_QUEUE_PROPERTIES: return VALUE(cl_ulong, object->flags);
+    case CL_EVENT_COMMAND_EXECUTION_STATUS: return VALUE(cl_int, CL_COMPLETE);
+    case CL_PROFILING_COMMAND_QUEUED: return VALUE(cl_ulong, object->flags);
+    case CL_PROFILING_COMMAND_SUBMIT: case CL_PROFILING_COMMAND_START: return VALUE(cl_ulong, object->start);
+    case CL_PROFILING_COMMAND_END: return VALUE(cl_ulong, object->end);
+    default: return CL_INVALID_VALUE;
+  }
+}
+
+static cl_int device_ids(void *platform, cl_device_type type, cl_uint capacity, void **out, cl_uint *count) {
+  if (!(type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT))) return CL_DEVICE_NOT_FOUND;
+  for (cl_uint i = 0; i < capacity && i < 3; i++) out[i] = devices + i;
+  if (count) *count = 3;
+  return CL_SUCCESS;
+}
+
+static void *context(void *list, cl_uint count, void **given, void *notify, void *data, cl_int *status) {
+  return new_object(given[0], 0, status);
+}
+
+static void *queue(void *context, void *device, cl_ulong flags, cl_int *status) { return new_object(device, flags, status); }
+static void *five_arguments(void *a, void *b, void *c, void *d, cl_int *status) { return new_object(a, 0, status); }
+static void *kernel(void *program, const char *name, cl_int *status) { return new_object(program, 0, status); }
+static cl_int succeed(void) { return CL_SUCCESS; }
+static cl_int unsupported(void) { return CL_INVALID_OPERATION; }
+
+/* Prints when the command truly starts, a little after it is queued. */
+static cl_int command(void *queue, Object **event) {
+  cl_ulong queued = device_clock(now_ns());
+  unsigned long start = now_ns() + 300000;
+  if (event) {
+    *event = new_object(queue, queued, NULL);
+    (*event)->start = device_clock(start);
+    (*event)->end = (*event)->start + 500000;
+  }
+  if (getenv("FAKE_SAYS_WHEN")) printf("started %lu\n", start);
+  return CL_SUCCESS;
+}
+
+static cl_int launch_kernel(void *queue, void *kernel, cl_uint n, void *a, void *b, void *c, cl_uint m, void *d, Object **event) {
+  return command(queue, event);
+}
+
+static cl_int finish(void *queue) { return usleep(1000); }
+static void *svm_alloc(void *context, cl_ulong flags, size_t size, cl_uint alignment) { return malloc(size); }
+
+static cl_int svm_copy(void *queue, cl_bool blocking, void *to, void *from, size_t size, cl_uint n, void *list, Object **event) {
+  memcpy(to, from, size);
+  return command(queue, event);
+}
+
+static void *open_file(void *context, cl_uint flags, void *name, cl_int *status) { return new_object(context, 0, status); }
+static cl_int sum_of_eight(long a, long b, long c, long d, long e, long f, long g, long h) { return a + b + c + d + e + f + g + h - 36; }
+
+static cl_int platform_ids(cl_uint capacity, void **out, cl_uint *count) {
+  if (capacity) out[0] = &platform;
+  if (count) *count = 1;
+  return CL_SUCCESS;
+}
+
+static void *extension(void *platform, const char *name) {
+  const struct { const char *name; void *function; } known[] = {
+      {"clIcdGetPlatformIDsKHR", platform_ids}, {"clGetPlatformInfo", info},
+      {"clSVMAllocAMD", svm_alloc}, {"clEnqueueSVMMemcpyAMD", svm_copy},
+      {"clCreateSsgFileObjectAMD", open_file}, {"clRetainSsgFileObjectAMD", RETAINS},
+      {"clCommandBarrierWithWaitListKHR", sum_of_eight}, {"clDoSomethingNewFAKE", sum_of_eight}};
+  for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+    if (!strcmp(name, known[i].name)) return known[i].function;
+  return NULL;
+}
+
+void *clGetExtensionFunctionAddress(const char *name) {
+  for (size_t i = 0; i < sizeof table / sizeof(void *); i++) ((void **)&table)[i] = unsupported;
+#define SET(slot, function) table.slot = (void *)function
+  SET(clGetPlatformInfo, info); SET(clGetDeviceInfo, info); SET(clGetContextInfo, info);
+  SET(clGetCommandQueueInfo, info); SET(clGetEventInfo, info); SET(clGetEventProfilingInfo, info);
+  SET(clGetDeviceIDs, device_ids); SET(clCreateContext, context); SET(clCreateCommandQueue, queue);
+  SET(clCreateBuffer, five_arguments); SET(clCreateProgramWithSource, five_arguments); SET(clCreateKernel, kernel);
+  SET(clBuildProgram, succeed); SET(clSetKernelArg, succeed); SET(clFinish, finish);
+  SET(clRetainEvent, succeed); SET(clReleaseEvent, succeed); SET(clEnqueueNDRangeKernel, launch_kernel);
+  SET(clGetExtensionFunctionAddressForPlatform, extension);
+  return extension(NULL, name);
+}
