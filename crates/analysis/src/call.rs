@@ -63,6 +63,7 @@ impl<'a> Call<'a> {
         &self.known.signature.name
     }
 
+    #[inline]
     pub fn work(&self) -> Option<Work> {
         match self.known.class {
             Class::Command(work) => Some(work),

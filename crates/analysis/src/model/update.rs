@@ -14,13 +14,14 @@ pub(super) const NOW: u64 = u64::MAX;
 
 impl Model {
     /// Applies a call that has returned.
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, call: &Call) {
         if !matches!(call.known.class, Class::SetArgument | Class::Wait | Class::Opaque) {
             self.change(call);
         }
     }
 
+    #[inline(never)]
     fn change(&mut self, call: &Call) {
         let Some(row) = call.known.row else { return };
         // A link that fails can still make a program, to hold the log.

@@ -96,13 +96,13 @@ pub struct HostClock {
 }
 
 impl HostClock {
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, activity: Activity, now_ns: u64, timeline: &mut Timeline) {
         self.advance(now_ns, timeline);
         self.calls[activity as usize] += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn leave(&mut self, activity: Activity, now_ns: u64, timeline: &mut Timeline) {
         self.advance(now_ns, timeline);
         self.calls[activity as usize] -= 1;
@@ -114,7 +114,7 @@ impl HostClock {
         self.paused = paused;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, now_ns: u64, timeline: &mut Timeline) {
         let now_ns = now_ns.max(self.now_ns);
         let from_ns = std::mem::replace(&mut self.now_ns, now_ns);

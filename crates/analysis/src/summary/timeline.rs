@@ -74,6 +74,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    #[inline(never)]
     pub fn block(&mut self, span: Range<u64>, how: Blocked) {
         self.changes.extend([(span.start, Change::Block(how)), (span.end, Change::Unblock)]);
     }

@@ -146,10 +146,33 @@ fn properties_array(call: &mut Call) {
     match (edit, flags_position(&list)) {
         (_, None) => return,
         (Edit::ListAdded, _) => list.clear(),
+        (Edit::PairAdded, Some(0..=1)) if list.len() == 3 => {
+            list = answer_for_empty_list(call).unwrap_or(vec![0])
+        }
         (Edit::PairAdded, Some(flags)) => drop(list.drain(flags - 1..=flags)),
         (_, Some(flags)) => list[flags] &= !CL_QUEUE_PROFILING_ENABLE,
     }
     call.answer_query(&memory::bytes_of(&list));
+}
+
+/// Drivers differ on whether a queue made with an empty list has one, so we ask such a queue.
+fn answer_for_empty_list(call: &Call) -> Option<Vec<u64>> {
+    let (loader, queue, empty) = (call.loader(), [call.given[0]], [0u64]);
+    // SAFETY: the program's queue has just answered a query, and the other is ours.
+    unsafe {
+        let [context, device] = [CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE]
+            .map(|name| loader.query(Id::clGetCommandQueueInfo, &queue).word(name));
+        let twin = [loader
+            .call(
+                Id::clCreateCommandQueueWithProperties,
+                &[context?, device?, empty.as_ptr() as u64, 0],
+            )
+            .filter(|&twin| twin != 0)?];
+        let answer =
+            loader.query(Id::clGetCommandQueueInfo, &twin).words(CL_QUEUE_PROPERTIES_ARRAY);
+        loader.status(Id::clReleaseCommandQueue, &twin);
+        answer
+    }
 }
 
 /// OpenCL 1.0 lets a program switch profiling off.

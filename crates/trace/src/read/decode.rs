@@ -201,12 +201,12 @@ impl Plan {
                 (len, Wire::Bytes) => {
                     let from = out.bytes.len();
                     match len - field::LENGTH {
-                        4 => out
-                            .bytes
-                            .extend((input.delta(&mut state[step.state])? as u32).to_le_bytes()),
-                        8 => {
-                            out.bytes.extend(input.delta(&mut state[step.state + 1])?.to_le_bytes())
-                        }
+                        4 => out.bytes.extend_from_slice(
+                            &(input.delta(&mut state[step.state])? as u32).to_le_bytes(),
+                        ),
+                        8 => out.bytes.extend_from_slice(
+                            &input.delta(&mut state[step.state + 1])?.to_le_bytes(),
+                        ),
                         len => out.bytes.extend_from_slice(input.take(len)?),
                     }
                     Slot::Bytes(from as u32, out.bytes.len() as u32)

@@ -14,21 +14,26 @@ pub struct Supply<'p> {
     pub lost_chunks: u64,
 }
 
-pub struct LaneReader<'p> {
+/// The thread that has a lane, and its calls in progress.
+pub struct Caller {
     pub id: u32,
     pub tid: u32,
-    /// The head of the next record, whose body starts at `position`.
-    pub tag: u64,
-    pub tick: u64,
-    pub position: usize,
-    pub chunk: Vec<u8>,
-    pub state: Vec<u64>,
     /// The calls in progress are `stack[..depth]`, outermost first.
     pub stack: Vec<Pending>,
     pub depth: usize,
     /// How many of the calls in progress can still return.
     pub intact_depth: usize,
     pub next_in_scope: bool,
+}
+
+pub struct LaneReader<'p> {
+    pub caller: Caller,
+    /// The head of the next record, whose body starts at `position`.
+    pub tag: u64,
+    pub tick: u64,
+    pub position: usize,
+    pub chunk: Vec<u8>,
+    pub state: Vec<u64>,
     chunks: btree_map::Iter<'p, u32, Source>,
     next_sequence: u64,
 }
@@ -36,17 +41,19 @@ pub struct LaneReader<'p> {
 impl<'p> LaneReader<'p> {
     pub fn new(id: u32, chunks: &'p Chunks, state_len: usize) -> Self {
         Self {
-            id,
-            tid: 0,
+            caller: Caller {
+                id,
+                tid: 0,
+                stack: Vec::new(),
+                depth: 0,
+                intact_depth: 0,
+                next_in_scope: true,
+            },
             tag: 0,
             tick: 0,
             position: 0,
             chunk: Vec::new(),
             state: vec![0; state_len],
-            stack: Vec::new(),
-            depth: 0,
-            intact_depth: 0,
-            next_in_scope: true,
             chunks: chunks.iter(),
             next_sequence: 0,
         }
@@ -74,7 +81,7 @@ impl<'p> LaneReader<'p> {
     pub fn discard_chunk(&mut self, supply: &mut Supply) {
         supply.lost_chunks += 1;
         self.position = self.chunk.len();
-        self.intact_depth = 0;
+        self.caller.intact_depth = 0;
     }
 
     #[cold]
@@ -90,7 +97,7 @@ impl<'p> LaneReader<'p> {
                 return false;
             }
             supply.lost_chunks += missing;
-            self.intact_depth = 0;
+            self.caller.intact_depth = 0;
         }
         self.next_sequence = u64::from(sequence) + 1;
         (self.position, self.tick) = (0, 0);

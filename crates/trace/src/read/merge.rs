@@ -1,7 +1,7 @@
 //! Merges a process's lanes into one stream in the order of time.
 
 use super::decode::{self, Call, Pending, Plan, Returned};
-use super::lane::{LaneReader, Supply};
+use super::lane::{Caller, LaneReader, Supply};
 use super::timebase::Timebase;
 use super::{Damage, Process};
 use crate::record::tag;
@@ -46,6 +46,8 @@ struct Decoder {
     returned: Returned,
     /// A record that is being put together from fragments.
     assembled: Vec<u8>,
+    /// The time of the current record, and the latest of all so far.
+    record_ns: u64,
     now_ns: u64,
 }
 
@@ -61,6 +63,7 @@ impl<'p> Records<'p> {
                 timebase: process.timebase.clone(),
                 returned: Returned::default(),
                 assembled: Vec::new(),
+                record_ns: 0,
                 now_ns: 0,
             },
         }
@@ -76,10 +79,13 @@ impl<'p> Records<'p> {
             }
         }
         let mut going = true;
-        let mut emit = |time: u64, record: Record| {
-            going = going && visit(time, record);
-            going
-        };
+        let mut emit = inlined(
+            #[inline(always)]
+            |time, record| {
+                going = going && visit(time, record);
+                going
+            },
+        );
         let mut current = heap.pop().map(|Reverse((_, index))| index);
         while let Some(index) = current {
             let lane = &mut self.lanes[index];
@@ -89,13 +95,13 @@ impl<'p> Records<'p> {
                 None => lane.discard_chunk(&mut self.supply),
             }
             if !lane.advance(&mut self.supply) {
-                self.decoder.abandon(lane, &mut emit);
+                self.decoder.abandon(&mut lane.caller, &mut emit);
                 current = heap.pop().map(|Reverse((_, index))| index);
             } else if let Some(mut next) = heap.peek_mut().filter(|next| next.0.0 < lane.tick) {
                 current = Some(std::mem::replace(&mut next.0, (lane.tick, index)).1);
             }
         }
-        for lane in &self.lanes {
+        for lane in self.lanes.iter().map(|lane| &lane.caller) {
             for pending in &lane.stack[..lane.depth] {
                 emit(self.decoder.now_ns, Record::InFlight(self.decoder.call(lane, pending)));
             }
@@ -104,15 +110,20 @@ impl<'p> Records<'p> {
     }
 }
 
+/// Only an argument can be marked for inlining. Inlined, the visitor's match on each record folds.
+fn inlined<F: FnMut(u64, Record) -> bool>(visitor: F) -> F {
+    visitor
+}
+
 impl Decoder {
     #[inline(always)]
-    fn call<'a>(&'a self, lane: &LaneReader, pending: &'a Pending) -> Call<'a> {
+    fn call<'a>(&'a self, lane: &Caller, pending: &'a Pending) -> Call<'a> {
         Call { lane: lane.id, tid: lane.tid, pending, returned: &self.returned }
     }
 
     /// Ends the calls that can no longer return.
     #[cold]
-    fn abandon(&self, lane: &mut LaneReader, emit: &mut impl FnMut(u64, Record) -> bool) {
+    fn abandon(&self, lane: &mut Caller, emit: &mut impl FnMut(u64, Record) -> bool) {
         while lane.depth > lane.intact_depth {
             lane.depth -= 1;
             emit(self.now_ns, Record::Abandoned(self.call(lane, &lane.stack[lane.depth])));
@@ -127,18 +138,17 @@ impl Decoder {
         supply: &mut Supply,
         emit: &mut impl FnMut(u64, Record) -> bool,
     ) -> Option<bool> {
-        if lane.depth > lane.intact_depth {
-            self.abandon(lane, emit);
+        if lane.caller.depth > lane.caller.intact_depth {
+            self.abandon(&mut lane.caller, emit);
         }
-        self.now_ns = self.timebase.ns(lane.tick).max(self.now_ns);
+        self.record_ns = self.timebase.ns(lane.tick);
+        self.now_ns = self.record_ns.max(self.now_ns);
         if lane.tag == tag::FRAGMENT {
             return self.fragments(lane, supply, emit);
         }
-        let (chunk, mut state) = (std::mem::take(&mut lane.chunk), std::mem::take(&mut lane.state));
-        let mut input = Input(&chunk[lane.position..]);
-        let going = self.body(lane.tag, &mut input, &mut state, lane, emit);
-        lane.position = chunk.len() - input.0.len();
-        (lane.chunk, lane.state) = (chunk, state);
+        let mut input = Input(&lane.chunk[lane.position..]);
+        let going = self.body(lane.tag, &mut input, &mut lane.state, &mut lane.caller, emit);
+        lane.position = lane.chunk.len() - input.0.len();
         going
     }
 
@@ -148,7 +158,7 @@ impl Decoder {
         tag: u64,
         input: &mut Input,
         state: &mut [u64],
-        lane: &mut LaneReader,
+        lane: &mut Caller,
         emit: &mut impl FnMut(u64, Record) -> bool,
     ) -> Option<bool> {
         let Some(call) = tag.checked_sub(tag::FIRST_CALL) else {
@@ -172,7 +182,7 @@ impl Decoder {
             let pending = &mut lane.stack[lane.depth];
             self.plans.get(function)?.entry(input, state, pending)?;
             pending.function = function;
-            pending.start_ns = self.timebase.ns(lane.tick);
+            pending.start_ns = self.record_ns;
             pending.in_scope = std::mem::replace(&mut lane.next_in_scope, true);
             lane.depth += 1;
             lane.intact_depth = lane.depth;
@@ -204,7 +214,7 @@ impl Decoder {
     }
 
     #[cold]
-    fn deepen(&self, lane: &mut LaneReader, emit: &mut impl FnMut(u64, Record) -> bool) {
+    fn deepen(&self, lane: &mut Caller, emit: &mut impl FnMut(u64, Record) -> bool) {
         if lane.depth < MAX_DEPTH {
             lane.stack.push(Pending::default());
         } else {
@@ -216,7 +226,7 @@ impl Decoder {
     fn note(
         &mut self,
         input: &mut Input,
-        lane: &mut LaneReader,
+        lane: &mut Caller,
         emit: &mut impl FnMut(u64, Record) -> bool,
     ) -> Option<bool> {
         let kind = NoteKind::from_code(input.number()?);
@@ -270,12 +280,13 @@ impl Decoder {
                 return None;
             }
         }
-        if lane.depth > lane.intact_depth {
-            self.abandon(lane, emit);
+        if lane.caller.depth > lane.caller.intact_depth {
+            self.abandon(&mut lane.caller, emit);
         }
         let mut input = Input(&whole);
         let (tag, _ticks) = (input.number()?, input.number()?);
-        let going = self.body(tag, &mut input, &mut vec![0; lane.state.len()], lane, emit);
+        let going =
+            self.body(tag, &mut input, &mut vec![0; lane.state.len()], &mut lane.caller, emit);
         self.assembled = whole;
         going
     }

@@ -11,7 +11,8 @@ const LATEST_NS: u64 = 1 << 61;
 #[derive(Clone, Copy)]
 struct Segment {
     from: Anchor,
-    ns_per_tick: f64,
+    /// In fixed point, with 32 bits of fraction.
+    ns_per_tick: i64,
 }
 
 #[derive(Clone)]
@@ -39,11 +40,12 @@ impl Timebase {
         }
         let between = |pair: &[Anchor]| Segment {
             from: pair[0],
-            ns_per_tick: (pair[1].ns - pair[0].ns) as f64 / (pair[1].tick - pair[0].tick) as f64,
+            ns_per_tick: ((u128::from(pair[1].ns - pair[0].ns) << 32)
+                / u128::from(pair[1].tick - pair[0].tick)) as i64,
         };
         let mut segments: Vec<_> = kept.windows(2).map(between).collect();
         if segments.is_empty() {
-            segments.push(Segment { from: kept[0], ns_per_tick: 1.0 });
+            segments.push(Segment { from: kept[0], ns_per_tick: 1 << 32 });
         }
         Self { current: segments[0], segments, range: 0..0 }
     }
@@ -54,7 +56,8 @@ impl Timebase {
             self.seek(tick);
         }
         let Segment { from, ns_per_tick } = self.current;
-        let elapsed = (tick.wrapping_sub(from.tick) as i64 as f64 * ns_per_tick) as i64;
+        let elapsed = ((i128::from(tick.wrapping_sub(from.tick) as i64) * i128::from(ns_per_tick))
+            >> 32) as i64;
         from.ns.saturating_add_signed(elapsed).min(LATEST_NS)
     }
 
