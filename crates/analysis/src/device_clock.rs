@@ -17,6 +17,9 @@ const TOLERANCE_NS: f64 = 1_000.0;
 /// Drivers stamp a command soon after its call starts, however long the call then takes.
 const MAX_MARGIN_NS: f64 = 1_000.0;
 
+/// How far a stamp may stray from where it can be, before it is taken for fake.
+const SLACK_NS: u64 = 1_000_000;
+
 /// A bound on the host's clock minus the device's, at a time on the host's.
 #[derive(Clone, Copy)]
 struct Bound {
@@ -129,7 +132,6 @@ fn fit(windows: &[Window], same_clock: f64, lines: &mut Vec<Line>) {
 
 /// Whether a command's stamps can be real, given that it had finished by `seen_ns`.
 fn is_plausible(completion: &Completion, seen_ns: u64) -> bool {
-    const SLACK_NS: u64 = 1_000_000;
     let [queued, _, start, end] = completion.stamps;
     let longest = seen_ns.saturating_sub(completion.call_start);
     let longest = longest + longest / 64 + SLACK_NS;
@@ -179,16 +181,22 @@ impl DeviceClocks {
 
     /// The command's times on the host's clock, unless they are not real.
     pub fn times(&self, completion: &Completion, seen_ns: u64) -> Option<Times> {
-        let (base, lines) =
-            self.devices.get(&completion.device).filter(|_| is_plausible(completion, seen_ns))?;
+        let (base, lines) = self.devices.get(&completion.device)?;
         let line = lines
             [lines.partition_point(|line| line.from_ns <= completion.call_start).saturating_sub(1)];
-        let [queued, submit, start, end] = completion.stamps;
+        let [mut queued, submit, start, end] = completion.stamps;
         let host = |stamp: u64| {
             let rough =
                 stamp.wrapping_add(*base).wrapping_add_signed(line.at(completion.call_start));
             stamp.wrapping_add(*base).wrapping_add_signed(line.at(rough))
         };
+        // Some drivers do not stamp markers as queued. The call stands in, if the rest fits it.
+        if queued == 0 && (completion.call_start.saturating_sub(SLACK_NS)..seen_ns).contains(&host(start)) {
+            queued = start.wrapping_sub(host(start).saturating_sub(completion.call_start));
+        }
+        if !is_plausible(&Completion { stamps: [queued, submit, start, end], ..*completion }, seen_ns) {
+            return None;
+        }
         // Whatever the fit says, a command is queued within its call and starts no earlier.
         let queued_ns = host(queued).min(completion.call_end).max(completion.call_start);
         let shift = queued_ns.wrapping_sub(host(queued));

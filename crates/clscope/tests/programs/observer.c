@@ -30,9 +30,9 @@ static void queue_properties(void) {
   show_queue(MAKE(clCreateCommandQueueWithProperties, rig.context, rig.device, NULL), rig);
   for (int i = 0; i < 4; i++) show_queue(MAKE(clCreateCommandQueueWithProperties, rig.context, rig.device, lists[i]), rig);
   cl_int status = 77;
-  SHOW(clCreateCommandQueueWithProperties(rig.context, rig.device, (cl_queue_properties[]){0x7777, 1, 0}, &status));
+  SHOW(clCreateCommandQueueWithProperties(rig.context, rig.device, (cl_queue_properties[]){0x7777, 1, 0}, &status) != NULL);
   SHOW(status);
-  SHOW(clCreateCommandQueue(rig.context, rig.device, 1 << 20, &status));
+  SHOW(clCreateCommandQueue(rig.context, rig.device, 1 << 20, &status) != NULL);
   SHOW(status);
 }
 
@@ -64,6 +64,8 @@ static void references(void) {
   OK(clEnqueueCopyBuffer(rig.queue, rig.buffer, doomed, 0, 0, 64, 0, NULL, NULL));
   finish_and_rest(rig.queue);
   OK(clReleaseMemObject(doomed));
+  /* Some drivers call back from a thread of their own. */
+  for (int i = 0; i < 5000 && !destroyed; i++) usleep(1000);
   SHOW(destroyed);
   char options[64] = "unwritten";
   SHOW(clGetProgramBuildInfo(rig.program, rig.device, CL_PROGRAM_BUILD_OPTIONS, sizeof options, options, NULL));
