@@ -63,8 +63,8 @@ impl Library {
     }
 
     fn describe(&self, index: usize, platform: u64, device: u64) -> DeviceInfo {
-        // SAFETY: both handles have just been listed.
         let ask = |id, handle, name: u32| {
+            // SAFETY: both handles have just been listed.
             unsafe { self.fill::<u8>(id, &[handle, name.into()]) }.unwrap_or_default()
         };
         let info = |name| ask(Id::clGetDeviceInfo, device, name);

@@ -205,8 +205,8 @@ impl Call<'_> {
     fn lend_slots(&mut self) {
         for_each_param!(self.function, |position, role| {
             match role {
-                // SAFETY: `slots` outlives the call, here and below.
                 Role::StatusOut => {
+                    // SAFETY: `slots` outlives the call.
                     self.args[position] = unsafe { &raw mut (*self.slots).status } as u64
                 }
                 Role::EventOut if self.given[position] != 0 => self.ask_for_event(position),

@@ -21,8 +21,8 @@ pub fn pass(call: LoggerCall, argument: usize) -> i32 {
     const PROFILER_NOT_DETECTED: i32 = -4;
     static LOGGER: AtomicUsize = AtomicUsize::new(0);
     if LOGGER.load(Relaxed) == 0 {
-        // SAFETY: an address fits any function.
         host::keeping_errno(|| {
+            // SAFETY: an address fits any function.
             LOGGER.store(unsafe { host::layer_function(c"clscope_logger") }.unwrap_or(0), Relaxed)
         });
     }

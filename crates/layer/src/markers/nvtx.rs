@@ -39,10 +39,10 @@ type Full = *const Attributes;
 
 impl Name for Narrow {
     unsafe fn bytes<'a>(self) -> Cow<'a, [u8]> {
-        // SAFETY: the caller's contract.
         if self.is_null() {
             Cow::default()
         } else {
+            // SAFETY: the caller's contract.
             unsafe { CStr::from_ptr(self) }.to_bytes().into()
         }
     }

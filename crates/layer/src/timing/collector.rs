@@ -1,5 +1,9 @@
-//! Reads the times of finished commands on a thread of its own, by polling. It never flushes or
-//! waits on a queue, and uses no callback: those cost more and go missing on some drivers.
+//! Reads the times of finished commands. It never flushes or waits on a queue, and uses no
+//! callback: those cost more and go missing on some drivers.
+//!
+//! A thread that has just waited for a queue collects it, because on NVIDIA's driver releasing an
+//! event of a busy queue, from any thread, costs as much as two launches. A thread of ours polls
+//! for the commands that no wait has come for.
 
 use super::hiding::EAGER;
 use super::queues::Queue;
@@ -17,9 +21,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
 /// Well under the 100 ms within which a finished command's times must be safe from a kill.
-const POLL: Duration = Duration::from_millis(5);
+/// A command is first polled for one to two periods after its call.
+const POLL: Duration = Duration::from_millis(20);
 /// Looking at every command of a long out-of-order queue is dear, so it is done less often.
-const FULL_POLL_EVERY: u32 = 8;
+const FULL_POLL_EVERY: u32 = 2;
 /// At exit, commands are awaited only while they keep finishing, and not for long.
 const EXIT_PATIENCE: Duration = Duration::from_millis(20);
 const EXIT_LIMIT: Duration = Duration::from_millis(250);
@@ -58,6 +63,8 @@ struct Books {
 /// How far past unfinished commands a sweep looks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Depth {
+    /// Not at all, and in this queue alone.
+    Queue(u64),
     Heads,
     OutOfOrder,
     All,
@@ -101,10 +108,11 @@ impl Collector {
         for round in 0u32.. {
             std::thread::sleep(POLL);
             let full = round.is_multiple_of(FULL_POLL_EVERY);
-            self.with_books(|books| {
+            self.with_books(LOCK_PATIENCE, |books| {
                 // After our exit handler, the driver's may run at any moment.
                 if !self.finished.load(Relaxed) {
-                    self.sweep(books, if full { Depth::OutOfOrder } else { Depth::Heads });
+                    self.collect(books, if full { Depth::OutOfOrder } else { Depth::Heads });
+                    self.enter(books);
                 }
             });
             if full {
@@ -117,7 +125,7 @@ impl Collector {
     }
 
     /// Runs `work` under the lock, unless we hold no event or the lock cannot be had.
-    fn with_books<T>(&self, work: impl FnOnce(&mut Books) -> T) -> Option<T> {
+    fn with_books<T>(&self, patience: Duration, work: impl FnOnce(&mut Books) -> T) -> Option<T> {
         let collecting = &thread::local().collecting;
         if self.held.load(Acquire) == 0 || collecting.get() {
             return None;
@@ -127,7 +135,7 @@ impl Collector {
             match self.books.try_lock() {
                 Ok(books) => break books,
                 Err(TryLockError::WouldBlock)
-                    if waiting_since.get_or_insert_with(Instant::now).elapsed() < LOCK_PATIENCE =>
+                    if waiting_since.get_or_insert_with(Instant::now).elapsed() < patience =>
                 {
                     std::thread::yield_now();
                 }
@@ -142,15 +150,25 @@ impl Collector {
 
     /// Lets go of the events that have finished, on the calling thread.
     pub fn settle(&self) {
-        let began = monotonic_ns();
-        if self.with_books(|books| self.sweep(books, Depth::OutOfOrder)).is_some() {
+        self.sweep_here(LOCK_PATIENCE, Depth::OutOfOrder);
+    }
+
+    /// Collects what a wait has let finish, in `queue` or in any, unless another thread is at it.
+    pub fn after_wait(&self, queue: Option<u64>) {
+        self.sweep_here(Duration::ZERO, queue.map_or(Depth::Heads, Depth::Queue));
+    }
+
+    fn sweep_here(&self, patience: Duration, depth: Depth) {
+        self.with_books(patience, |books| {
+            let began = monotonic_ns();
+            self.sweep(books, depth);
             self.recorder.vital(Vital::SetupNs).fetch_add(monotonic_ns() - began, Relaxed);
-        }
+        });
     }
 
     /// Runs `work` while we hold `event`, if we still do.
     pub fn if_held<T>(&self, event: u64, work: impl FnOnce() -> T) -> Option<T> {
-        self.with_books(|books| {
+        self.with_books(LOCK_PATIENCE, |books| {
             self.sweep(books, Depth::OutOfOrder);
             books.queues.values().flatten().any(|pending| pending.event == event).then(work)
         })?
@@ -162,7 +180,7 @@ impl Collector {
             return false;
         }
         EAGER.store(true, Relaxed);
-        self.with_books(|books| {
+        self.with_books(LOCK_PATIENCE, |books| {
             let (began, mut progressed) = (Instant::now(), Instant::now());
             while self.held.load(Relaxed) > 0
                 && progressed.elapsed() < EXIT_PATIENCE
@@ -179,12 +197,20 @@ impl Collector {
         true
     }
 
-    /// Records and releases finished commands, and says how many there were.
-    fn sweep(&self, books: &mut Books, depth: Depth) -> usize {
-        let Books { queues, batch, lane } = books;
+    fn enter(&self, books: &mut Books) {
         for pending in self.take_inbox().drain(..) {
-            queues.entry(pending.queue.handle).or_default().push_back(pending);
+            books.queues.entry(pending.queue.handle).or_default().push_back(pending);
         }
+    }
+
+    fn sweep(&self, books: &mut Books, depth: Depth) -> usize {
+        self.enter(books);
+        self.collect(books, depth)
+    }
+
+    /// Records and releases the finished commands in the books, and says how many there were.
+    fn collect(&self, books: &mut Books, depth: Depth) -> usize {
+        let Books { queues, batch, lane } = books;
         let mut count = 0;
         let mut collect = |pending: &Pending| {
             let Some(completion) = pending.collect() else { return false };
@@ -195,7 +221,10 @@ impl Collector {
             }
             true
         };
-        queues.retain(|_, commands| {
+        queues.retain(|&queue, commands| {
+            if matches!(depth, Depth::Queue(only) if only != queue) {
+                return true;
+            }
             while commands.front().is_some_and(&mut collect) {
                 commands.pop_front();
             }

@@ -8,7 +8,8 @@ use crate::call::Call;
 use crate::guard::keeping_errno;
 use crate::memory;
 use crate::process::Process;
-use clscope_api::{Class, Id, Kind, Returns, Scalar, cl::*};
+use clscope_api::{Class, Id, Kind, Returns, Role, Scalar, cl::*};
+use clscope_trace::for_each_param;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The program can see the moment at which an object dies, or is exiting with no collector left.
@@ -86,15 +87,18 @@ pub fn after(call: &mut Call) {
     }
 }
 
+/// Collects after a call that has waited, or that may have shown the program a finished command.
 #[inline(always)]
 pub fn after_wait(call: &Call) {
-    let may_wait = match call.function.class {
-        Class::Wait => true,
-        Class::Command(work) => work.moves_data(),
-        _ => call.function.id == Id::clGetEventInfo,
-    };
-    if may_wait && EAGER.load(Relaxed) {
+    let mut waited = call.function.class == Class::Wait;
+    for_each_param!(call.function, |position, role| {
+        waited |= matches!(role, Role::Blocking) && call.arg(position) != 0;
+    });
+    if (waited || call.function.id == Id::clGetEventInfo) && EAGER.load(Relaxed) {
         settle();
+    } else if waited {
+        let queue = (call.function.id != Id::clWaitForEvents).then_some(call.given[0]);
+        keeping_errno(|| Process::started().map(|process| process.collector.after_wait(queue)));
     }
 }
 

@@ -14,7 +14,12 @@ fn assert_same_bare_and_traced(args: &[&str]) {
     let report = traced.report();
     assert_eq!(report["complete"], true);
     assert!(report.count_of("clBuildProgram") > 0);
-    assert_eq!(report["commands"]["count"], report["commands"]["timed"], "{}", report["commands"]);
+    // Some drivers give markers no times; all else has them.
+    assert!(
+        report["devices"].items().iter().all(|device| device["commands"] == device["timed"]),
+        "{}",
+        report["devices"]
+    );
 }
 
 #[test]
