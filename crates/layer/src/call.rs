@@ -12,6 +12,7 @@ use crate::{extension, overrides, record, scope, select, timing};
 use clscope_api::{Function, Len, Returns, Role, cl};
 use clscope_trace::{Timing, for_each_param};
 use std::mem::MaybeUninit;
+use std::ops::{Deref, DerefMut};
 
 /// What an out-parameter of ours holds until the driver writes it.
 const UNWRITTEN: u64 = u64::MAX;
@@ -20,13 +21,36 @@ const NO_STATUS: i32 = i32::MIN;
 /// Room for the property list that replaces the program's.
 pub const PROPERTY_WORDS: usize = 64;
 
-/// Memory of ours that the driver writes to. It is apart from [`Call`], which the optimiser can
+/// The driver's arguments, and memory of ours that it writes to. It is apart from [`Call`], which the optimiser can
 /// then keep in registers.
 struct Slots {
+    args: Args,
     status: i32,
     event: u64,
     count: u64,
     properties: [MaybeUninit<u64>; PROPERTY_WORDS],
+}
+
+/// The arguments in a call's [`Slots`], which all copies of the call share.
+#[derive(Clone, Copy)]
+pub struct DriverArgs(*mut Args);
+
+impl Deref for DriverArgs {
+    type Target = Args;
+
+    #[inline(always)]
+    fn deref(&self) -> &Args {
+        // SAFETY: the slots outlive the call, and only one copy of it is in use at a time.
+        unsafe { &*self.0 }
+    }
+}
+
+impl DerefMut for DriverArgs {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Args {
+        // SAFETY: as above.
+        unsafe { &mut *self.0 }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +59,7 @@ pub struct Call<'a> {
     pub binding: &'a Binding,
     /// The arguments as the program gave them, and as the driver gets them.
     pub given: &'a Args,
-    pub args: Args,
+    pub args: DriverArgs,
     slots: *mut Slots,
     /// A stage has answered in the driver's place.
     answered: bool,
@@ -78,7 +102,7 @@ pub unsafe fn handle(row: impl Row, binding: &Binding, given: &Args) -> u64 {
     let Some((mut call, recording, plan)) = before else { return real(*given) };
     if !call.answered {
         local.calling.set(calling);
-        call.result = real(call.args);
+        call.result = real(*call.args);
         local.calling.set(outer);
     }
     let after = guarded(move || {
@@ -143,7 +167,7 @@ pub unsafe fn handle_plain(
     if let Some(recording) = recording.and_then(record::returned)
         && !record::exit_in_place(recording, &call, Timing::Off)
     {
-        exit_otherwise(call.function, binding, call.args, call.result, recording);
+        exit_otherwise(call.function, binding, given, call.result, recording);
     }
     call.result
 }
@@ -157,19 +181,12 @@ impl<'a> Call<'a> {
         slots: *mut Slots,
     ) -> Self {
         // SAFETY: `slots` is valid for writes, and `properties` may stay uninitialised.
-        unsafe {
-            ((*slots).status, (*slots).event, (*slots).count) = (NO_STATUS, UNWRITTEN, UNWRITTEN)
+        let args = unsafe {
+            ((*slots).status, (*slots).event, (*slots).count) = (NO_STATUS, UNWRITTEN, UNWRITTEN);
+            (*slots).args = *given;
+            DriverArgs(&raw mut (*slots).args)
         };
-        Self {
-            function,
-            binding,
-            given,
-            args: *given,
-            slots,
-            answered: false,
-            result: 0,
-            status: 0,
-        }
+        Self { function, binding, given, args, slots, answered: false, result: 0, status: 0 }
     }
 }
 
@@ -331,8 +348,7 @@ impl Call<'_> {
         let given = *self.given;
         let mut copy = Call { given: &given, ..*self };
         let value = run(&mut copy, stage);
-        (self.args, self.answered, self.result, self.status) =
-            (copy.args, copy.answered, copy.result, copy.status);
+        (self.answered, self.result, self.status) = (copy.answered, copy.result, copy.status);
         value
     }
 
