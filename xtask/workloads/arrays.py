@@ -4,7 +4,8 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array
 
-queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+context = cl.create_some_context(interactive=False)
+queue = cl.CommandQueue(context)
 field = pyopencl.array.to_device(queue, np.linspace(0, 1, 1 << 14, dtype=np.float32))
 for _ in range(3000):
     field = field * 0.5 + field * field * 0.25

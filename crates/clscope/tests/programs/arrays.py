@@ -5,7 +5,8 @@ import nvtx
 import pyopencl as cl
 import pyopencl.array
 
-queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+context = cl.create_some_context(interactive=False)
+queue = cl.CommandQueue(context)
 values = pyopencl.array.to_device(queue, np.arange(4096, dtype=np.float32))
 for _ in range(5):
     with nvtx.annotate("step", domain="solver"):
