@@ -8,9 +8,14 @@
 mod argument;
 mod call;
 mod command;
+pub mod compare;
 mod device_clock;
+pub mod findings;
 mod listing;
 pub mod model;
+pub mod page;
+pub mod rows;
+pub mod stacks;
 pub mod summary;
 mod walk;
 

@@ -29,6 +29,14 @@ enum Command {
     Report(report::Args),
     /// List a trace's calls with their arguments
     Calls(calls::Args),
+    /// Find what is wrong, what it costs and how to fix it
+    Check(commands::check::Args),
+    /// Explore a trace in the browser
+    View(commands::view::Args),
+    /// Compare runs
+    Diff(commands::diff::Args),
+    /// Write a trace in another tool's format
+    Export(commands::export::Args),
     /// List the OpenCL devices
     Devices(devices::Args),
     #[command(hide = true)]
@@ -51,6 +59,10 @@ fn main() -> ExitCode {
         Command::Run(args) => run::main(args),
         Command::Report(args) => report::main(args),
         Command::Calls(args) => calls::main(args),
+        Command::Check(args) => commands::check::main(args),
+        Command::View(args) => commands::view::main(args),
+        Command::Diff(args) => commands::diff::main(args),
+        Command::Export(args) => commands::export::main(args),
         Command::Devices(args) => devices::main(args),
         Command::DemoWorkload => demo::workload(),
     };

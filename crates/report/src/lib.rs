@@ -6,6 +6,10 @@
 #![forbid(unsafe_code)]
 
 pub mod calls;
+pub mod diff;
+pub mod export;
+pub mod findings;
+pub mod page;
 pub mod summary;
 pub mod table;
 pub mod units;

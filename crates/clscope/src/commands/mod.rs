@@ -1,10 +1,14 @@
 //! One module for each command. Each `main` gives the exit status.
 
 pub mod calls;
+pub mod check;
 pub mod demo;
 pub mod devices;
+pub mod diff;
+pub mod export;
 pub mod report;
 pub mod run;
+pub mod view;
 
 use std::time::Duration;
 

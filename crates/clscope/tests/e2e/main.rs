@@ -4,4 +4,11 @@
 
 mod support;
 
+mod clusters;
+mod diff;
+mod export;
+mod findings;
+mod page;
+mod stacks;
+
 mod portable;
