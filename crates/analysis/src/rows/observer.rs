@@ -1,0 +1,213 @@
+//! The rows of one process.
+
+use super::events::{Events, Ties};
+use super::{CallRow, CommandRow, Lanes, Place, ProcessRow, Row, Sink};
+use crate::Fate;
+use crate::argument::Decoder;
+use crate::call::{Call, Known, text};
+use crate::command::{Command, CommandId};
+use crate::stacks::StackId;
+use crate::walk::{self, Observer, World};
+use clscope_api::Work;
+use clscope_trace::NoteKind;
+use clscope_trace::read::{Note, Process};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::io;
+
+/// `calls` counts the calls of the whole trace.
+pub fn stream(
+    process: &Process,
+    row: &ProcessRow,
+    calls: &mut u64,
+    sink: &mut dyn Sink,
+) -> io::Result<()> {
+    let functions = walk::functions(process);
+    let mut rows = Rows {
+        out: Out { process: row, sink, outcome: Ok(()) },
+        functions: &functions,
+        calls,
+        in_flight: false,
+        threads: FxHashSet::default(),
+        stacks: FxHashSet::default(),
+        events: Events::default(),
+        pending: FxHashMap::default(),
+        lanes: FxHashMap::default(),
+        memory: (0, 0),
+    };
+    rows.out.give(Row::Process);
+    let (world, _) = walk::walk(process, &functions, &mut rows);
+    rows.watch_memory(&world);
+    let (catalog, mut out) = (&world.model.catalog, rows.out);
+    catalog.devices.iter().for_each(|device| out.give(Row::Device(device)));
+    catalog.queues.iter().for_each(|queue| out.give(Row::Queue(queue)));
+    for program in &catalog.programs {
+        out.give(Row::Program(program));
+        program.builds.iter().for_each(|build| out.give(Row::Build { program: program.id, build }));
+    }
+    out.outcome
+}
+
+fn kind(work: Work) -> &'static str {
+    match work {
+        Work::Kernel => "kernel",
+        Work::Read => "read",
+        Work::Write => "write",
+        Work::Copy | Work::Memcpy => "copy",
+        Work::Native => "native_kernel",
+        Work::Batch => "command_buffer",
+        Work::Marker => "marker",
+        Work::Barrier => "barrier",
+        Work::Map => "map",
+        Work::Unmap => "unmap",
+        Work::Fill => "fill",
+        Work::Migrate => "migrate",
+        Work::Free => "free",
+        Work::Other => "other",
+    }
+}
+
+struct Out<'a> {
+    process: &'a ProcessRow<'a>,
+    sink: &'a mut dyn Sink,
+    outcome: io::Result<()>,
+}
+
+impl Out<'_> {
+    fn give(&mut self, row: Row) {
+        if self.outcome.is_ok() {
+            self.outcome = self.sink.row(self.process, &row);
+        }
+    }
+
+    fn settle(&mut self, ties: Ties, place: Option<Place>) {
+        ties.settle(place, |waiting, awaited| self.give(Row::Dependency { waiting, awaited }));
+    }
+}
+
+struct Rows<'a> {
+    out: Out<'a>,
+    functions: &'a [Known],
+    calls: &'a mut u64,
+    /// The calls that are still to come were in progress where the recording ends.
+    in_flight: bool,
+    /// Those that have their rows.
+    threads: FxHashSet<u32>,
+    stacks: FxHashSet<u32>,
+    events: Events,
+    pending: FxHashMap<CommandId, Ties>,
+    /// By queue.
+    lanes: FxHashMap<Option<usize>, Lanes>,
+    /// The bytes and objects of the latest row of memory.
+    memory: (u64, u64),
+}
+
+impl Rows<'_> {
+    fn introduce_thread(&mut self, tid: u32, name: &[u8]) {
+        if self.threads.insert(tid) {
+            self.out.give(Row::Thread { tid, name: &text(name) });
+        }
+    }
+
+    fn introduce_stack(&mut self, world: &World, id: StackId) -> u32 {
+        let stack = id.0.get();
+        if self.stacks.insert(stack) {
+            let site = world.stacks.site_position(id);
+            for (depth, frame) in world.stacks.frames(id).enumerate() {
+                let is_site = site == Some(depth);
+                self.out.give(Row::Frame { stack, depth: depth as u32, frame, is_site });
+            }
+        }
+        stack
+    }
+
+    /// An image's size is learned after its call, and so is seen as the next one begins.
+    fn watch_memory(&mut self, world: &World) {
+        let usage = &world.model.memory.usage;
+        let (bytes, objects) = (usage.unreleased_bytes, usage.unreleased_count);
+        if std::mem::replace(&mut self.memory, (bytes, objects)) != (bytes, objects) {
+            self.out.give(Row::Memory { time_ns: world.now_ns, bytes, objects });
+        }
+    }
+}
+
+impl Observer for Rows<'_> {
+    fn enter(&mut self, world: &World, _: &Call) {
+        self.watch_memory(world);
+    }
+
+    fn in_flight(&mut self, _: &World, _: &Call) {
+        self.in_flight = true;
+    }
+
+    fn leave(&mut self, world: &World, call: &Call, command: Option<&Command>) {
+        *self.calls += 1;
+        self.introduce_thread(call.raw.tid, b"");
+        let stack = call.stack().map(|id| self.introduce_stack(world, id));
+        let decoder = Decoder { call, model: &world.model };
+        let names = call.known.signature.params.iter().map(|param| param.0.as_str());
+        let arguments: Vec<_> = names.zip(decoder.arguments()).collect();
+        let last_ns = if self.in_flight { self.out.process.summary.end_ns } else { world.now_ns };
+        self.out.give(Row::Call(&CallRow {
+            number: *self.calls,
+            name: call.name(),
+            tid: call.raw.tid,
+            start_ns: call.raw.start_ns(),
+            end_ns: call.end_ns,
+            until_ns: call.end_ns.unwrap_or(last_ns).max(call.raw.start_ns()),
+            status: call.status(),
+            failed: call.failed(),
+            result: decoder.result(),
+            arguments: &arguments,
+            stack,
+            has_command: command.is_some(),
+        }));
+        let ties = self.events.tie(*self.calls, call, &world.model);
+        let done = match command {
+            Some(command) => self.pending.insert(command.id, ties),
+            None => Some(ties),
+        };
+        done.into_iter().for_each(|ties| self.out.settle(ties, None));
+        self.watch_memory(world);
+    }
+
+    fn settled(&mut self, world: &World, command: &Command, fate: Fate) {
+        let Some(ties) = self.pending.remove(&command.id) else { return };
+        let catalog = &world.model.catalog;
+        let queue = command.queue.map(|index| catalog.queues[index].id);
+        let place = fate.times().map(|times| {
+            let lanes = self.lanes.entry(command.queue).or_default();
+            Place { queue, lane: lanes.take(times.start_ns, times.end_ns), times }
+        });
+        self.out.give(Row::Command(&CommandRow {
+            call: ties.call,
+            function: &self.functions[command.function].signature.name,
+            kind: kind(command.work),
+            kernel: command.kernel.map(|index| &catalog.kernels[index]),
+            shape: (command.work == Work::Kernel).then_some(command.shape),
+            queue,
+            device: command.device(&world.model).map(|index| &catalog.devices[index]),
+            direction: command.direction,
+            bytes: command.bytes,
+            fate,
+            place,
+            stack: command.stack.map(|id| id.0.get()),
+        }));
+        self.out.settle(ties, place);
+    }
+
+    fn note(&mut self, world: &World, note: &Note) {
+        match note.kind {
+            NoteKind::Thread if note.tid != 0 => self.introduce_thread(note.tid, note.bytes),
+            NoteKind::Mark => {
+                self.introduce_thread(note.tid, b"");
+                let name = &text(note.bytes);
+                self.out.give(Row::Mark { name, tid: note.tid, time_ns: world.now_ns });
+            }
+            _ => {}
+        }
+    }
+
+    fn is_satisfied(&self) -> bool {
+        self.out.outcome.is_err()
+    }
+}

@@ -1,0 +1,90 @@
+//! Turns rows into the cells of tables, for the formats that store tables.
+
+mod schema;
+
+pub use schema::tables;
+
+use super::Source;
+use clscope_analysis::rows::{self, ProcessRow, Row, Sink, TraceRow};
+use std::borrow::Cow;
+use std::io;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Type {
+    Integer,
+    Boolean,
+    Text,
+}
+
+pub struct Column {
+    pub name: &'static str,
+    pub r#type: Type,
+    pub about: &'static str,
+}
+
+pub struct Table {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub columns: &'static [Column],
+}
+
+/// Null, or of its column's type.
+pub enum Cell<'a> {
+    Null,
+    Integer(i64),
+    Boolean(bool),
+    Text(Cow<'a, str>),
+}
+
+pub trait Store {
+    /// Appends a row to the table at this position of [`tables`].
+    fn append(&mut self, table: usize, cells: &[Cell]) -> io::Result<()>;
+}
+
+struct Filler<'a, S>(&'a mut S);
+
+impl<S: Store> Sink for Filler<'_, S> {
+    fn row(&mut self, process: &ProcessRow, row: &Row) -> io::Result<()> {
+        schema::of_process::append(self.0, 0, &(process, row))
+    }
+
+    fn trace_row(&mut self, row: &TraceRow) -> io::Result<()> {
+        schema::of_trace::append(self.0, schema::of_process::TABLES.len(), row)
+    }
+}
+
+pub fn fill(source: &Source, store: &mut impl Store) -> io::Result<()> {
+    rows::stream(source.trace, source.summary, &mut Filler(store))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::fmt::Write;
+
+    /// The manual's last section is generated. `UPDATE_DOCS=1` rewrites it.
+    #[test]
+    fn the_manual_describes_every_column() {
+        const HEADING: &str = "## Tables and columns\n";
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/exports.md");
+        let manual = std::fs::read_to_string(path).unwrap();
+        let mut wanted = format!("{}{HEADING}", manual.split_once(HEADING).unwrap().0);
+        for Table { name, about, columns } in tables() {
+            write!(wanted, "\n### {name}\n\n{about}\n\n| Column | Type | Holds |\n|---|---|---|\n")
+                .unwrap();
+            for Column { name, r#type, about } in *columns {
+                let word = match r#type {
+                    Type::Integer => "integer",
+                    Type::Boolean => "boolean",
+                    Type::Text => "text",
+                };
+                writeln!(wanted, "| `{name}` | {word} | {about} |").unwrap();
+            }
+        }
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, wanted).unwrap();
+        } else {
+            assert!(manual == wanted, "docs/exports.md is stale: rerun with UPDATE_DOCS=1");
+        }
+    }
+}
