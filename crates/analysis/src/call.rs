@@ -1,5 +1,6 @@
 //! A recorded call, joined with its row of the API table.
 
+use crate::stacks::StackId;
 use clscope_api::{Class, Function, Returns, Role, Work, status_name};
 use clscope_trace::Signature;
 use clscope_trace::read::{self, Value};
@@ -68,6 +69,12 @@ impl<'a> Call<'a> {
             Class::Command(work) => Some(work),
             _ => None,
         }
+    }
+
+    /// Known from `leave` on, under `--stacks`. `World::stacks` has the frames.
+    #[inline]
+    pub fn stack(&self) -> Option<StackId> {
+        self.raw.annotations().stack.map(StackId)
     }
 
     pub fn returns(&self) -> Returns {

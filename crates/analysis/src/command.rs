@@ -3,6 +3,7 @@
 use crate::Status;
 use crate::call::Call;
 use crate::model::{Detail, Model};
+use crate::stacks::StackId;
 use clscope_api::{Kind, Work};
 use clscope_trace::Timing;
 use serde::Serialize;
@@ -119,6 +120,9 @@ pub struct Command {
     pub shape: Shape,
     pub direction: Option<Direction>,
     pub bytes: Option<u64>,
+    pub stack: Option<StackId>,
+    /// Of the bytes that go from the host to the device, under `--hash-transfers`.
+    pub hash: Option<u64>,
 }
 
 impl Command {
@@ -143,6 +147,8 @@ impl Command {
             shape: Shape::default(),
             direction: None,
             bytes: None,
+            stack: call.stack(),
+            hash: None,
         };
         match work {
             Work::Kernel => {
@@ -158,7 +164,10 @@ impl Command {
             }
             _ if work.moves_data() => {
                 (command.direction, command.bytes) =
-                    (direction(call, work, model), bytes(call, model))
+                    (direction(call, work, model), bytes(call, model));
+                if command.direction == Some(Direction::HostToDevice) {
+                    command.hash = call.raw.annotations().transfer_hash;
+                }
             }
             _ => {}
         }

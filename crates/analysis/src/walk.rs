@@ -4,6 +4,7 @@ use crate::call::{Call, Known};
 use crate::command::{Command, CommandId};
 use crate::device_clock::DeviceClocks;
 use crate::model::Model;
+use crate::stacks::Stacks;
 use crate::{Fate, Status};
 use clscope_trace::read::{Damage, Note, Process, Record};
 use clscope_trace::{NoteKind, Timing};
@@ -12,6 +13,7 @@ use rustc_hash::FxHashMap;
 #[derive(Default)]
 pub struct World {
     pub model: Model,
+    pub stacks: Stacks,
     /// Commands whose fate is still to come.
     pub pending: FxHashMap<CommandId, Command>,
     /// The time of the latest record.

@@ -13,7 +13,7 @@ fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn value(argument: &Argument) -> Value {
+pub(crate) fn value(argument: &Argument) -> Value {
     match argument {
         Argument::Null | Argument::Unknown => Value::Null,
         Argument::Unsigned(number) => json!(number),
@@ -67,7 +67,7 @@ pub fn json(line: &Line) -> Value {
     object
 }
 
-struct Shown<'a>(&'a Argument);
+pub(crate) struct Shown<'a>(pub &'a Argument);
 
 fn separated<T>(
     f: &mut Formatter,

@@ -71,6 +71,14 @@ pub enum NoteKind {
     Mark = 8,
     /// Bytes: a setting's name, a zero, and a pattern of it that has matched something.
     Matched = 9,
+    /// An executable or library that stacks lead through. `docs/stacks.md` has this and the rest.
+    Module = 16,
+    /// Defines a stack by its frames.
+    Stack = 17,
+    /// Words: the stack of the lane's innermost call in progress.
+    CallStack = 18,
+    /// Words: the hash of what the lane's innermost call in progress writes.
+    TransferHash = 19,
 }
 
 impl NoteKind {
@@ -78,6 +86,7 @@ impl NoteKind {
         use NoteKind::*;
         [Thread, Fact, Untraced, OutOfScope, Recording, RangeStart, RangeEnd, Mark, Matched]
             .into_iter()
+            .chain([Module, Stack, CallStack, TransferHash])
             .find(|&kind| kind as u64 == code)
     }
 }

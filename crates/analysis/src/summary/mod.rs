@@ -20,6 +20,7 @@ pub use tables::{
 pub use timeline::Busy;
 
 use crate::model::{Catalog, Device, MemoryUse};
+use crate::stacks::DeviceStack;
 use crate::{Error, Trace};
 use clscope_trace::Vital;
 use observer::Digest;
@@ -55,6 +56,8 @@ pub struct Summary {
     pub errors: Vec<ErrorSummary>,
     /// Extension functions that the program was given, and whose calls are not in the trace.
     pub untraced_functions: Vec<String>,
+    /// Device time by stack, most first.
+    pub device_stacks: Vec<DeviceStack>,
     pub overhead: Overhead,
     pub processes: Vec<ProcessSummary>,
 }
@@ -216,6 +219,7 @@ impl Summary {
             calls: tables.calls(),
             errors: tables.errors(),
             untraced_functions: tables.untraced.into_iter().collect(),
+            device_stacks: Vec::new(),
             overhead,
             processes,
         })

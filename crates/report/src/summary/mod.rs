@@ -1,7 +1,7 @@
 //! The summary as text: the answer first, then its grounds, on one screen.
 
-mod headline;
-mod notes;
+pub(crate) mod headline;
+pub(crate) mod notes;
 mod tables;
 
 use crate::table::{BOLD, DIM};

@@ -1,5 +1,6 @@
 //! The inverse of `write::encode` for calls, driven by the log's own signatures.
 
+use super::Annotations;
 use crate::record::{COMPLETION_STATE, REMEMBERED_ELEMENTS, field};
 use crate::varint::Input;
 use crate::{Completion, Signature, Timing, Wire};
@@ -32,6 +33,7 @@ pub struct Pending {
     pub function: usize,
     pub start_ns: u64,
     pub in_scope: bool,
+    pub annotations: Annotations,
     slots: [Slot; MAX_PARAMS],
 }
 
@@ -84,6 +86,12 @@ impl<'a> Call<'a> {
     #[inline]
     pub fn in_scope(&self) -> bool {
         self.pending.in_scope
+    }
+
+    /// Empty at the call's entry, since the notes follow that.
+    #[inline]
+    pub fn annotations(&self) -> &'a Annotations {
+        &self.pending.annotations
     }
 
     /// This and the next two mean something only once the call has returned.
@@ -162,6 +170,7 @@ impl Plan {
     #[inline(always)]
     pub fn entry(&self, input: &mut Input, state: &mut [u64], call: &mut Pending) -> Option<()> {
         call.slots[..self.params].fill(Slot::Unknown);
+        call.annotations = Annotations::default();
         for step in &self.entry {
             call.slots[step.position] = Slot::Word(input.delta(&mut state[step.state])?);
         }

@@ -232,6 +232,12 @@ impl Decoder {
                 lane.tid = *self.returned.words.first()? as u32;
             }
             NoteKind::OutOfScope => lane.next_in_scope = false,
+            NoteKind::CallStack | NoteKind::TransferHash => {
+                if let Some(call) = lane.stack[..lane.depth].last_mut() {
+                    call.annotations.add(kind, &self.returned.words);
+                }
+                return Some(true);
+            }
             _ => {}
         }
         let note = Note { kind, tid: lane.tid, words: &self.returned.words, bytes };

@@ -1,5 +1,6 @@
 //! The reader. It streams, and gives what is intact together with an account of what is not.
 
+mod annotations;
 mod decode;
 mod lane;
 mod log;
@@ -11,6 +12,7 @@ mod seal;
 mod timebase;
 mod trace;
 
+pub use annotations::Annotations;
 pub use decode::{Call, Value};
 pub use merge::{Note, Record, Records};
 pub use process::{Damage, Process, Vitals};
