@@ -6,8 +6,13 @@ pub(crate) mod tag {
     pub const COMPLETION: u64 = 2;
     /// A piece of a record that is too long for a chunk.
     pub const FRAGMENT: u64 = 3;
-    /// The entry of function 0. Its exit follows, then the entry of function 1.
-    pub const FIRST_CALL: u64 = 8;
+    /// The first tag of function 0. Each function has one for each of the three below.
+    pub const FIRST_CALL: u64 = 4;
+    pub const PER_FUNCTION: u64 = 3;
+    pub const ENTRY: u64 = 0;
+    pub const SUCCESS: u64 = 1;
+    /// An exit with a status other than 0.
+    pub const FAILURE: u64 = 2;
 }
 
 /// What stands before the data behind a pointer. Above these, it is `LENGTH` plus the length.
@@ -71,6 +76,14 @@ pub enum NoteKind {
     Mark = 8,
     /// Bytes: a setting's name, a zero, and a pattern of it that has matched something.
     Matched = 9,
+    /// An executable or library that stacks lead through. `docs/stacks.md` has this and the rest.
+    Module = 16,
+    /// Defines a stack by its frames.
+    Stack = 17,
+    /// Words: the stack of the lane's innermost call in progress.
+    CallStack = 18,
+    /// Words: the hash of what the lane's innermost call in progress writes.
+    TransferHash = 19,
 }
 
 impl NoteKind {
@@ -78,6 +91,7 @@ impl NoteKind {
         use NoteKind::*;
         [Thread, Fact, Untraced, OutOfScope, Recording, RangeStart, RangeEnd, Mark, Matched]
             .into_iter()
+            .chain([Module, Stack, CallStack, TransferHash])
             .find(|&kind| kind as u64 == code)
     }
 }
