@@ -188,7 +188,7 @@ tables! {
         start_ns: Integer = c.fate.times().map(|t| t.start_ns), "When it began to run";
         end_ns: Integer = c.fate.times().map(|t| t.end_ns), "When it ended";
         duration_ns: Integer = c.fate.times().map(|t| t.duration_ns()), "How long it ran";
-        direction: Text = c.direction.map(direction),
+        direction: Text = c.direction.map(Direction::word),
             "`host_to_device`, `device_to_host` or `device_to_device`";
         bytes: Integer = c.bytes, "How much it moves, fills or maps";
         global_x: Integer = global(c, 0), "A launch's global size";
@@ -301,14 +301,6 @@ fn error(command: &CommandRow) -> Option<Status> {
     match command.fate {
         Fate::Failed(status) => Some(status),
         _ => None,
-    }
-}
-
-fn direction(direction: Direction) -> &'static str {
-    match direction {
-        Direction::HostToDevice => "host_to_device",
-        Direction::DeviceToHost => "device_to_host",
-        Direction::DeviceToDevice => "device_to_device",
     }
 }
 
