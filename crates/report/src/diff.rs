@@ -127,7 +127,9 @@ fn headline(f: &mut Formatter, comparison: &Comparison) -> fmt::Result {
     match (comparison.fail_above_percent, those(&|row| row.fails_gate)) {
         (None, _) => Ok(()),
         (Some(limit), None) => writeln!(f, "{BOLD}The gate of {limit}% passes.{BOLD:#}"),
-        (Some(limit), Some(rows)) => writeln!(f, "{BOLD}The gate of {limit}% fails:{BOLD:#} {rows}."),
+        (Some(limit), Some(rows)) => {
+            writeln!(f, "{BOLD}The gate of {limit}% fails:{BOLD:#} {rows}.")
+        }
     }
 }
 
@@ -152,7 +154,8 @@ impl Display for Text<'_> {
         table("Kernel", kernels, limit(failing.max(8)), width).fmt(f)?;
         table("Transfer", transfers, usize::MAX, width).fmt(f)?;
         table("Call", calls, limit(5), width).fmt(f)?;
-        let typical = "A command's change is that of its typical time, which interruptions leave alone";
+        let typical =
+            "A command's change is that of its typical time, which interruptions leave alone";
         writeln!(f, "{DIM}{typical}.{DIM:#}")?;
         if before.traces.len() + after.traces.len() == 2 {
             writeln!(

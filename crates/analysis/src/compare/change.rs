@@ -100,7 +100,8 @@ impl Change {
         let variance =
             (assumed * ASSUMPTION_RUNS + deviations.sum::<f64>()) / (ASSUMPTION_RUNS + measured);
         let freedom = if measured == 0.0 { ASSUMED_FREEDOM } else { ADDED_FREEDOM + measured };
-        let margin = student(risk, freedom) * (variance / runs_before + variance / runs_after).sqrt();
+        let margin =
+            student(risk, freedom) * (variance / runs_before + variance / runs_after).sqrt();
         Self {
             basis,
             percent: percent(change),

@@ -134,7 +134,10 @@ impl Judge {
         let clear = changes().find(|change| change.is_slower() || change.is_faster());
         // A slight rise in the typical time must not hide a steep one in the total.
         let failing = changes().find(|change| self.fails(change));
-        failing.filter(|_| clear.is_some_and(|clear| clear.is_slower())).or(clear).unwrap_or(typical)
+        failing
+            .filter(|_| clear.is_some_and(|clear| clear.is_slower()))
+            .or(clear)
+            .unwrap_or(typical)
     }
 
     fn fails(&self, change: &Change) -> bool {
@@ -248,7 +251,7 @@ impl Comparison {
         let problems = runs.iter().flat_map(|run| {
             run.problems.iter().map(|problem| format!("{}: {}", run.path, problem.message))
         });
-        let mut comparison = Self {
+        let comparison = Self {
             schema: SCHEMA,
             before: Side::of(before),
             after: Side::of(after),
@@ -262,8 +265,8 @@ impl Comparison {
             transfers: transfer.rows(transfers, &shares),
             calls: call.rows(calls, &call_shares),
         };
-        comparison.failed = comparison.main_rows().any(|row| row.fails_gate);
-        comparison
+        let failed = comparison.main_rows().any(|row| row.fails_gate);
+        Self { failed, ..comparison }
     }
 
     /// All but the calls.

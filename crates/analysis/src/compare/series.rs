@@ -176,7 +176,8 @@ mod tests {
     fn stretches_follow_the_order_of_the_run() {
         let mut durations = Durations::default();
         (0..60_000).for_each(|ns| durations.add(Size::default(), Some(ns)));
-        for (index, ns) in durations.series().total.divided_by(60_000.0).stretches.iter().enumerate()
+        for (index, ns) in
+            durations.series().total.divided_by(60_000.0).stretches.iter().enumerate()
         {
             assert!((ns - (index as f64 + 0.5) * 10_000.0).abs() < 2_000.0, "{index}: {ns}");
         }

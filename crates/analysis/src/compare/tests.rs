@@ -55,7 +55,8 @@ fn failures(runs: usize, noise: f64, slowdown: f64) -> usize {
     let mut side = |slowdown: f64| -> Vec<_> {
         let mut simulated = |index: usize| {
             let ns = if index == 0 { 1e6 * slowdown } else { 1e4 } * random.factor(noise);
-            let launch = |_| ns * random.factor(0.005) * if random.uniform() < 0.1 { 2. } else { 1. };
+            let launch =
+                |_| ns * random.factor(0.005) * if random.uniform() < 0.1 { 2. } else { 1. };
             kernel(&index.to_string(), "", (0..30).map(launch))
         };
         (0..runs).map(|_| run((0..11).map(&mut simulated))).collect()

@@ -35,7 +35,8 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     let summary = Summary::of(&trace)?;
     write(&Source { trace: &trace, summary: &summary }, args.format, &args.output)
         .with_context(|| format!("cannot write {}", args.output.display()))?;
-    let empty = summary.empty.iter().map(|empty| format!("nothing was recorded: {}", empty.message));
+    let empty =
+        summary.empty.iter().map(|empty| format!("nothing was recorded: {}", empty.message));
     for message in summary.problems.iter().map(|problem| problem.message.clone()).chain(empty) {
         output::tell(plain(&message, usize::MAX));
     }

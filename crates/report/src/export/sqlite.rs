@@ -2,7 +2,7 @@
 
 use super::tables::{self, Cell, Store, Table, Type};
 use super::{Format, Source, Writer};
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, Null};
 use rusqlite::{Connection, Statement, ToSql, params_from_iter};
 use std::io;
 use std::path::Path;
@@ -57,12 +57,12 @@ impl Store for Inserts<'_> {
 }
 
 impl ToSql for Cell<'_> {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(ToSqlOutput::Borrowed(match self {
-            Cell::Null => ValueRef::Null,
-            Cell::Integer(number) => ValueRef::Integer(*number),
-            Cell::Boolean(flag) => ValueRef::Integer((*flag).into()),
-            Cell::Text(text) => ValueRef::Text(text.as_bytes()),
-        }))
+    fn to_sql(&self, place: Assign) -> rusqlite::Result<()> {
+        match self {
+            Cell::Null => Null.to_sql(place),
+            Cell::Integer(number) => number.to_sql(place),
+            Cell::Boolean(flag) => flag.to_sql(place),
+            Cell::Text(text) => text.to_sql(place),
+        }
     }
 }

@@ -17,7 +17,9 @@ pub enum TrackKind<'a> {
     Group,
     /// Holds slices. The group is given with its name.
     Lane(Option<(Track, &'a str)>),
-    Counter { unit: &'static str },
+    Counter {
+        unit: &'static str,
+    },
 }
 
 /// An end of the arrow from a call to its command, which the call's number identifies.
