@@ -77,6 +77,11 @@ impl<'a> Call<'a> {
         self.raw.annotations().stack.map(StackId)
     }
 
+    /// Under `--hash-transfers`, the hash of the host's bytes that a new buffer starts with.
+    pub fn initial_hash(&self) -> Option<u64> {
+        self.raw.annotations().transfer_hash.filter(|_| self.known.class == Class::Create)
+    }
+
     pub fn returns(&self) -> Returns {
         self.known.row.map_or(Returns::Status, |row| row.returns)
     }

@@ -11,6 +11,7 @@ mod command;
 pub mod compare;
 mod device_clock;
 pub mod findings;
+mod host_reads;
 mod listing;
 pub mod model;
 pub mod page;

@@ -3,12 +3,14 @@
 use crate::argument::Decoder;
 use crate::call::{Call, Known};
 use crate::command::{Command, CommandId};
+use crate::stacks::{Frame, StackId};
 use crate::summary::Problem;
 use crate::walk::{self, Observer, World};
 use crate::{Argument, Error, Fate, Status, Trace};
 use clscope_trace::read::Process;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 /// The most lines that wait for a command's fate. Fates that come later are found beforehand.
 const MAX_HELD: u64 = 20_000;
@@ -40,6 +42,11 @@ pub struct Line<'a> {
     /// The kernel that the call launched.
     pub kernel: Option<String>,
     pub command: Option<Fate>,
+    /// Of the bytes that the call takes from the host.
+    pub hash: Option<u64>,
+    /// Innermost first, and the position of the user's own frame.
+    pub stack: Option<Rc<[Frame]>>,
+    pub site: Option<usize>,
 }
 
 /// Gives `emit` each line that passes, while it returns true. Returns what could not be read.
@@ -83,6 +90,7 @@ pub fn list(
             pid,
             origin_ns: origins[&host],
             late: scout.late,
+            stacks: FxHashMap::default(),
             held: VecDeque::new(),
             waiting: FxHashMap::default(),
             emitted: 0,
@@ -126,6 +134,8 @@ struct Lister<'a> {
     pid: u32,
     origin_ns: u64,
     late: FxHashMap<CommandId, Fate>,
+    /// Lines share their frames, as many may be held.
+    stacks: FxHashMap<StackId, Rc<[Frame]>>,
     /// Lines in order, each with whether it is whole.
     held: VecDeque<(Line<'a>, bool)>,
     /// Which line, counted from the first, waits for each command.
@@ -185,6 +195,12 @@ impl Observer for Lister<'_> {
                 Some(world.model.catalog.kernels[command.kernel?].name.clone())
             }),
             command: command.and_then(|command| self.late.remove(&command.id)),
+            hash: command.map_or_else(|| call.initial_hash(), |command| command.hash),
+            stack: call.stack().map(|id| {
+                let frames = || world.stacks.frames(id).cloned().collect();
+                self.stacks.entry(id).or_insert_with(frames).clone()
+            }),
+            site: call.stack().and_then(|id| world.stacks.site_position(id)),
         };
         let awaited = command
             .filter(|command| line.command.is_none() && !self.waiting.contains_key(&command.id));

@@ -3,6 +3,7 @@
 use crate::call::{Call, Known};
 use crate::command::{Command, CommandId};
 use crate::device_clock::DeviceClocks;
+use crate::host_reads::HostReads;
 use crate::model::Model;
 use crate::stacks::Stacks;
 use crate::{Fate, Status};
@@ -18,6 +19,8 @@ pub struct World {
     pub pending: FxHashMap<CommandId, Command>,
     /// The time of the latest record.
     pub now_ns: u64,
+    /// Kept only where transfers are hashed.
+    host_reads: Option<HostReads>,
 }
 
 /// Sees only the calls that are in scope.
@@ -46,7 +49,12 @@ pub fn walk(
     observer: &mut impl Observer,
 ) -> (World, Damage) {
     let clocks = DeviceClocks::of(process);
-    let mut world = World::default();
+    let hashes = process.info.settings.iter().any(|(name, _)| name == "CLSCOPE_HASH_TRANSFERS");
+    let mut world = World {
+        stacks: Stacks::in_trace(&process.trace),
+        host_reads: hashes.then(HostReads::default),
+        ..World::default()
+    };
     let damage = process.records().visit(
         #[inline(always)]
         |now_ns, record| {
@@ -69,6 +77,7 @@ pub fn walk(
                 Record::Enter(_) | Record::Abandoned(_) | Record::InFlight(_) => {}
                 Record::Completion(completion) => {
                     let id = CommandId { start_ns: completion.call_start, lane: completion.lane };
+                    world.host_reads.iter_mut().for_each(|reads| reads.completed(id));
                     if let Some(command) = world.pending.remove(&id) {
                         let fate = match completion.status {
                             0 => clocks
@@ -81,6 +90,9 @@ pub fn walk(
                 }
                 Record::Note(note) if note.kind == NoteKind::Fact => {
                     _ = world.model.learn(note.words, note.bytes)
+                }
+                Record::Note(note) if matches!(note.kind, NoteKind::Module | NoteKind::Stack) => {
+                    world.stacks.learn(&note)
                 }
                 Record::Note(note) => observer.note(&world, &note),
             }
@@ -104,13 +116,15 @@ impl World {
             }
             _ => {
                 self.model.apply(call);
+                self.host_reads.iter_mut().for_each(|reads| reads.returned(call));
                 observer.leave(self, call, None);
             }
         }
     }
 
     #[inline(never)]
-    fn enqueue(&mut self, call: &Call, command: Command, observer: &mut impl Observer) {
+    fn enqueue(&mut self, call: &Call, mut command: Command, observer: &mut impl Observer) {
+        self.host_reads.iter_mut().for_each(|reads| reads.enqueued(call, &mut command));
         self.model.apply(call);
         observer.leave(self, call, Some(&command));
         match command.timing {

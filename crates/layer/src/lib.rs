@@ -18,6 +18,7 @@ mod memory;
 mod process;
 mod record;
 pub mod settings;
+mod stacks;
 mod thread;
 mod timing;
 

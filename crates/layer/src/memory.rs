@@ -5,7 +5,7 @@ use clscope_api::{PropertyShape, property_shape};
 /// No page is smaller, so a read up to a multiple of this succeeds or fails whole.
 const PAGE: u64 = 4096;
 
-fn read_into(address: u64, out: &mut [u8]) -> bool {
+pub fn read_into(address: u64, out: &mut [u8]) -> bool {
     let local = libc::iovec { iov_base: out.as_mut_ptr().cast(), iov_len: out.len() };
     let remote = libc::iovec { iov_base: address as _, iov_len: out.len() };
     // SAFETY: `local` is writable, and the kernel checks `remote`. The thread's id serves even

@@ -95,6 +95,8 @@ impl Process {
             .ok()?;
         recorder.vital(Vital::CallPicos).store(Lane::measure_cost(recorder), Relaxed);
         register_exit_handler();
+        settings.stacks.then(crate::stacks::turn_on);
+        settings.hash_transfers.then(crate::record::hashes::turn_on);
         let process = Self {
             recorder,
             collector,
@@ -173,14 +175,17 @@ fn describe() -> ProcessInfo {
     };
     let now = monotonic_ns();
     let setting = |name: &'static str| Some((name.into(), settings::text(name)?));
+    let rank = RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
     ProcessInfo {
         host: clscope_trace::folder::host_name(),
         pid: std::process::id(),
         parent: std::os::unix::process::parent_id(),
-        rank: RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok()),
+        rank,
         command: read("/proc/self/cmdline").split_terminator('\0').map(String::from).collect(),
         started_ns: now.saturating_sub(age_ns(&read("/proc/self/stat")).unwrap_or(0)),
         epoch_offset_ns: realtime_ns().wrapping_sub(now),
+        // Only a job needs it, and a service's sandbox may kill a process for asking.
+        clock_error_ns: rank.and_then(|_| clscope_trace::clock::realtime_error_ns()),
         settings: settings::RECORDED.into_iter().filter_map(setting).collect(),
     }
 }

@@ -13,9 +13,11 @@ pub const LAYER: &str = "CLSCOPE_LAYER";
 pub const LAYER_LIST: &str = "CLSCOPE_LAYER_LIST";
 pub const MAX_SIZE: &str = "CLSCOPE_MAX_SIZE";
 pub const SAMPLE: &str = "CLSCOPE_SAMPLE";
+pub const STACKS: &str = "CLSCOPE_STACKS";
+pub const HASH_TRANSFERS: &str = "CLSCOPE_HASH_TRANSFERS";
 
 /// The settings that a trace keeps, as they decide what is in it.
-pub const RECORDED: [&str; 2] = [MAX_SIZE, SAMPLE];
+pub const RECORDED: [&str; 4] = [MAX_SIZE, SAMPLE, STACKS, HASH_TRANSFERS];
 const PLUMBING: [&str; 3] = [TRACE, LAYER, LAYER_LIST];
 
 /// Every setting's name.
@@ -70,6 +72,8 @@ pub(crate) struct Settings {
     pub max_size: Option<u64>,
     /// One launch in this many is timed.
     pub sample: u64,
+    pub stacks: bool,
+    pub hash_transfers: bool,
     /// What is wrong with the settings, for the user.
     pub complaints: Vec<String>,
 }
@@ -96,6 +100,8 @@ impl Settings {
             trace: path(TRACE).and_then(|trace| std::path::absolute(trace).ok()),
             max_size: number(MAX_SIZE),
             sample: number(SAMPLE).unwrap_or(1),
+            stacks: number(STACKS) > Some(0),
+            hash_transfers: number(HASH_TRANSFERS) > Some(0),
             complaints,
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::loader::Loader;
 use crate::process::{self, Process};
+use crate::stacks::Stacks;
 use clscope_api::Id;
 use clscope_trace::NoteKind;
 use clscope_trace::write::Lane;
@@ -73,6 +74,7 @@ enum State {
 struct Thread {
     state: State,
     lane: Lane,
+    stacks: Option<Box<Stacks>>,
 }
 
 /// A thread's lane. It is handed on when the thread ends, so short threads cost no chunk each.
@@ -116,6 +118,16 @@ impl ThreadLane {
         // SAFETY: only this thread uses the memory.
         unsafe { (*self.0.as_ptr()).state = State::Stopped };
         crate::guard::guarded(process::announce_stop);
+    }
+
+    pub fn take_stacks(self) -> Option<Box<Stacks>> {
+        // SAFETY: only this thread uses the memory.
+        unsafe { (*self.0.as_ptr()).stacks.take() }
+    }
+
+    pub fn keep_stacks(self, stacks: Box<Stacks>) {
+        // SAFETY: only this thread uses the memory.
+        unsafe { (*self.0.as_ptr()).stacks = Some(stacks) };
     }
 
     pub fn note(self, kind: NoteKind, words: &[u64], bytes: &[u8]) {
@@ -179,7 +191,11 @@ fn new_lane(process: &Process) -> Option<ThreadLane> {
     let thread = process::wiped_on_fork::<Thread>()?;
     // SAFETY: the memory is new, and large enough.
     unsafe {
-        thread.write(Thread { state: State::Recording, lane: Lane::for_calls(process.recorder) })
+        thread.write(Thread {
+            state: State::Recording,
+            lane: Lane::for_calls(process.recorder),
+            stacks: None,
+        })
     };
     Some(ThreadLane(thread))
 }

@@ -64,6 +64,12 @@ pub fn json(line: &Line) -> Value {
             object["command"]["kernel"] = json!(kernel);
         }
     }
+    if let Some(hash) = line.hash {
+        object["hash"] = json!(format!("{hash:016x}"));
+    }
+    if let Some(stack) = &line.stack {
+        (object["stack"], object["site"]) = (json!(&stack[..]), json!(line.site));
+    }
     object
 }
 
@@ -136,6 +142,31 @@ pub struct Text<'a>(pub &'a Line<'a>);
 
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.call(f)?;
+        let site = self.0.site.and_then(|position| self.0.stack.as_ref()?.get(position));
+        f.write_str(&crate::summary::sites::at(site))
+    }
+}
+
+/// The frames of a call, each on a line of its own with its file in full.
+pub struct Stack<'a>(pub &'a Line<'a>);
+
+impl Display for Stack<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        for frame in self.0.stack.as_deref().unwrap_or_default() {
+            let place = match (&frame.file, frame.line) {
+                (Some(file), Some(line)) => format!("{file}:{line}"),
+                _ => frame.place(),
+            };
+            let function = frame.function.as_deref().unwrap_or(crate::units::UNKNOWN);
+            writeln!(f, "{:13}{} ({})", "", plain(function, MAX_TEXT), plain(&place, usize::MAX))?;
+        }
+        Ok(())
+    }
+}
+
+impl Text<'_> {
+    fn call(&self, f: &mut Formatter) -> fmt::Result {
         let line = self.0;
         let seconds = line.start_ns.saturating_sub(line.origin_ns) as f64 / 1e9;
         write!(f, "{seconds:10.6} [{}] {}(", line.tid, plain(line.name, MAX_TEXT))?;

@@ -26,6 +26,18 @@ pub fn realtime_ns() -> u64 {
     read(libc::CLOCK_REALTIME)
 }
 
+/// The kernel's bound on the error of [`realtime_ns`], if a time service keeps it synchronised.
+pub fn realtime_error_ns() -> Option<u64> {
+    // SAFETY: zero is a valid `timex`, and with no mode set the call only reads.
+    let (state, clock) = unsafe {
+        let mut clock: libc::timex = std::mem::zeroed();
+        (libc::adjtimex(&mut clock), clock)
+    };
+    let is_kept = (0..libc::TIME_ERROR).contains(&state) && clock.status & libc::STA_UNSYNC == 0;
+    // A service that sets the bound to zero has not estimated it.
+    u64::try_from(clock.maxerror).ok().filter(|&micros| is_kept && micros > 0)?.checked_mul(1000)
+}
+
 pub fn boottime_ns() -> u64 {
     read(libc::CLOCK_BOOTTIME)
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 /// Holds [`MARKER_PREFIX`] and the format's version.
@@ -12,6 +12,7 @@ pub const LOG: &str = "log";
 pub const POOL: &str = "pool";
 pub const RUN: &str = "run";
 pub const LOADER: &str = "loader";
+pub const SYMBOLS: &str = "symbols";
 pub const BLOBS: &str = "blobs";
 /// Grows by a byte for each KiB that any process takes under a size limit.
 pub const LEDGER: &str = "ledger";
@@ -50,7 +51,7 @@ pub fn is_recorded(name: &str) -> bool {
         |stem: &str| stem.rsplit_once('-').is_some_and(|(_, last)| last.parse::<u32>().is_ok());
     match name.rsplit_once('.') {
         Some((stem, LOG | POOL | RUN)) => numbered(stem),
-        Some((_, extension)) => extension == LOADER,
+        Some((_, extension)) => extension == LOADER || extension == SYMBOLS,
         None => name == LEDGER || name == ANNOUNCED,
     }
 }
@@ -59,6 +60,11 @@ pub fn is_recorded(name: &str) -> bool {
 pub fn stem(host: &str, pid: u32) -> String {
     let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     format!("{}-{pid}", host.chars().map(safe).collect::<String>())
+}
+
+/// When a file was last written, as a trace records it for a module.
+pub fn changed_ns(file: &std::fs::Metadata) -> u64 {
+    (file.mtime() as u64).wrapping_mul(1_000_000_000).wrapping_add(file.mtime_nsec() as u64)
 }
 
 pub fn host_name() -> String {

@@ -13,6 +13,8 @@ pub struct ProcessInfo {
     pub started_ns: u64,
     /// What to add to the host's clock to get the time since the Unix epoch.
     pub epoch_offset_ns: u64,
+    /// How far that time may be from true time, where the kernel knows.
+    pub clock_error_ns: Option<u64>,
     /// The settings that decide what was recorded, by name.
     pub settings: Vec<(String, String)>,
 }
@@ -35,6 +37,7 @@ impl ProcessInfo {
         self.rank.iter().for_each(|rank| entry("rank", rank));
         entry("started_ns", &self.started_ns);
         entry("epoch_offset_ns", &self.epoch_offset_ns);
+        self.clock_error_ns.iter().for_each(|ns| entry("clock_error_ns", ns));
         self.settings.iter().for_each(|(name, value)| entry(&format!("{SETTING}{name}"), value));
         self.command.iter().for_each(|word| entry("argument", word));
         out
@@ -53,6 +56,7 @@ impl ProcessInfo {
                 "rank" => info.rank = value.parse().ok(),
                 "started_ns" => info.started_ns = value.parse().ok()?,
                 "epoch_offset_ns" => info.epoch_offset_ns = value.parse().ok()?,
+                "clock_error_ns" => info.clock_error_ns = value.parse().ok(),
                 "argument" => info.command.push(value),
                 _ => info.settings.extend(key.strip_prefix(SETTING).map(|key| (key.into(), value))),
             }

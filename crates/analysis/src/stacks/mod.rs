@@ -1,12 +1,30 @@
 //! Call stacks: from the notes of a process to frames with names and lines.
 
+mod binary;
 mod frame;
+mod ownership;
+mod symbols;
 
 pub use frame::Frame;
 
+use crate::call::{Call, text};
+use crate::command::Command;
+use crate::walk::{self, Observer, World};
+use crate::{Fate, Trace};
+use clscope_trace::NoteKind;
+use clscope_trace::read::{Note, Run};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use std::collections::BTreeSet;
 use std::num::NonZeroU32;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use symbols::Symbols;
+
+/// Above what the layer writes, even with every frame's inlined calls.
+const MAX_FRAMES: usize = 2048;
+/// What stands for the module of a Python frame.
+const PYTHON: u64 = 0;
 
 /// Names a stack of one process. Two ids may have the same frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,11 +40,23 @@ struct Stack {
 /// The stacks that a process has defined so far. A stack is defined before its first use.
 #[derive(Default)]
 pub struct Stacks {
+    trace: PathBuf,
     frames: Vec<Frame>,
     stacks: FxHashMap<StackId, Stack>,
+    /// Each thread numbers a module anew, so several numbers lead to one position in `modules`.
+    numbers: FxHashMap<u64, usize>,
+    positions: FxHashMap<binary::Identity, usize>,
+    modules: Vec<Symbols>,
+    /// The frames of a module's address: several where calls are inlined.
+    native: FxHashMap<(Option<usize>, u64), Range<u32>>,
+    python: FxHashMap<Frame, u32>,
 }
 
 impl Stacks {
+    pub(crate) fn in_trace(trace: &Path) -> Self {
+        Self { trace: trace.into(), ..Self::default() }
+    }
+
     /// Innermost first. There are none if the stack's definition is lost.
     pub fn frames(
         &self,
@@ -45,6 +75,96 @@ impl Stacks {
     pub fn site_position(&self, id: StackId) -> Option<usize> {
         self.stacks.get(&id)?.site
     }
+
+    /// The modules whose frames have no names, because their files have changed or gone.
+    pub fn missing_modules(&self) -> BTreeSet<String> {
+        self.modules.iter().filter_map(Symbols::missing).collect()
+    }
+
+    #[inline(never)]
+    pub(crate) fn learn(&mut self, note: &Note) {
+        match (note.kind, note.words) {
+            (NoteKind::Module, &[number, len, changed_ns, ..]) => {
+                let identity = binary::Identity::new(note.bytes, len, changed_ns);
+                let position = *self.positions.entry(identity).or_insert_with_key(|identity| {
+                    self.modules.push(Symbols::new(&self.trace, identity.clone()));
+                    self.modules.len() - 1
+                });
+                self.numbers.insert(number, position);
+            }
+            (NoteKind::Stack, &[id, ref pairs @ ..]) => {
+                if let Some(id) = u32::try_from(id).ok().and_then(NonZeroU32::new) {
+                    let stack = self.define(pairs.as_chunks().0, note.bytes);
+                    self.stacks.insert(StackId(id), stack);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn define(&mut self, pairs: &[[u64; 2]], names: &[u8]) -> Stack {
+        let mut names = names.split(|&byte| byte == 0).map(text);
+        let mut name = || names.next().filter(|name| !name.is_empty());
+        let mut positions = Vec::new();
+        for &[module, word] in pairs {
+            if positions.len() >= MAX_FRAMES {
+                break;
+            } else if module == PYTHON {
+                let line = u32::try_from(word).ok().filter(|&line| line != 0);
+                let frame = Frame { function: name(), file: name(), line, ..Frame::default() };
+                positions.push(*self.python.entry(frame).or_insert_with_key(|frame| {
+                    self.frames.push(frame.clone());
+                    self.frames.len() as u32 - 1
+                }));
+            } else {
+                positions.extend(self.native(module, word).take(MAX_FRAMES));
+            }
+        }
+        let frames: Vec<_> = positions.iter().map(|&at| &self.frames[at as usize]).collect();
+        let kept = ownership::without_plumbing(&frames);
+        Stack { site: ownership::site(&frames[kept.clone()]), frames: positions[kept].into() }
+    }
+
+    fn native(&mut self, number: u64, address: u64) -> Range<u32> {
+        let module = self.numbers.get(&number).copied();
+        let resolve = || {
+            let start = self.frames.len() as u32;
+            match module {
+                Some(module) => self.frames.extend(self.modules[module].frames(address)),
+                None => self.frames.push(Frame { address: Some(address), ..Frame::default() }),
+            }
+            start..self.frames.len() as u32
+        };
+        self.native.entry((module, address)).or_insert_with(resolve).clone()
+    }
+}
+
+/// Resolves the stacks of one launcher's processes and keeps the result in the trace, so that it
+/// outlives the program's files.
+pub fn keep_symbols(trace: &Trace, run: &Run) {
+    struct Nothing;
+    impl Observer for Nothing {
+        fn leave(&mut self, _: &World, _: &Call, _: Option<&Command>) {}
+        fn settled(&mut self, _: &World, _: &Command, _: Fate) {}
+    }
+    // Other ranks' launchers see to their own.
+    let others = trace.runs.iter().filter(|other| other.host == run.host && other.pid != run.pid);
+    let others: Vec<_> = others.map(|other| other.pid).collect();
+    let named = |log: &Path, pid| {
+        let stem = clscope_trace::folder::stem(&run.host, pid);
+        let name = log.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with(&format!("{stem}-"))
+    };
+    let host = clscope_trace::folder::stem(&run.host, 0);
+    let logs = trace.logs().iter().filter(|log| {
+        let name = log.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with(host.trim_end_matches('0')) && !others.iter().any(|&pid| named(log, pid))
+    });
+    for process in logs.filter_map(|log| trace.process(log).ok()) {
+        if !others.contains(&process.info.parent) {
+            walk::walk(&process, &walk::functions(&process), &mut Nothing);
+        }
+    }
 }
 
 /// The commands of one name that one stack enqueued: a tip of the flame graph.
@@ -54,7 +174,7 @@ pub struct DeviceStack {
     pub name: String,
     pub count: u64,
     pub timed: u64,
-    /// Device time.
+    /// Device time. Under `--sample` it is an estimate for all the commands.
     pub total_ns: u64,
     /// Innermost first.
     pub stack: Vec<Frame>,

@@ -6,6 +6,8 @@ mod kernels;
 mod lifetime;
 mod observer;
 mod problem;
+mod ranks;
+mod sites;
 mod tables;
 mod timeline;
 
@@ -14,6 +16,8 @@ pub use kernels::{KernelSummary, ShapeCount};
 pub use lifetime::ProcessEnd;
 pub use observer::InFlight;
 pub use problem::{Emptiness, Problem};
+pub use ranks::{Clocks, HostClock, Imbalance, RankSummary, Spread};
+pub use sites::CallSite;
 pub use tables::{
     CallSummary, CommandSummary, ErrorSummary, Fates, Totals, TransferSummary, UnfinishedSummary,
 };
@@ -56,8 +60,14 @@ pub struct Summary {
     pub errors: Vec<ErrorSummary>,
     /// Extension functions that the program was given, and whose calls are not in the trace.
     pub untraced_functions: Vec<String>,
-    /// Device time by stack, most first.
+    /// Under `--stacks`: time by line and device time by stack, the most device time first.
+    pub call_sites: Vec<CallSite>,
     pub device_stacks: Vec<DeviceStack>,
+    /// Executables and libraries whose frames could not be named.
+    pub missing_modules: Vec<String>,
+    pub ranks: Vec<RankSummary>,
+    pub imbalance: Option<Imbalance>,
+    pub clocks: Clocks,
     pub overhead: Overhead,
     pub processes: Vec<ProcessSummary>,
 }
@@ -66,6 +76,7 @@ pub struct Summary {
 #[derive(Debug, Serialize)]
 pub struct DeviceSummary {
     pub pid: u32,
+    pub rank: Option<u32>,
     #[serde(flatten)]
     pub device: Device,
     /// The lifetime of the process.
@@ -151,6 +162,8 @@ impl Summary {
         let lifetimes = lifetime::of_all(trace, &digests);
         let wall_ns = lifetime::wall_ns(trace, &digests, &lifetimes);
 
+        let clocks = Clocks::of(digests.iter().map(|digest| &digest.info));
+        let (mut sites, mut ranks) = (sites::Sites::default(), ranks::Ranks::default());
         let mut overhead = Overhead { trace_bytes: trace.size(), ..Overhead::default() };
         let (mut tables, mut host_time) = (Tables::default(), HostTime::default());
         let (mut devices, mut processes, mut calls_in_flight) =
@@ -168,12 +181,15 @@ impl Summary {
             }
             let own_time = digest.host_time.over(lifetime.start_ns..lifetime.end_ns);
             host_time.add(&own_time);
+            ranks.add(&digest, lifetime.start_ns..lifetime.end_ns, &own_time);
+            sites.merge(digest.sites);
             tables.merge(digest.tables);
             calls_in_flight
                 .extend(digest.in_flight.into_iter().map(|call| call.until(lifetime.end_ns)));
             let used = timeline::in_family_order(&digest.catalog.devices, &digest.busy);
             devices.extend(used.into_iter().map(|(device, busy)| DeviceSummary {
                 pid,
+                rank: digest.info.rank,
                 device,
                 wall_ns: process_ns,
                 busy,
@@ -193,7 +209,8 @@ impl Summary {
         }
         problems.extend(Problem::of_runs(trace, &processes));
         let launched = trace.runs.first().map(|run| &run.command);
-        Ok(Self {
+        let ranks = ranks.finish();
+        Ok(sites.add_to(Self {
             schema: SCHEMA,
             complete: problems.is_empty(),
             command: launched
@@ -219,9 +236,14 @@ impl Summary {
             calls: tables.calls(),
             errors: tables.errors(),
             untraced_functions: tables.untraced.into_iter().collect(),
+            call_sites: Vec::new(),
             device_stacks: Vec::new(),
+            missing_modules: Vec::new(),
+            imbalance: Imbalance::of(&ranks),
+            ranks,
+            clocks,
             overhead,
             processes,
-        })
+        }))
     }
 }

@@ -3,6 +3,7 @@
 use super::Problem;
 use super::host_time::{Activity, HostClock};
 use super::kernels::Launches;
+use super::sites::{SiteTally, Sites};
 use super::tables::{CallSummary, Tables};
 use super::timeline::{Busy, Timeline};
 use crate::argument::Decoder;
@@ -27,6 +28,7 @@ pub struct InFlight {
     pub elapsed_ns: u64,
     /// The objects among its arguments; a kernel goes by its function's name.
     pub objects: Vec<String>,
+    pub site: Option<crate::stacks::Frame>,
 }
 
 impl InFlight {
@@ -47,6 +49,7 @@ pub struct Digest {
     pub last_ns: u64,
     pub host_time: HostClock,
     pub tables: Tables,
+    pub sites: Sites,
     pub in_flight: Vec<InFlight>,
     pub busy: Vec<Busy>,
     pub catalog: Catalog,
@@ -68,11 +71,13 @@ impl Digest {
                 .collect(),
             launches: Vec::new(),
             tables: Tables::default(),
+            sites: SiteTally::default(),
             host: HostClock::default(),
             timeline: Timeline::default(),
             in_flight: Vec::new(),
         };
         let (world, damage) = walk::walk(process, &functions, &mut tally);
+        let sites = std::mem::take(&mut tally.sites).finish(&world, &functions);
         let Tally {
             calls,
             launches,
@@ -109,6 +114,7 @@ impl Digest {
             last_ns: last_beat_ns.max(world.now_ns),
             host_time: host,
             tables,
+            sites,
             in_flight,
             busy,
             catalog: world.model.catalog,
@@ -131,6 +137,7 @@ struct Tally<'a> {
     calls: Vec<(Activity, CallSummary)>,
     launches: Vec<Launches>,
     tables: Tables,
+    sites: SiteTally,
     host: HostClock,
     timeline: Timeline,
     in_flight: Vec<InFlight>,
@@ -164,7 +171,10 @@ impl Observer for Tally<'_> {
     }
 
     #[inline(always)]
-    fn leave(&mut self, world: &World, call: &Call, _: Option<&Command>) {
+    fn leave(&mut self, world: &World, call: &Call, command: Option<&Command>) {
+        if let Some(stack) = call.stack() {
+            self.sites.call(stack, call, command);
+        }
         let (activity, calls) = &mut self.calls[call.raw.function()];
         let activity = *activity;
         self.host.leave(activity, world.now_ns, &mut self.timeline);
@@ -197,6 +207,7 @@ impl Observer for Tally<'_> {
             start_ns: call.raw.start_ns(),
             elapsed_ns: 0,
             objects: objects.collect(),
+            site: call.stack().and_then(|id| world.stacks.site(id).cloned()),
         });
     }
 
@@ -208,6 +219,7 @@ impl Observer for Tally<'_> {
             &self.functions[command.function].signature.name,
             kernel,
         );
+        self.sites.settled(command, fate);
         self.timeline.add(command, fate, command.device(&world.model));
         if let Some(kernel) = command.kernel {
             self.launches(kernel).add(Some(command.shape), command.timing, fate);

@@ -29,6 +29,8 @@ pub struct ErrorSummary {
     /// The call succeeded, and its command then failed.
     pub in_command: bool,
     pub count: u64,
+    /// Under `--stacks`, where it came from: the most frequent first.
+    pub sites: Vec<crate::stacks::Frame>,
 }
 
 #[derive(Debug, Serialize)]
@@ -239,6 +241,7 @@ impl Tables {
             status: *status,
             in_command: *in_command,
             count,
+            sites: Vec::new(),
         });
         sorted_by(rows, |row| row.count)
     }

@@ -35,6 +35,9 @@ pub struct Args {
     /// Only calls that failed, or whose command did
     #[arg(long)]
     failed: bool,
+    /// Print each call's whole stack, from a trace recorded with --stacks
+    #[arg(long)]
+    stacks: bool,
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
@@ -64,6 +67,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
             true => serde_json::to_writer(&mut out, &calls::json(line))
                 .map_err(io::Error::from)
                 .and_then(|()| writeln!(out)),
+            false if args.stacks => write!(out, "{}\n{}", calls::Text(line), calls::Stack(line)),
             false => writeln!(out, "{}", calls::Text(line)),
         };
         written.is_ok()

@@ -36,6 +36,7 @@ pub struct Launch {
     words: Vec<String>,
     obstacle: Option<String>,
     trace: PathBuf,
+    stacks: bool,
     /// They may exist only as long as this does.
     _libraries: Libraries,
 }
@@ -57,6 +58,7 @@ impl Launch {
             words,
             obstacle: program::obstacle(&file),
             trace,
+            stacks: recording.stacks,
             _libraries: libraries,
         })
     }
@@ -92,6 +94,9 @@ impl Launch {
         let _ = run.save(&self.trace);
         if let Ok(trace) = Trace::open(&self.trace) {
             seal(&trace, &run.host);
+            if self.stacks {
+                clscope_analysis::stacks::keep_symbols(&trace, &run);
+            }
         }
         Ok(ending)
     }

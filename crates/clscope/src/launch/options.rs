@@ -20,6 +20,12 @@ pub struct Recording {
     /// Time one launch in N, at random, and estimate the totals
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     sample: Option<u64>,
+    /// Record the source line and stack of commands, allocations, builds, waits and errors
+    #[arg(long)]
+    pub stacks: bool,
+    /// Record a hash of each write to a device, to find data that is sent twice
+    #[arg(long)]
+    hash_transfers: bool,
 }
 
 fn parse_size(text: &str) -> Result<u64, String> {
@@ -36,8 +42,11 @@ pub type Settings = Vec<(&'static str, String)>;
 impl Recording {
     pub fn settings(&self) -> anyhow::Result<Settings> {
         let numbers = [(settings::MAX_SIZE, self.max_size), (settings::SAMPLE, self.sample)];
+        let switches =
+            [(settings::STACKS, self.stacks), (settings::HASH_TRANSFERS, self.hash_transfers)];
         Ok(numbers
             .into_iter()
+            .chain(switches.map(|(name, on)| (name, on.then_some(1))))
             .filter_map(|(name, number)| Some((name, number?.to_string())))
             .collect())
     }

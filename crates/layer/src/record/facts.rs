@@ -10,9 +10,10 @@ use crate::thread::ThreadLane;
 use clscope_api::{Class, Function, Id, Kind, Len, Returns, Role, Scalar, cl::*};
 use clscope_trace::NoteKind;
 use clscope_trace::clock::monotonic_ns;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+const BUILD_SUCCESS: i32 = 0;
 const PLATFORM_FACTS: [u32; 3] = [CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_PLATFORM_VERSION];
 const DEVICE_FACTS: [u32; 13] = [
     CL_DEVICE_NAME,
@@ -37,9 +38,11 @@ pub struct Described {
     handles: Mutex<BTreeSet<u64>>,
     /// Programs whose build may have gone on after the call, so that its log is still owed.
     unlogged: Mutex<BTreeSet<u64>>,
+    /// Each program's kernels, by name, whose limits are recorded since its last build.
+    kernels: Mutex<BTreeMap<u64, BTreeSet<Vec<u8>>>>,
 }
 
-fn lock(set: &Mutex<BTreeSet<u64>>) -> MutexGuard<'_, BTreeSet<u64>> {
+fn lock<T>(set: &Mutex<T>) -> MutexGuard<'_, T> {
     set.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -118,15 +121,52 @@ impl Writer<'_> {
                 Kind::Queue => self.device(call.named("device")),
                 Kind::Memory => self.memory(call.function, handle),
                 Kind::Kernel => {
-                    if call.function.id != Id::clCreateKernel {
-                        self.fact(kind, Id::clGetKernelInfo, &[handle], CL_KERNEL_FUNCTION_NAME);
-                    }
+                    let name = match call.function.id {
+                        Id::clCreateKernel => {
+                            memory::read_text(call.named("kernel_name")).unwrap_or_default()
+                        }
+                        _ => {
+                            self.fact(kind, Id::clGetKernelInfo, &[handle], CL_KERNEL_FUNCTION_NAME)
+                        }
+                    };
                     let program = call.named("program");
+                    if program != 0
+                        && lock(&self.described.kernels).entry(program).or_default().insert(name)
+                    {
+                        self.kernel(handle, program);
+                    }
                     if lock(&self.described.unlogged).remove(&program) {
                         self.logs(program, None);
                     }
                 }
+                Kind::Program => _ = lock(&self.described.kernels).remove(&handle),
                 _ => {}
+            }
+        }
+    }
+
+    /// The kernel's limits on each device that its program is built for.
+    fn kernel(&self, kernel: u64, program: u64) {
+        self.fact(Kind::Kernel, Id::clGetKernelInfo, &[kernel], CL_KERNEL_NUM_ARGS);
+        let devices = self.query(Id::clGetProgramInfo, &[program]).words(CL_PROGRAM_DEVICES);
+        for device in devices.unwrap_or_default() {
+            let status = self
+                .query(Id::clGetProgramBuildInfo, &[program, device])
+                .int(CL_PROGRAM_BUILD_STATUS);
+            if status != Some(BUILD_SUCCESS) {
+                continue;
+            }
+            let fact = |name| {
+                self.fact(Kind::Kernel, Id::clGetKernelWorkGroupInfo, &[kernel, device], name)
+            };
+            let limits = [
+                CL_KERNEL_WORK_GROUP_SIZE,
+                CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                CL_KERNEL_LOCAL_MEM_SIZE,
+            ];
+            limits.into_iter().for_each(|name| drop(fact(name)));
+            if self.query(Id::clGetDeviceInfo, &[device]).has_version(CL_DEVICE_VERSION, 1, 1) {
+                fact(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
             }
         }
     }
@@ -186,6 +226,7 @@ impl Writer<'_> {
         if program == 0 || !compiled {
             return;
         }
+        lock(&self.described.kernels).remove(&program);
         if call.named("pfn_notify") != 0 {
             // The build may be running, or its callback may have released the program.
             lock(&self.described.unlogged).insert(program);

@@ -1,11 +1,13 @@
 //! The recording stage. It writes a call as the program made it and saw it end.
 
 mod facts;
+pub mod hashes;
 mod pointees;
 
 pub use facts::Described;
 
 use crate::call::Call;
+use crate::stacks;
 use crate::thread::{self, Local, ThreadLane};
 use clscope_api::{MAX_PARAMS, Returns};
 use clscope_trace::write::{Field, Outcome};
@@ -36,11 +38,13 @@ pub fn admit_at_once(local: &Local) -> Option<ThreadLane> {
 #[inline(always)]
 pub fn enter(lane: Option<ThreadLane>, call: &Call) -> Option<Recording> {
     let lane = lane?;
+    let stack = stacks::before(lane, call.function);
     let start = lane.with(|lane| lane.now());
     lane.write(
         #[inline(always)]
         |lane| lane.enter(call.function, call.given),
     );
+    stacks::attach(lane, stack);
     Some(Recording { lane, start, end: start })
 }
 
@@ -82,8 +86,12 @@ pub fn exit_in_place(recording: Recording, call: &Call, timing: Timing) -> bool 
 #[inline(always)]
 pub fn exit(recording: Recording, call: &Call, timing: Timing) {
     let lane = recording.lane;
+    if hashes::are_wanted(call.function) {
+        call.inspect(move |call| hashes::note(lane, call));
+    }
     if !exit_in_place(recording, call, timing) {
         call.inspect(move |call| {
+            stacks::after_failure(lane, call);
             let outcome = outcome(call, timing);
             pointees::with_copies(call, |fields| {
                 lane.write(|lane| lane.exit(call.function, outcome, fields))

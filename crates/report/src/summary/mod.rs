@@ -2,7 +2,11 @@
 
 pub(crate) mod headline;
 pub(crate) mod notes;
+mod ranks;
+pub(crate) mod sites;
 mod tables;
+
+pub use sites::Folded;
 
 use crate::table::{BOLD, DIM};
 use crate::units::{bytes, counted, duration, plain, share};
@@ -54,8 +58,10 @@ impl Display for Text<'_> {
         notes::write(f, notes::incompleteness(summary), limit(6))?;
         writeln!(f)?;
         tables::host_time(summary).fmt(f)?;
+        ranks::write(f, summary, self.all)?;
         tables::devices(summary, limit(4)).fmt(f)?;
         tables::kernels(summary, limit(6), limit(32)).fmt(f)?;
+        sites::table(summary, limit(5), limit(30)).fmt(f)?;
         tables::transfers(summary, limit(4)).fmt(f)?;
         tables::calls(summary, limit(4)).fmt(f)?;
         tables::errors(summary, limit(3)).fmt(f)?;

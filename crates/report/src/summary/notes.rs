@@ -33,7 +33,8 @@ pub fn incompleteness(summary: &Summary) -> Vec<String> {
     let mut notes: Vec<_> = summary.problems.iter().take(2).map(problem).collect();
     notes.extend(summary.calls_in_flight.iter().map(|call| {
         let (objects, elapsed) = (call.objects.join(", "), duration(call.elapsed_ns));
-        format!("In flight: {}({objects}) on thread {}, for {elapsed}", call.name, call.tid)
+        let at = super::sites::at(&call.site);
+        format!("In flight: {}({objects}){at} on thread {}, for {elapsed}", call.name, call.tid)
     }));
     notes.extend(summary.unfinished_commands.iter().map(|commands| {
         let what = commands
@@ -79,5 +80,6 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
             summary.untraced_functions.join(", ")
         ));
     }
+    notes.extend(super::sites::caveats(summary));
     notes
 }

@@ -27,14 +27,22 @@ pub fn host_time(summary: &Summary) -> Table {
 }
 
 /// Tells objects of different processes apart.
-fn owner(summary: &Summary, pid: u32) -> String {
-    if summary.processes.len() > 1 { format!("[{pid}] ") } else { String::new() }
+fn owner(summary: &Summary, pid: u32, rank: Option<u32>) -> String {
+    match rank {
+        _ if summary.processes.len() < 2 => String::new(),
+        Some(rank) if summary.ranks.len() == summary.processes.len() => format!("[rank {rank}] "),
+        _ => format!("[{pid}] "),
+    }
 }
 
 pub fn devices(summary: &Summary, limit: usize) -> Table {
     let row = |row: &DeviceSummary| {
-        let DeviceSummary { pid, device, wall_ns, busy } = row;
-        let id = format!("{}{}", owner(summary, *pid), or_unknown(device.id, |id| id.to_string()));
+        let DeviceSummary { pid, rank, device, wall_ns, busy } = row;
+        let id = format!(
+            "{}{}",
+            owner(summary, *pid, *rank),
+            or_unknown(device.id, |id| id.to_string())
+        );
         let label = match (device.parent, device.compute_units) {
             (Some(parent), Some(units)) => {
                 format!("└ {id}, {} of {parent}", crate::units::counted(units, "unit", "units"))
@@ -155,7 +163,8 @@ pub fn errors(summary: &Summary, limit: usize) -> Table {
     let rows = summary.errors.iter().map(|error| {
         let status = error.status.map_or("returned null".into(), |status| status.to_string());
         let whose = if error.in_command { "the command failed: " } else { "" };
-        vec![plain(&error.name, 48), count(error.count), format!("{whose}{status}")]
+        let at = super::sites::at(&error.sites);
+        vec![plain(&error.name, 48), count(error.count), format!("{whose}{status}{at}")]
     });
     Table::new(&["Errors", ">count", ""], rows, limit)
 }
@@ -164,7 +173,7 @@ pub fn programs(summary: &Summary) -> Table {
     let mut rows = Vec::new();
     for process in &summary.processes {
         for program in &process.catalog.programs {
-            let id = format!("{}{}", owner(summary, process.pid), program.id);
+            let id = format!("{}{}", owner(summary, process.pid, process.rank), program.id);
             rows.extend(program.builds.iter().map(|build| {
                 let log = build
                     .logs
@@ -189,12 +198,11 @@ pub fn allocations(summary: &Summary) -> Table {
     let mut all: Vec<_> = summary
         .processes
         .iter()
-        .flat_map(|process| process.memory.largest.iter().map(|one| (process.pid, one)))
+        .flat_map(|process| process.memory.largest.iter().map(move |one| (process, one)))
         .collect();
     all.sort_by_key(|(_, allocation)| std::cmp::Reverse(allocation.bytes));
-    let rows = all
-        .into_iter()
-        .take(10)
-        .map(|(pid, one)| vec![format!("{}{}", owner(summary, pid), one.id), bytes(one.bytes)]);
+    let rows = all.into_iter().take(10).map(|(process, one)| {
+        vec![format!("{}{}", owner(summary, process.pid, process.rank), one.id), bytes(one.bytes)]
+    });
     Table::new(&["Largest memory objects", ">bytes"], rows, usize::MAX)
 }

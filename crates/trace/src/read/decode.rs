@@ -170,11 +170,8 @@ impl Plan {
     #[inline(always)]
     pub fn entry(&self, input: &mut Input, state: &mut [u64], call: &mut Pending) -> Option<()> {
         call.slots[..self.params].fill(Slot::Unknown);
-<<<<<<< HEAD
         call.annotations = Annotations::default();
-=======
         let changed = input.number()?;
->>>>>>> main
         for step in &self.entry {
             if changed >> step.position & 1 == 1 {
                 input.delta(&mut state[step.state])?;

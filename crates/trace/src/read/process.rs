@@ -73,6 +73,8 @@ pub(super) type Chunks = BTreeMap<u32, Source>;
 
 pub struct Process {
     pub info: ProcessInfo,
+    /// The folder of its trace.
+    pub trace: std::path::PathBuf,
     /// Counts the programs that this process id has run, from 0.
     pub image: u32,
     pub signatures: Vec<Signature>,
@@ -146,6 +148,7 @@ impl Process {
                 pid,
                 ..ProcessInfo::default()
             }),
+            trace: path.parent().unwrap_or(path).into(),
             image,
             signatures: signatures.or_else(|| own_signatures(table)).unwrap_or_default(),
             vitals,

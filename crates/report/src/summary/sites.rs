@@ -1,0 +1,97 @@
+//! Time by line of the program: a table, and folded stacks for flame graphs.
+
+use crate::table::Table;
+use crate::units::{UNKNOWN, count, duration, plain, share};
+use clscope_analysis::stacks::Frame;
+use clscope_analysis::summary::{CallSite, Summary};
+use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
+
+/// `solver.py:41 in step`. The place comes first, as a long name is what gets cut.
+pub fn label(site: &Frame, width: usize) -> String {
+    let function = site.function.as_ref().filter(|function| *function != "<module>");
+    let function = function.map_or_else(String::new, |function| format!(" in {function}"));
+    plain(&format!("{}{function}", site.place()), width)
+}
+
+/// ` at solver.py:41`, or nothing without stacks.
+pub fn at<'a>(sites: impl IntoIterator<Item = &'a Frame>) -> String {
+    let mut sites = sites.into_iter();
+    let Some(first) = sites.next() else { return String::new() };
+    let more = match sites.count() {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    format!(" at {}{more}", plain(&first.place(), 48))
+}
+
+/// The lines that cost the most, on the device or on the host.
+pub fn table(summary: &Summary, limit: usize, width: usize) -> Table {
+    let mut sites: Vec<_> = summary.call_sites.iter().collect();
+    let all = sites.iter().filter_map(|site| site.total_ns).fold(0, u64::saturating_add);
+    sites.sort_by_key(|site| std::cmp::Reverse(site.host_ns.max(site.total_ns.unwrap_or(0))));
+    let row = |site: &CallSite| {
+        let (device, part) = match site.total_ns {
+            None if site.commands == 0 => ("-".into(), "-".into()),
+            None => (UNKNOWN.into(), UNKNOWN.into()),
+            Some(ns) if site.estimated => (format!("≈ {}", duration(ns)), share(ns, all)),
+            Some(ns) if site.timed < site.commands => {
+                (format!("≥ {}", duration(ns)), share(ns, all))
+            }
+            Some(ns) => (duration(ns), share(ns, all)),
+        };
+        let name = plain(&site.name, width.saturating_sub(6));
+        vec![
+            label(&site.site, width),
+            name,
+            count(site.count),
+            device,
+            part,
+            duration(site.host_ns),
+        ]
+    };
+    Table::new(
+        &["Call sites", "", ">count", ">device", ">share", ">host"],
+        sites.into_iter().map(row),
+        limit,
+    )
+}
+
+/// What keeps the sites from being lines.
+pub fn caveats(summary: &Summary) -> Vec<String> {
+    let missing = &summary.missing_modules;
+    let mut notes: Vec<_> = missing
+        .iter()
+        .map(|module| {
+            format!("Frames in {module} have no names: the file has changed or is not here")
+        })
+        .collect();
+    let sites = || summary.call_sites.iter().map(|row| &row.site);
+    if sites().all(|site| site.line.is_none())
+        && let Some(module) =
+            sites().filter_map(|site| site.module.as_ref()).find(|module| !missing.contains(module))
+    {
+        notes.push(format!(
+            "{module} has no line numbers: build it with -g, or install its debug symbols"
+        ));
+    }
+    notes
+}
+
+/// A line for each stack: its frames from the outermost, the command, and nanoseconds of device
+/// time. Flame graph tools read this.
+pub struct Folded<'a>(pub &'a Summary);
+
+impl Display for Folded<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let mut lines = BTreeMap::<String, u64>::new();
+        for row in &self.0.device_stacks {
+            let names = row.stack.iter().rev().map(Frame::to_string).chain([row.name.clone()]);
+            let names: Vec<_> =
+                names.map(|name| plain(&name, usize::MAX).replace(';', ",")).collect();
+            let total = lines.entry(names.join(";")).or_default();
+            *total = total.saturating_add(row.total_ns);
+        }
+        lines.iter().try_for_each(|(line, ns)| writeln!(f, "{line} {ns}"))
+    }
+}
