@@ -4,6 +4,7 @@
 
 mod chrome;
 mod csv;
+mod folded;
 mod parquet;
 mod perfetto;
 mod sqlite;
@@ -15,8 +16,14 @@ use clscope_analysis::summary::Summary;
 use std::io::{self, Write};
 use std::path::Path;
 
-pub const FORMATS: &[Format] =
-    &[perfetto::FORMAT, chrome::FORMAT, csv::FORMAT, sqlite::FORMAT, parquet::FORMAT];
+pub const FORMATS: &[Format] = &[
+    perfetto::FORMAT,
+    chrome::FORMAT,
+    csv::FORMAT,
+    sqlite::FORMAT,
+    parquet::FORMAT,
+    folded::FORMAT,
+];
 
 pub struct Source<'a> {
     pub trace: &'a Trace,

@@ -1,5 +1,6 @@
 //! Each export, as its real reader sees it.
 
+mod annotations;
 mod destination;
 pub mod readers;
 mod tables;

@@ -30,7 +30,8 @@ pub fn duckdb(folder: &Path, queries: &[impl AsRef<str>]) -> Vec<Value> {
 /// Also checks that the trace processor met nothing wrong.
 #[track_caller]
 pub fn perfetto<const N: usize>(file: &Path, queries: [&str; N]) -> [Value; N] {
-    const COMPLAINTS: &str = "select name from stats where value > 0 and severity != 'info'";
+    const COMPLAINTS: &str = "select name from stats where value > 0
+        and (severity != 'info' or name glob '*error*' or name glob 'flow*' or name glob '*slice*')";
     let mut answers = query("perfetto", file, &[&queries[..], &[COMPLAINTS]].concat());
     assert_eq!(answers.pop().unwrap(), serde_json::json!([]), "{}", file.display());
     answers.try_into().unwrap()

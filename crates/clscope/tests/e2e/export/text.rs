@@ -57,7 +57,12 @@ fn names_options_and_arguments_come_back_as_they_were() {
         "select name from process where name is not null",
     ];
     for format in TIMELINES {
-        let [kernels, options, command] = perfetto(&export(&trace, format), queries);
+        // The trace processor leaves these two of JSON's escapes as they are.
+        let [kernels, options, command] = perfetto(&export(&trace, format), queries).map(|rows| {
+            let json =
+                rows.to_string().replace(r"\\u001b", r"\u001b").replace(r"\\u0001", r"\u0001");
+            serde_json::from_str::<Value>(&json).unwrap()
+        });
         assert_eq!([&kernels, &options], [&column; 2], "{format}");
         ends_with_all(&command);
     }

@@ -35,8 +35,10 @@ fn slices_flows_and_counters_are_those_of_the_trace() {
          where category = 'call' and thread.name = 'exported' and tid = pid
          and process.name like '%exported fan_out' order by ts",
         COMMANDS,
-        "select a.category as a, a.name as b, b.category as c, b.name as d from flow
-         join slice a on a.id = slice_out join slice b on b.id = slice_in order by 1, 4",
+        "with ends as (select s.id, o.category, o.name from slice s
+             join slice o on o.id = iif(s.category = 'wait', s.parent_id, s.id))
+         select a.category as a, a.name as b, b.category as c, b.name as d from flow
+         join ends a on a.id = slice_out join ends b on b.id = slice_in order by 1, 4",
         "select cast(value as int) as bytes from counter join counter_track t on track_id = t.id
          where t.name like 'Device memory%' order by ts",
         "select value > 0 as moving from counter join counter_track t on track_id = t.id

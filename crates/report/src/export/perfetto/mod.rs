@@ -66,7 +66,7 @@ impl Texts {
         iid
     }
 
-    fn annotation(&mut self, name: &str, value: &Value) -> DebugAnnotation {
+    fn annotation(&mut self, (name, value): &(&str, Value)) -> DebugAnnotation {
         let mut note = DebugAnnotation { name_iid: self.id(Use::Key, name), ..Default::default() };
         match value {
             Value::Bool(flag) => note.bool_value = Some(*flag),
@@ -121,14 +121,6 @@ impl Packets<'_> {
         };
         self.send(packet)
     }
-
-    fn named(&mut self, category: &str, name: &str) -> TrackEvent {
-        TrackEvent {
-            category_iid: Some(self.texts.id(Use::Category, category)),
-            name_iid: Some(self.texts.id(Use::Name, name)),
-            ..Default::default()
-        }
-    }
 }
 
 impl Canvas for Packets<'_> {
@@ -162,10 +154,14 @@ impl Canvas for Packets<'_> {
         if self.texts.bytes > MAX_INTERNED_BYTES {
             self.reset()?;
         }
-        let mut event = self.named(slice.category, slice.name);
-        event.r#type = if slice.end_ns.is_some() { SLICE_BEGIN } else { INSTANT };
-        event.debug_annotations =
-            slice.args.iter().map(|(name, value)| self.texts.annotation(name, value)).collect();
+        let texts = &mut self.texts;
+        let mut event = TrackEvent {
+            r#type: if slice.end_ns.is_some() { SLICE_BEGIN } else { INSTANT },
+            category_iid: Some(texts.id(Use::Category, slice.category)),
+            name_iid: Some(texts.id(Use::Name, slice.name)),
+            debug_annotations: slice.args.iter().map(|arg| texts.annotation(arg)).collect(),
+            ..Default::default()
+        };
         match slice.flow {
             Some(Flow::Out(id)) => event.flow_id = Some(id),
             Some(Flow::In(id)) => event.terminating_flow_id = Some(id),
@@ -182,14 +178,14 @@ impl Canvas for Packets<'_> {
         self.event(spot.track, spot.time_ns, event)
     }
 
-    /// A slice's own flow ids would have to be known when it is written, and who waits for a
-    /// command is known only later. Legacy flow events find their slices by time instead.
+    /// A slice's flows would have to be known when it is written, and who waits for a command is
+    /// known only later. So the arrow joins two instants inside the slices.
     fn arrow(&mut self, id: u64, from: Spot, to: Spot) -> io::Result<()> {
-        for (phase, spot) in [(b's', from), (b'f', to)] {
-            let mut event = self.named("wait", "wait");
-            event.legacy_event =
-                Some(LegacyEvent { phase: phase.into(), unscoped_id: id, bind_to_enclosing: true });
-            self.event(spot.track, spot.time_ns, event)?;
+        for (name, Spot { track, time_ns: start_ns }, flow) in
+            [("signal", from, Some(Flow::Out(id))), ("wait", to, Some(Flow::In(id)))]
+        {
+            let (category, end_ns, args) = ("wait", None, &[]);
+            self.slice(&Slice { track, category, name, start_ns, end_ns, flow, args })?;
         }
         Ok(())
     }

@@ -72,8 +72,6 @@ pub struct TrackEvent {
     pub category_iid: Option<u64>,
     #[prost(message, repeated, tag = "4")]
     pub debug_annotations: Vec<DebugAnnotation>,
-    #[prost(message, optional, tag = "6")]
-    pub legacy_event: Option<LegacyEvent>,
     #[prost(int32, tag = "9")]
     pub r#type: i32,
     #[prost(uint64, optional, tag = "10")]
@@ -86,16 +84,6 @@ pub struct TrackEvent {
     pub flow_id: Option<u64>,
     #[prost(fixed64, optional, tag = "48")]
     pub terminating_flow_id: Option<u64>,
-}
-
-#[derive(Message)]
-pub struct LegacyEvent {
-    #[prost(int32, tag = "2")]
-    pub phase: i32,
-    #[prost(uint64, tag = "6")]
-    pub unscoped_id: u64,
-    #[prost(bool, tag = "12")]
-    pub bind_to_enclosing: bool,
 }
 
 #[derive(Message)]

@@ -22,7 +22,7 @@ pub enum TrackKind<'a> {
     },
 }
 
-/// An end of the arrow from a call to its command, which the call's number identifies.
+/// An end of an arrow. That from a call to its command has the call's number.
 #[derive(Clone, Copy)]
 pub enum Flow {
     Out(u64),
