@@ -1,6 +1,154 @@
-#[derive(clap::Args)]
-pub struct Args {}
+//! Serves the page to this machine's user alone.
+//!
+//! The server listens on the loopback address, which other users of the machine can reach, so every
+//! path starts with a secret. It also checks `Host`, so that a web site whose name has been pointed
+//! at this address gets nothing.
 
-pub fn main(_: Args) -> anyhow::Result<u8> {
-    anyhow::bail!("this command is not built yet")
+use crate::output;
+use anyhow::anyhow;
+use clscope_analysis::Trace;
+use clscope_report::page::{self, Site};
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{env, io, thread};
+use tiny_http::{Header, Method, Request, Response, Server};
+
+/// More than a browser has requests open, so that a slow piece never holds up a quick one.
+const WORKERS: usize = 8;
+
+#[derive(clap::Args)]
+#[command(after_help = "On a remote machine:\n  ssh -L 7878:localhost:7878 HOST clscope view app.trace --port 7878")]
+pub struct Args {
+    /// The folder that `clscope run` wrote
+    trace: PathBuf,
+    /// Listen on this port of 127.0.0.1, instead of any free one
+    #[arg(long)]
+    port: Option<u16>,
+    /// Only print the address, and open no browser
+    #[arg(long)]
+    no_open: bool,
+}
+
+struct Host {
+    site: Site,
+    token: String,
+    /// Leads to the token, once. A browser is started with this, since anyone can read a command line.
+    ticket: String,
+    ticket_is_valid: AtomicBool,
+}
+
+type Answer = Response<io::Cursor<Vec<u8>>>;
+
+fn secret() -> anyhow::Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow!("cannot make a token: {error}"))?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}
+
+pub fn main(args: Args) -> anyhow::Result<u8> {
+    let site = Site::new(Trace::open(&args.trace)?);
+    let port = args.port.unwrap_or(0);
+    let server = Server::http((Ipv4Addr::LOCALHOST, port))
+        .map_err(|error| anyhow!("cannot listen on port {port}: {error}; choose another --port"))?;
+    let address = server.server_addr();
+    let browser = browser().filter(|_| !args.no_open);
+    let ticket_is_valid = browser.is_some().into();
+    let shared = Arc::new((server, Host { site, token: secret()?, ticket: secret()?, ticket_is_valid }));
+    let workers = [(); WORKERS].map(|()| {
+        let shared = shared.clone();
+        thread::spawn(move || shared.0.incoming_requests().for_each(|request| shared.1.serve(request)))
+    });
+    let host = &shared.1;
+    output::print(format_args!("http://{address}/{}/\n", host.token))?;
+    output::tell(format_args!("serving {} at that address; Ctrl-C stops it", args.trace.display()));
+    if let Some(mut browser) = browser {
+        browser.arg(format!("http://{address}/{}", host.ticket));
+        browser.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        thread::spawn(move || {
+            if !browser.status().is_ok_and(|status| status.success()) {
+                output::tell("no browser opened; open the address yourself");
+            }
+        });
+    }
+    host.site.prepare().map_err(anyhow::Error::msg)?;
+    workers.into_iter().for_each(|worker| drop(worker.join()));
+    Err(anyhow!("the server can accept no more connections"))
+}
+
+/// Without a display, `xdg-open` would start a text browser in this terminal.
+fn browser() -> Option<Command> {
+    let set = |name| env::var_os(name).filter(|value| !value.is_empty());
+    let desktop = || set("DISPLAY").or(set("WAYLAND_DISPLAY")).map(|_| "xdg-open".into());
+    set("BROWSER").or_else(desktop).map(Command::new)
+}
+
+/// Any port will do: a tunnel may have another at its near end.
+fn is_loopback(host: &str) -> bool {
+    let is_port = |(_, port): &(&str, &str)| port.parse::<u16>().is_ok();
+    let name = host.rsplit_once(':').filter(is_port).map_or(host, |(name, _)| name);
+    ["127.0.0.1", "localhost", "[::1]"].iter().any(|known| name.eq_ignore_ascii_case(known))
+}
+
+/// Takes as long whichever byte differs.
+fn is_secret(given: &str, secret: &str) -> bool {
+    let differences = given.bytes().zip(secret.bytes()).fold(0, |all, (a, b)| all | a ^ b);
+    given.len() == secret.len() && differences == 0
+}
+
+fn header(name: &str, value: &str) -> Header {
+    Header::from_bytes(name, value).expect("our headers are ASCII")
+}
+
+fn text(status: u16, text: &str) -> Answer {
+    Response::from_string(format!("{text}\n")).with_status_code(status)
+}
+
+impl Host {
+    fn serve(&self, request: Request) {
+        let answer = self
+            .answer(&request)
+            .with_header(header("Cache-Control", "no-store"))
+            .with_header(header("Referrer-Policy", "no-referrer"))
+            .with_header(header("X-Content-Type-Options", "nosniff"))
+            .with_header(header("X-Frame-Options", "DENY"));
+        // A browser may hang up at any time.
+        let _ = request.respond(answer);
+    }
+
+    fn answer(&self, request: &Request) -> Answer {
+        let given = |name| {
+            let headers = request.headers().iter();
+            headers.filter(move |header| header.field.equiv(name)).map(|header| header.value.as_str())
+        };
+        if !matches!(given("Host").collect::<Vec<_>>()[..], [host] if is_loopback(host)) {
+            return text(403, "Open this page as 127.0.0.1 or localhost.");
+        }
+        if !matches!(request.method(), Method::Get | Method::Head) {
+            return text(405, "The page is read-only.").with_header(header("Allow", "GET, HEAD"));
+        }
+        let path = request.url().split('?').next().unwrap_or_default().trim_start_matches('/');
+        let (key, name) = path.split_once('/').map_or((path, None), |(key, name)| (key, Some(name)));
+        let redeemed = is_secret(key, &self.ticket) && self.ticket_is_valid.swap(false, Relaxed);
+        if !redeemed && !is_secret(key, &self.token) {
+            return text(403, "Open the whole address that `clscope view` printed.");
+        }
+        let (kind, body) = match name.filter(|_| !redeemed) {
+            None => return text(302, "").with_header(header("Location", &format!("/{}/", self.token))),
+            Some("") => ("text/html; charset=utf-8", page::document("").into_bytes()),
+            Some(name) => match self.site.piece(name) {
+                Ok(Some(json)) => ("application/json", json),
+                Ok(None) => return text(404, "This trace has no such piece."),
+                Err(cause) => return text(500, &cause),
+            },
+        };
+        let answer = match given("Accept-Encoding").any(|accepted| accepted.contains("gzip")) {
+            true => Response::from_data(page::gzip(&body, 1))
+                .with_header(header("Content-Encoding", "gzip")),
+            false => Response::from_data(body),
+        };
+        answer.with_header(header("Content-Type", kind))
+    }
 }

@@ -1,0 +1,188 @@
+//! Lays one process out on tracks.
+
+use super::commands::{Collector, Commands};
+use super::labels::{Kind, Labels};
+use super::memory::{Life, Memory};
+use super::threads::Threads;
+use super::track::{Slice, Track};
+use crate::Fate;
+use crate::call::{Call, Known, text};
+use crate::command::Command;
+use crate::model::{Code, Device, Queue};
+use crate::walk::{self, Observer, World};
+use clscope_api::{Class, Work};
+use clscope_trace::read::{Note, Process};
+use clscope_trace::{NoteKind, Vital};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+#[derive(Serialize)]
+pub struct QueueUse {
+    #[serde(flatten)]
+    queue: Queue,
+    /// Commands that are not drawn, since their times are unknown.
+    untimed: u64,
+}
+
+#[derive(Serialize)]
+pub struct ProcessTracks {
+    pub pid: u32,
+    pub host: String,
+    pub rank: Option<u32>,
+    pub command: Vec<String>,
+    /// The time on this process's clock that the timeline shows as zero.
+    pub origin_ns: u64,
+    pub end_ns: u64,
+    thread_names: BTreeMap<u32, String>,
+    devices: Vec<Device>,
+    queues: Vec<QueueUse>,
+    allocations: Vec<Life>,
+    pub tracks: Vec<Track>,
+    #[serde(skip)]
+    pub(super) started: (u64, u32),
+    #[serde(skip)]
+    pub(super) log: PathBuf,
+    #[serde(skip)]
+    pub(super) commands: Commands,
+    /// The code that is source text.
+    #[serde(skip)]
+    pub(super) sources: Vec<Code>,
+}
+
+impl ProcessTracks {
+    pub(super) fn of(process: &Process, log: &Path, labels: &Labels) -> Self {
+        let functions = walk::functions(process);
+        let vitals = &process.vitals;
+        let mut layout = Layout {
+            functions: &functions,
+            labels,
+            call_labels: vec![[None; 3]; functions.len()],
+            command_labels: FxHashMap::default(),
+            last_beat_ns: vitals.last_beat().ns.max(vitals.get(Vital::ExitNs)),
+            in_flight: false,
+            threads: Threads::default(),
+            thread_names: BTreeMap::new(),
+            tracks: Vec::new(),
+            commands: Collector::default(),
+            memory: Memory::new(),
+        };
+        let (world, _) = walk::walk(process, &functions, &mut layout);
+        let Layout { mut tracks, commands, memory, thread_names, last_beat_ns, .. } = layout;
+        let end_ns = world.now_ns.max(last_beat_ns);
+        let commands = commands.lay_out(&mut tracks);
+        let (memory, allocations) = memory.finish(end_ns);
+        tracks.extend(memory);
+        tracks.iter_mut().for_each(Track::close);
+
+        let (catalog, info) = (world.model.catalog, process.info.clone());
+        let queues = (0..).zip(catalog.queues).map(|(position, queue)| QueueUse {
+            queue,
+            untimed: commands.untimed.get(&position).copied().unwrap_or(0),
+        });
+        let sources = catalog.programs.into_iter().filter(|program| program.origin == Some("source"));
+        let first_ns = tracks.iter().filter_map(|track| Some(track.blocks.first()?.start_ns)).min();
+        let started_ns = Some(info.started_ns).filter(|&ns| ns != 0);
+        Self {
+            pid: info.pid,
+            host: info.host,
+            rank: info.rank,
+            command: info.command,
+            origin_ns: first_ns.unwrap_or(end_ns),
+            end_ns,
+            thread_names,
+            devices: catalog.devices,
+            queues: queues.collect(),
+            allocations,
+            tracks,
+            started: (started_ns.or(first_ns).unwrap_or(end_ns), process.image),
+            log: log.into(),
+            sources: sources.flat_map(|program| program.code).collect(),
+            commands,
+        }
+    }
+}
+
+struct Layout<'a> {
+    functions: &'a [Known],
+    labels: &'a Labels,
+    /// By function: for a call that succeeded, that failed, and that never returned.
+    call_labels: Vec<[Option<u32>; 3]>,
+    /// By kind, and kernel or function.
+    command_labels: FxHashMap<(Kind, usize), u32>,
+    last_beat_ns: u64,
+    in_flight: bool,
+    threads: Threads,
+    thread_names: BTreeMap<u32, String>,
+    tracks: Vec<Track>,
+    commands: Collector,
+    memory: Memory,
+}
+
+impl Layout<'_> {
+    fn command_label(&mut self, world: &World, command: &Command) -> u32 {
+        let kind = command.kernel.map_or(Kind::of_command(command), |_| Kind::Kernel);
+        let key = (kind, command.kernel.unwrap_or(command.function));
+        *self.command_labels.entry(key).or_insert_with(|| match command.kernel {
+            Some(kernel) => self.labels.of_kernel(&world.model.catalog.kernels[kernel]),
+            None => {
+                let name = &self.functions[command.function].signature.name;
+                self.labels.of(name.strip_prefix("clEnqueue").unwrap_or(name), kind)
+            }
+        })
+    }
+}
+
+impl Observer for Layout<'_> {
+    #[inline(always)]
+    fn enter(&mut self, _: &World, call: &Call) {
+        self.threads.enter(call);
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, world: &World, call: &Call, command: Option<&Command>) {
+        let place = self.threads.leave(call);
+        if place.track as usize == self.tracks.len() {
+            self.tracks.push(Track::new(self.threads.tracks[place.track as usize].0));
+        }
+        let (outcome, end_ns) = match call.end_ns {
+            Some(end_ns) => (call.failed().into(), end_ns),
+            None if self.in_flight => (2, world.now_ns.max(self.last_beat_ns)),
+            None => (2, world.now_ns),
+        };
+        let label = *self.call_labels[call.raw.function()][outcome].get_or_insert_with(|| {
+            let kinds = [Kind::of_function(call.known), Kind::Failed, Kind::Unfinished];
+            self.labels.of(call.name(), kinds[outcome])
+        });
+        let slice = Slice { start_ns: call.raw.start_ns(), end_ns, value: label.into() };
+        self.tracks[place.track as usize].push(slice);
+        if let Some(command) = command {
+            let label = self.command_label(world, command);
+            self.commands.enqueued(&world.model, call, command, place, label);
+        }
+        use Class::{Allocate, Create, Free, Release};
+        if outcome == 0
+            && matches!(
+                call.known.class,
+                Create | Release | Allocate | Free | Class::Command(Work::Free)
+            )
+        {
+            self.memory.after(&world.model, call, place, world.now_ns);
+        }
+    }
+
+    fn in_flight(&mut self, _: &World, _: &Call) {
+        self.in_flight = true;
+    }
+
+    fn settled(&mut self, _: &World, command: &Command, fate: Fate) {
+        self.commands.settled(command, fate);
+    }
+
+    fn note(&mut self, _: &World, note: &Note) {
+        if note.kind == NoteKind::Thread && note.tid != 0 {
+            self.thread_names.insert(note.tid, text(note.bytes));
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Gives each call its place. Every walk of a process gives the same places, which is how a slice
+//! finds its arguments later.
+
+use super::track::{Place, Role};
+use crate::call::Call;
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+struct Thread {
+    tid: u32,
+    /// The starts of the calls in progress; `None` for one that ended before those inside it.
+    entered: Vec<Option<u64>>,
+    /// By depth.
+    tracks: Vec<Option<u32>>,
+}
+
+#[derive(Default)]
+pub struct Threads {
+    threads: Vec<Thread>,
+    positions: FxHashMap<u32, usize>,
+    latest: usize,
+    /// Each track, and the calls in it.
+    pub tracks: Vec<(Role, u32)>,
+}
+
+impl Threads {
+    #[inline(always)]
+    fn position(&mut self, tid: u32) -> usize {
+        if self.threads.get(self.latest).is_none_or(|thread| thread.tid != tid) {
+            self.latest = *self.positions.entry(tid).or_insert_with(|| {
+                self.threads.push(Thread { tid, ..Thread::default() });
+                self.threads.len() - 1
+            });
+        }
+        self.latest
+    }
+
+    #[inline(always)]
+    pub fn enter(&mut self, call: &Call) {
+        let position = self.position(call.raw.tid);
+        self.threads[position].entered.push(Some(call.raw.start_ns()));
+    }
+
+    #[inline(always)]
+    pub fn leave(&mut self, call: &Call) -> Place {
+        let position = self.position(call.raw.tid);
+        let Thread { tid, entered, tracks } = &mut self.threads[position];
+        let depth = entered.iter().rposition(|&start_ns| start_ns == Some(call.raw.start_ns()));
+        depth.into_iter().for_each(|depth| entered[depth] = None);
+        while entered.pop_if(|start_ns| start_ns.is_none()).is_some() {}
+        let depth = depth.unwrap_or(0);
+        if tracks.len() <= depth {
+            tracks.resize(depth + 1, None);
+        }
+        let track = *tracks[depth].get_or_insert_with(|| {
+            self.tracks.push((Role::Calls { tid: *tid, lane: depth as u32 }, 0));
+            self.tracks.len() as u32 - 1
+        });
+        let count = &mut self.tracks[track as usize].1;
+        let index = std::mem::replace(count, count.saturating_add(1));
+        Place { track, index }
+    }
+}

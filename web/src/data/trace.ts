@@ -1,0 +1,207 @@
+// All that the page knows of a trace, and the way to get more.
+
+import { COLOURS, kernelColour, softColour } from "../colours";
+import { groupBy, most, sum } from "../numbers";
+import { piece } from "./pieces";
+import { type Block, type Place, Process, type Slice, Slices, Track } from "./tracks";
+import type * as Piece from "./types";
+
+/** Blocks that stay decoded: several screens' worth, and about 200 MB at most. */
+const KEPT = 800;
+/** Fewer than a browser's connections, so that a click does not wait behind the drawing. */
+const AT_ONCE = 4;
+
+export interface Label {
+  text: string;
+  kind: Piece.LabelKind;
+  colour: string;
+  /** Its row in the table of kernels. */
+  kernel?: number;
+}
+
+export interface Detail extends Piece.Said {
+  stack: Piece.Stack | null;
+  queued: number;
+  submitted: number;
+}
+
+export function stepName({ kind, name }: { kind: Piece.StepKind; name: string }): string {
+  if (kind === "host") return "The program's own code";
+  return kind === "latency" ? `Waiting to start ${name}` : name;
+}
+
+export class Trace {
+  readonly labels: Label[];
+  readonly processes: Process[];
+  readonly end: number;
+  /** Told when there is more to draw, or why there is not. */
+  onChange: (error?: unknown) => void = () => {};
+  private readonly reads = new Map<Block, Promise<Slices>>();
+  private wanted: Block[] = [];
+  private reading = 0;
+  private lastDetails?: [Block, Promise<Piece.DetailsPiece>];
+  private checked?: Promise<Piece.Findings>;
+
+  constructor(
+    readonly summary: Piece.Summary,
+    private readonly timeline: Piece.TimelinePiece,
+  ) {
+    this.processes = timeline.processes.map((process, number) => new Process(number, process));
+    this.labels = timeline.labels.map(([text, kind]) => ({
+      text,
+      kind,
+      colour: kind === "range" ? softColour(text) : COLOURS[kind],
+    }));
+    this.matchKernels();
+    const tracks = this.tracks();
+    this.end = Math.max(
+      1000,
+      most(tracks, (track) => most(track.blocks, (block) => block.end)),
+      most(timeline.processes, (process) => process.end_ns - process.origin_ns),
+    );
+  }
+
+  static async load(): Promise<Trace> {
+    const [summary, timeline] = await Promise.all([
+      piece<Piece.Summary>("summary"),
+      piece<Piece.TimelinePiece>("timeline"),
+    ]);
+    return new Trace(summary, timeline);
+  }
+
+  tracks(): Track[] {
+    return this.processes.flatMap((process) => process.tracks);
+  }
+
+  /** Kernels that differ only in their code are paired in the order of their time. */
+  private matchKernels() {
+    const totals = new Float64Array(this.labels.length);
+    for (const block of this.tracks().flatMap((track) => track.blocks)) {
+      for (const [label, , total] of block.piece.totals) totals[label] += total;
+    }
+    const numbers = [...this.labels.keys()].sort((a, b) => totals[b] - totals[a]);
+    const byKey = groupBy(numbers, (number) => JSON.stringify(this.timeline.labels[number]));
+    this.summary.kernels.forEach(({ name, program, options }, kernel) => {
+      const number = byKey.get(JSON.stringify([name, "kernel", [program, options]]))?.shift();
+      if (number === undefined) return;
+      Object.assign(this.labels[number], { kernel, colour: kernelColour(kernel) });
+    });
+  }
+
+  /** How many events there are, and how many are in the page only as a sketch. */
+  events(): { all: number; sketched: number } {
+    const blocks = this.tracks().flatMap((track) => (track.holdsEvents ? track.blocks : []));
+    return {
+      all: sum(blocks, (block) => block.piece.count),
+      sketched: sum(blocks, (block) => (block.leftOut ? block.piece.count : 0)),
+    };
+  }
+
+  /** The process that had `pid` at a time on its own clock. */
+  processAt(pid: number, ns: number): Process | undefined {
+    const candidates = this.processes.filter(({ piece }) => piece.pid === pid);
+    const lived = ({ piece }: Process) => piece.origin_ns <= ns && ns <= piece.end_ns;
+    return candidates.find(lived) ?? candidates.at(-1);
+  }
+
+  async read(block: Block): Promise<Slices> {
+    if (block.slices) return block.slices;
+    let read = this.reads.get(block);
+    if (!read) {
+      read = piece<Piece.SlicesPiece>(`slices/${block.id}`).then(
+        (slices) => (block.slices = new Slices(block, slices)),
+      );
+      read.catch(() => this.reads.delete(block));
+      this.reads.set(block, read);
+    }
+    return read;
+  }
+
+  /** Says which blocks the picture needs. Those that an earlier picture needed may be dropped. */
+  want(blocks: Block[]) {
+    const needed = new Set(blocks);
+    for (const block of this.reads.keys()) {
+      if (this.reads.size <= KEPT) break;
+      if (block.slices && !needed.has(block) && this.reads.delete(block)) block.slices = undefined;
+    }
+    this.wanted = blocks.filter((block) => !block.slices && !this.reads.has(block)).reverse();
+    this.readWanted();
+  }
+
+  get isReading(): boolean {
+    return this.reading > 0;
+  }
+
+  private readWanted() {
+    for (let block; this.reading < AT_ONCE && (block = this.wanted.pop());) {
+      this.reading++;
+      this.read(block)
+        .finally(() => this.reading--)
+        .then(() => {
+          this.readWanted();
+          this.onChange();
+        }, this.onChange);
+    }
+  }
+
+  blockOf({ track, index }: Place): Block {
+    return track.blocks[Math.floor(index / this.timeline.block_size)];
+  }
+
+  async slice(place: Place): Promise<Slice> {
+    const block = this.blockOf(place);
+    return (await this.read(block)).at(place.index - block.first);
+  }
+
+  async detail(call: Place): Promise<Detail> {
+    const block = this.blockOf(call);
+    if (this.lastDetails?.[0] !== block) this.lastDetails = [block, piece(`details/${block.id}`)];
+    const { said, stack, queued, submitted } = await this.lastDetails[1];
+    const i = call.index - block.first;
+    return {
+      ...said.values[said.of_call[i]],
+      stack: stack.values[stack.of_call[i]],
+      queued: queued[i],
+      submitted: submitted[i],
+    };
+  }
+
+  /** Undefined for a kernel that only command buffers launched. */
+  kernel(row: number): Promise<Piece.KernelPiece> | undefined {
+    const label = this.labels.findIndex((label) => label.kernel === row);
+    return label < 0 ? undefined : piece(`kernel/${label}`);
+  }
+
+  findings(): Promise<Piece.Findings> {
+    return (this.checked ??= piece<Piece.Findings>("findings").then((findings) => {
+      if (findings.critical_path) this.addPath(findings.critical_path);
+      return findings;
+    }));
+  }
+
+  stepColour({ kind, name }: { kind: Piece.StepKind; name: string }): string {
+    if (kind === "host" || kind === "latency") return COLOURS[kind];
+    const text = kind === "command" ? name.replace(/^clEnqueue/, "") : name;
+    return this.labels.find((label) => label.text === text)?.colour ?? COLOURS[kind];
+  }
+
+  private addPath(path: Piece.CriticalPath) {
+    const process = this.processAt(path.pid, path.end_ns);
+    if (!process || path.steps.length === 0) return;
+    const { start_ns, end_ns, steps } = path;
+    const value: number[] = [];
+    for (const [text, alike] of groupBy([...steps.keys()], (i) => stepName(steps[i]))) {
+      const step = steps[alike[0]];
+      const label = this.labels.push({ text, kind: step.kind, colour: this.stepColour(step) }) - 1;
+      for (const i of alike) value[i] = label;
+    }
+    const whole = { start_ns, end_ns, count: steps.length, cover: [], values: [], totals: [] };
+    const track = new Track(process, process.tracks.length, { kind: "path", blocks: [whole] });
+    const [block] = track.blocks;
+    const gap = steps.map((step, i) => step.start_ns - (i ? steps[i - 1].end_ns : start_ns));
+    const ns = steps.map((step) => step.end_ns - step.start_ns);
+    block.leftOut = false;
+    block.slices = new Slices(block, { gap, ns, value, links: [] });
+    process.tracks.push(track);
+  }
+}

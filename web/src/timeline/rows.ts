@@ -1,0 +1,195 @@
+// Arranges tracks in rows: each process's threads, then its queues under their devices, then memory.
+
+import type { Trace } from "../data/trace";
+import type { Process, Track } from "../data/tracks";
+import type { Device } from "../data/types";
+import { firstFrom, groupBy, most, sum } from "../numbers";
+import { bytes, counted } from "../units";
+
+export const LANE = 22;
+const [HEADER, LEVEL, PADDING, LEAST] = [26, 46, 5, 40];
+/** With more processes than this, all but the first start folded. */
+const UNFOLDED = 4;
+
+export interface Row {
+  title: string;
+  note: string;
+  /** A group has rows under it. Folded, it shows their commands in one lane. */
+  children?: Row[];
+  folded?: boolean;
+  tracks: Track[];
+  /** In the memory row, the bytes at its top. */
+  peak?: number;
+}
+
+export interface Lane {
+  track: Track;
+  row: Row;
+  top: number;
+  height: number;
+}
+
+export interface Placed {
+  row: Row;
+  depth: number;
+  top: number;
+  height: number;
+  lanes: Lane[];
+}
+
+const byLane = (a: Track, b: Track) => (a.piece.lane ?? 0) - (b.piece.lane ?? 0);
+const count = (tracks: Track[]) => sum(tracks, (track) => track.count);
+
+function threadRows({ tracks, piece }: Process): Row[] {
+  const own = tracks.filter((track) => track.piece.tid !== undefined);
+  return [...groupBy(own, (track) => track.piece.tid ?? 0)].flatMap(([tid, tracks]) => {
+    const of = (kind: string) => tracks.filter((track) => track.kind === kind).sort(byLane);
+    const [ranges, calls, name] = [of("ranges"), of("calls"), piece.thread_names[tid]];
+    const title = tid === piece.pid ? "Main thread" : `Thread ${tid}`;
+    const rows = [
+      { title: "Ranges", note: title, tracks: ranges },
+      {
+        title,
+        note: [name, counted(count(calls), "call")].filter(Boolean).join(" · "),
+        tracks: calls,
+      },
+    ];
+    return rows.filter((row) => row.tracks.length > 0);
+  });
+}
+
+function deviceRows({ tracks, piece }: Process): Row[] {
+  const commands = groupBy(
+    tracks.filter((track) => track.kind === "commands"),
+    (track) => track.piece.queue,
+  );
+  const queues = piece.queues.flatMap((queue, position) => {
+    const tracks = (commands.get(position) ?? []).sort(byLane);
+    commands.delete(position);
+    const notes = [
+      tracks.length > 0 && counted(count(tracks), "command"),
+      queue.untimed > 0 && `${counted(queue.untimed, "command")} without times`,
+    ].filter(Boolean);
+    const title = queue.id + (queue.out_of_order ? ", out of order" : "");
+    return notes.length ? [{ device: queue.device, title, note: notes.join(" · "), tracks }] : [];
+  });
+  const [queuesOn, partsOf] = [
+    groupBy(queues, (row) => row.device),
+    groupBy(piece.devices, (device) => device.parent),
+  ];
+  const group = ({ id, name, parent, compute_units }: Device): Row[] => {
+    const children = [
+      ...(queuesOn.get(id) ?? []),
+      ...(id ? (partsOf.get(id) ?? []) : []).flatMap(group),
+    ];
+    queuesOn.delete(id);
+    const title = parent ? `Sub-device ${id}` : (name ?? id ?? "Device");
+    const note = compute_units === null ? "" : counted(compute_units, "compute unit");
+    return children.length ? [{ title, note, children, tracks: [] }] : [];
+  };
+  const groups = (partsOf.get(null) ?? []).flatMap(group);
+  const strays = [...commands.values()].map((tracks) => ({
+    title: "Unknown queue",
+    note: "",
+    tracks,
+  }));
+  return [...groups, ...[...queuesOn.values()].flat(), ...strays];
+}
+
+function processRows(process: Process): Row[] {
+  const threads = threadRows(process);
+  const memory = process.tracks
+    .filter((track) => track.kind === "memory")
+    .map((track) => {
+      const peak = most(track.blocks, (block) => most(block.piece.values, Number));
+      return { title: "Memory in use", note: `peak ${bytes(peak)}`, tracks: [track], peak };
+    });
+  const host = { title: "Host", note: process.piece.host, children: threads, tracks: [] };
+  return [host, ...deviceRows(process), ...memory];
+}
+
+export function descendants(row: Row): Track[] {
+  return [...row.tracks, ...(row.children ?? []).flatMap(descendants)];
+}
+
+export class Rows {
+  placed: Placed[] = [];
+  lanes = new Map<Track, Lane>();
+  height = 0;
+  private bottoms: number[] = [];
+  private readonly roots: Row[];
+  /** By process, the list that its rows are in. */
+  private readonly lists: Row[][];
+
+  constructor({ processes }: Trace) {
+    this.lists = processes.map(processRows);
+    const group = ({ name, piece, number }: Process): Row => ({
+      title: name,
+      note: `${piece.host} · ${piece.command.join(" ")}`,
+      children: this.lists[number],
+      folded: number > 0 && processes.length > UNFOLDED,
+      tracks: [],
+    });
+    this.roots = processes.length === 1 ? this.lists[0] : processes.map(group);
+    this.place();
+  }
+
+  addPath(track: Track) {
+    const row = { title: "Critical path", note: "what set the wall time", tracks: [track] };
+    this.lists[track.process.number].unshift(row);
+    this.place();
+  }
+
+  /** Unfolds the groups that hide `track`. */
+  reveal(track: Track) {
+    const open = (row: Row): boolean => {
+      if (!row.children?.some(open)) return row.tracks.includes(track);
+      row.folded = false;
+      return true;
+    };
+    if (this.roots.some(open)) this.place();
+  }
+
+  place() {
+    [this.placed, this.lanes, this.height] = [[], new Map<Track, Lane>(), 0];
+    const add = (row: Row, depth: number) => {
+      const top = this.height;
+      const lane = row.peak === undefined ? LANE : LEVEL;
+      const height = row.children
+        ? HEADER
+        : Math.max(LEAST, row.tracks.length * lane + 2 * PADDING);
+      const inset = (height - row.tracks.length * lane) / 2;
+      const lanes = row.folded
+        ? preview(row).map((track) => ({ track, row, top: top + 4, height: HEADER - 7 }))
+        : row.tracks.map((track, i) => ({ track, row, top: top + inset + i * lane, height: lane }));
+      for (const lane of lanes) this.lanes.set(lane.track, lane);
+      this.placed.push({ row, depth, top, height, lanes });
+      this.height += height;
+      if (!row.folded) row.children?.forEach((child) => add(child, depth + 1));
+    };
+    this.roots.forEach((row) => add(row, 0));
+    this.bottoms = this.placed.map(({ top, height }) => top + height);
+  }
+
+  within(top: number, bottom: number): Placed[] {
+    return this.placed.slice(firstFrom(this.bottoms, top), firstFrom(this.bottoms, bottom) + 1);
+  }
+
+  /** The lanes of the row at `y` that are nearest to it. */
+  at(y: number): Lane[] {
+    const lanes = this.within(y, y)[0]?.lanes ?? [];
+    const distance = (lane: Lane) => Math.abs(lane.top + lane.height / 2 - y);
+    const least = Math.min(...lanes.map(distance));
+    return lanes.filter((lane) => distance(lane) === least);
+  }
+}
+
+function preview(row: Row): Track[] {
+  const MOST = 8;
+  const tracks = descendants(row).filter((track) => track.piece.lane === 0);
+  const commands = tracks.filter((track) => track.kind === "commands");
+  return (commands.length ? commands : tracks.filter((track) => track.kind === "calls")).slice(
+    0,
+    MOST,
+  );
+}

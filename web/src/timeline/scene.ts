@@ -1,0 +1,154 @@
+// Draws the rows, and over them the arrows and what is selected.
+
+import { Relation, type Slice } from "../data/tracks";
+import type { Label } from "../data/trace";
+import { ink } from "../theme";
+import { Painter } from "./painter";
+import type { Lane, Placed, Rows } from "./rows";
+import { ticks } from "./ruler";
+import type { Viewport } from "./viewport";
+
+/** With more commands in view than this, only the selected one has arrows. */
+const MOST_ARROWS = 60;
+
+export type Range = [from: number, to: number];
+
+export interface Scene {
+  viewport: Viewport;
+  rows: Rows;
+  labels: Label[];
+  scroll: number;
+  height: number;
+  selected?: Slice;
+  hovered?: Slice;
+  range?: Range;
+  matches?: boolean[];
+  allArrows: boolean;
+}
+
+type Context = CanvasRenderingContext2D;
+
+/** Returns the painter, which knows what the picture lacks, and how many arrows were drawn. */
+export function drawScene(context: Context, scene: Scene) {
+  const { viewport, rows, scroll, height, selected, hovered, range } = scene;
+  const visible = rows.within(scroll, scroll + height);
+  context.fillStyle = ink.grid;
+  for (const time of ticks(viewport).times)
+    context.fillRect(Math.round(viewport.x(time)), 0, 1, height);
+  context.translate(0, -scroll);
+  const painter = new Painter(context, viewport, scene.labels);
+  painter.matches = scene.matches;
+  for (const { row, top, height, lanes } of visible) {
+    context.fillStyle = ink.band;
+    if (row.children) context.fillRect(0, top, viewport.width, height);
+    context.fillStyle = ink.line;
+    context.fillRect(0, top + height - 1, viewport.width, 1);
+    for (const lane of lanes) painter.paint([lane.track], lane.top, lane.height, row.peak);
+  }
+  let arrows = 0;
+  context.globalAlpha = selected ? 0.2 : 0.45;
+  for (const slice of scene.allArrows ? commandsInView(viewport, visible) : []) {
+    arrows += drawLinks(context, scene, slice, [Relation.EnqueuedBy, Relation.WaitsFor], 1);
+  }
+  context.globalAlpha = 1;
+  if (hovered) outline(context, scene, hovered, 1);
+  if (selected) {
+    outline(context, scene, selected, 2);
+    const all = [Relation.EnqueuedBy, Relation.Enqueues, Relation.WaitsFor, Relation.AwaitedBy];
+    arrows += drawLinks(context, scene, selected, all, 1.6);
+  }
+  context.translate(0, scroll);
+  if (range) shade(context, viewport, range, height);
+  return { painter, arrows };
+}
+
+function commandsInView({ from, to }: Viewport, visible: Placed[]): Slice[] {
+  const found: Slice[] = [];
+  const lanes = visible.flatMap(({ row, lanes }) => (row.folded ? [] : lanes));
+  for (const { track } of lanes.filter((lane) => lane.track.kind === "commands")) {
+    for (const { slices } of track.within(from, to)) {
+      if (!slices) return [];
+      const [first, last] = slices.within(from, to);
+      if (found.length + last - first > MOST_ARROWS) return [];
+      for (let i = first; i < last; i++) found.push(slices.at(i));
+    }
+  }
+  return found;
+}
+
+function outline(context: Context, { viewport, rows }: Scene, slice: Slice, lineWidth: number) {
+  const lane = rows.lanes.get(slice.track);
+  if (!lane) return;
+  const left = Math.max(-8, viewport.x(slice.start));
+  const right = Math.min(viewport.width + 8, viewport.x(slice.end));
+  if (right < left) return;
+  Object.assign(context, { strokeStyle: ink.text, lineWidth });
+  context.beginPath();
+  context.roundRect(
+    left - 0.5,
+    lane.top + 0.5,
+    Math.max(2, right - left + 0.5),
+    lane.height - 1,
+    3,
+  );
+  context.stroke();
+}
+
+function drawLinks(
+  context: Context,
+  scene: Scene,
+  slice: Slice,
+  wanted: Relation[],
+  width: number,
+) {
+  const { viewport, rows } = scene;
+  const own = rows.lanes.get(slice.track);
+  let drawn = 0;
+  for (const { relation, track, time } of slice.links) {
+    const other = rows.lanes.get(track);
+    if (!own || !other || own.row.folded || !wanted.includes(relation)) continue;
+    const isWait = relation === Relation.WaitsFor || relation === Relation.AwaitedBy;
+    const here: End = [viewport.x(relation === Relation.AwaitedBy ? slice.end : slice.start), own];
+    const there: End = [viewport.x(time), other];
+    const arrives = relation === Relation.EnqueuedBy || relation === Relation.WaitsFor;
+    context.strokeStyle = context.fillStyle = isWait ? ink.accent : ink.text;
+    context.lineWidth = width;
+    arrow(context, arrives ? there : here, arrives ? here : there, isWait);
+    drawn++;
+  }
+  return drawn;
+}
+
+type End = [x: number, lane: Lane];
+
+/** A wait runs from a slice's end to another's start; a call's arrow comes down from above. */
+function arrow(context: Context, [fromX, from]: End, [toX, to]: End, isWait: boolean) {
+  const [x0, x1] = [fromX, toX].map((x) => Math.max(-1e4, Math.min(1e4, x)));
+  const [y0, y1] = isWait
+    ? [from.top + from.height / 2, to.top + to.height / 2]
+    : [from.top + from.height - 1, to.top + 1];
+  context.beginPath();
+  context.moveTo(x0, y0);
+  if (isWait) context.bezierCurveTo(x0 + 28, y0, x1 - 32, y1, x1 - 5, y1);
+  else context.bezierCurveTo(x0, y0 + (y1 - y0) * 0.6, x1, y0 + (y1 - y0) * 0.3, x1, y1 - 5);
+  context.stroke();
+  const [long, wide] = [5 + context.lineWidth, 2 + context.lineWidth];
+  context.beginPath();
+  context.moveTo(x1, y1);
+  for (const side of [-wide, wide]) {
+    if (isWait) context.lineTo(x1 - long, y1 + side);
+    else context.lineTo(x1 + side, y1 - long);
+  }
+  context.fill();
+}
+
+export function shade(context: Context, viewport: Viewport, range: Range, height: number) {
+  const [left, right] = range.map((time) =>
+    Math.round(Math.max(-2, Math.min(viewport.width + 2, viewport.x(time)))),
+  );
+  context.fillStyle = ink.accent;
+  context.globalAlpha = 0.12;
+  context.fillRect(left, 0, right - left, height);
+  context.globalAlpha = 1;
+  for (const x of [left, right]) context.fillRect(x, 0, 1, height);
+}

@@ -1,0 +1,168 @@
+// The table of kernels, and each kernel's own page.
+
+import type { App } from "../app";
+import { kernelColour } from "../colours";
+import { piece } from "../data/pieces";
+import type { KernelPiece, KernelRow, Launch } from "../data/types";
+import { button, type Child, div, h, later, link, span } from "../dom";
+import { sum } from "../numbers";
+import { count, duration, moment, share } from "../units";
+import { histogram, overTime } from "../widgets/charts";
+import { card, named, nothing, swatch, tiles } from "../widgets/parts";
+import { source } from "../widgets/source";
+import { figure, table, text } from "../widgets/table";
+import { siteTable } from "./sites";
+
+function total({ total_ns, estimated, total_error_ns }: KernelRow): string {
+  if (!estimated) return duration(total_ns);
+  return total_error_ns === null
+    ? `≈ ${duration(total_ns)}`
+    : `${duration(total_ns)} ± ${duration(total_error_ns)}`;
+}
+
+/** With a `limit`, only that many rows and the main columns. */
+export function kernelTable(app: App, limit?: number): Child {
+  const rows = app.trace.summary.kernels.map((row, rank) => ({ ...row, rank }));
+  if (rows.length === 0) return nothing("No kernel was launched.");
+  type Row = (typeof rows)[0];
+  const [whole, full] = [sum(rows, (row) => row.total_ns), limit === undefined];
+  const colour = (row: Row) => kernelColour(row.rank);
+  return table<Row>(
+    rows.slice(0, limit),
+    [
+      text(
+        "Kernel",
+        (row) => row.name,
+        (row) => named(colour(row), row.name),
+      ),
+      figure(
+        "Total",
+        (row) => row.total_ns,
+        (_, row) => total(row),
+        colour,
+      ),
+      figure(
+        "Share",
+        (row) => row.total_ns,
+        (ns) => share(ns, whole),
+      ),
+      figure("Launches", (row) => row.count, count),
+      full && figure("Min", (row) => row.min_ns, duration),
+      figure("Median", (row) => row.median_ns, duration),
+      full && figure("95%", (row) => row.p95_ns, duration),
+      full && figure("Max", (row) => row.max_ns, duration),
+      full && text("Program", (row) => row.program ?? ""),
+    ],
+    { sort: "Total", open: (row) => app.go(`kernels/${row.rank}`), filter: (row) => row.name },
+  );
+}
+
+function launches(app: App, { launches }: KernelPiece, colour: string): Child {
+  if (launches.slowest.length === 0)
+    return card("Launches", null, nothing("No launch has a known time."));
+  const { processes } = app.trace;
+  const open = ({ process, track, index, start_ns, ns }: Launch) =>
+    app
+      .timeline()
+      .showPlace({ track: processes[process].tracks[track], index }, start_ns, start_ns + ns);
+  const slowest = table<Launch>(
+    launches.slowest,
+    [
+      text(
+        "Start",
+        (launch) => launch.start_ns,
+        (launch) => moment(launch.start_ns, 1000),
+      ),
+      processes.length > 1 && text("Process", (launch) => processes[launch.process].name),
+      figure(
+        "Duration",
+        (launch) => launch.ns,
+        duration,
+        () => colour,
+      ),
+    ],
+    { sort: "Duration", open, limit: 5 },
+  );
+  return [
+    card("Durations", launches.logarithmic && "logarithmic", histogram(launches, colour)),
+    card("Launches over time", "click one to see it", overTime(launches, colour, open)),
+    card("Slowest launches", "click one to see it", slowest),
+  ];
+}
+
+function shapes({ shapes }: KernelRow): Child {
+  const columns = [
+    text<KernelRow["shapes"][0]>("Global size", (shape) => shape.global.join(" × ")),
+    text<KernelRow["shapes"][0]>(
+      "Work-group size",
+      (shape) => shape.local?.join(" × ") ?? "the driver's choice",
+    ),
+    figure<KernelRow["shapes"][0]>("Launches", (shape) => shape.count, count),
+  ];
+  return (
+    shapes.length > 0 && card("Sizes", null, table(shapes, columns, { sort: "Launches", limit: 5 }))
+  );
+}
+
+async function sourceOf(kernel: Promise<KernelPiece> | undefined, name: string): Promise<Child> {
+  const blob = (await kernel)?.source;
+  if (!blob) return nothing("The trace has no source text for this kernel.");
+  return source(await piece<string>(`source/${blob}`), name);
+}
+
+function kernelPage(app: App, rank: number): Child {
+  const { kernels, call_sites = [] } = app.trace.summary;
+  const [row, colour, kernel] = [kernels[rank], kernelColour(rank), app.trace.kernel(rank)];
+  const sites = call_sites.filter((site) => site.name === row.name);
+  const find = () => app.timeline().find(`"${row.name}"`);
+  return [
+    div(
+      "title",
+      link("← Kernels", () => app.go("kernels")),
+      h("h1", {}, swatch(colour), span("clip", row.name)),
+      kernel && button("Find on the timeline", find, { class: "plain" }),
+    ),
+    tiles(
+      ["Total", total(row)],
+      [
+        "Of the kernel time",
+        share(
+          row.total_ns,
+          sum(kernels, (row) => row.total_ns),
+        ),
+      ],
+      [
+        row.timed < row.count ? `Launches, ${count(row.timed)} timed` : "Launches",
+        count(row.count),
+      ],
+      ["Min", duration(row.min_ns)],
+      ["Median", duration(row.median_ns)],
+      ["95%", duration(row.p95_ns)],
+      ["Max", duration(row.max_ns)],
+    ),
+    div(
+      "columns",
+      kernel && later(kernel.then((kernel) => launches(app, kernel, colour))),
+      div(
+        "pile",
+        sites.length > 0 &&
+          card(
+            "Launched from",
+            null,
+            siteTable(sites, 5, () => colour),
+          ),
+        shapes(row),
+      ),
+    ),
+    card(
+      "Source",
+      [row.program, " ", row.options && h("code", {}, row.options)],
+      later(sourceOf(kernel, row.name)),
+    ),
+  ];
+}
+
+export function kernels(app: App, rest: string): Child {
+  if (/^\d+$/.test(rest) && app.trace.summary.kernels[+rest]) return kernelPage(app, +rest);
+  return card("Kernels", "click one for its launches and source", kernelTable(app));
+}

@@ -1,0 +1,117 @@
+// The answer first: where the time went. Then the leading rows of every other view.
+
+import type { App } from "../app";
+import { isLeftOut, LEFT_OUT } from "../data/pieces";
+import type { DeviceRow } from "../data/types";
+import { type Child, div, h, later, link, span } from "../dom";
+import { sum } from "../numbers";
+import { bytes, count, counted, duration, share } from "../units";
+import { card, hostParts, legend, nothing, notice, stackedBar, tiles } from "../widgets/parts";
+import { figure, table, text } from "../widgets/table";
+import { findingLine } from "./findings";
+import { kernelTable } from "./kernels";
+import { imbalance } from "./processes";
+import { commandColour, siteTable } from "./sites";
+import { callTable, transferTable } from "./tables";
+
+const ROWS = 5;
+
+function leftOut({ trace }: App): Child {
+  const { all, sketched } = trace.events();
+  if (sketched > 0) {
+    const what = `The timeline has ${count(sketched)} of ${count(all)} events only in outline`;
+    return notice("note", `${what}; the tables count them all. Their detail was ${LEFT_OUT}`);
+  }
+  const calls = trace.tracks().flatMap((track) => (track.kind === "calls" ? track.blocks : []));
+  const bare = sum(calls, (block) => (isLeftOut(`details/${block.id}`) ? block.piece.count : 0));
+  return bare > 0 && notice("note", `The arguments of ${counted(bare, "call")} were ${LEFT_OUT}`);
+}
+
+function devices(app: App): Child {
+  const { devices, processes } = app.trace.summary;
+  if (devices.length === 0) return nothing("No device was given any work.");
+  const name = (row: DeviceRow) => `${row.parent ? "└ " : ""}${row.name ?? row.id}`;
+  const busy = (row: DeviceRow) => (row.busy_ns === null ? null : row.busy_ns / row.wall_ns);
+  const idle = (ns: number | null, { pid, longest_idle_start_ns: start }: DeviceRow) =>
+    ns === null || start === null
+      ? span("muted", "–")
+      : link(duration(ns), () => app.timeline().showRange(pid, start, start + ns));
+  const columns = [
+    text("Device", name),
+    processes.length > 1 && figure<DeviceRow>("Process", (row) => row.pid, String),
+    figure("Busy", busy, (_, row) => share(row.busy_ns, row.wall_ns)),
+    figure<DeviceRow>("Commands", (row) => row.commands, count),
+    figure("Longest gap", (row) => row.longest_idle_ns, idle),
+  ];
+  return table(devices, columns, { limit: ROWS });
+}
+
+export function overview(app: App): Child {
+  const { trace } = app;
+  const { summary } = trace;
+  const warnings = summary.incompleteness
+    .slice(0, ROWS)
+    .map((note) => notice("warning", `${note}.`));
+  if (summary.empty) {
+    const why = h("p", {}, `Why: ${summary.empty.message}.`);
+    return [card("Where the time went", null, h("h1", {}, "Nothing was recorded."), why), warnings];
+  }
+  const all = (route: string, label: string) => link(`${label} →`, () => app.go(route));
+  const parts = hostParts(summary.host_time).sort((a, b) => b.ns - a.ns);
+  const several = summary.processes.length > 1;
+  const findings = trace
+    .findings()
+    .then(({ findings }) =>
+      findings.length === 0
+        ? nothing("No rule found anything.")
+        : findings.slice(0, 4).map((finding) => findingLine(app, finding)),
+    );
+  const timed = summary.kernels.filter((row) => row.total_ns !== null);
+  const sites = summary.call_sites?.filter((site) => site.total_ns) ?? [];
+  return [
+    card(
+      "Where the time went",
+      all("timeline", "Timeline"),
+      h("h1", {}, summary.headline),
+      stackedBar(parts),
+      legend(parts),
+      several &&
+        h(
+          "p",
+          { class: "muted" },
+          `Summed over ${count(summary.processes.length)} processes. `,
+          imbalance(summary),
+          " ",
+          all("processes", "Processes"),
+        ),
+    ),
+    warnings,
+    summary.incompleteness.length > ROWS &&
+      notice("warning", "`clscope report --all` lists more that is incomplete."),
+    tiles(
+      ["Wall time", duration(summary.wall_ns)],
+      [
+        "Kernel time",
+        duration(
+          timed.length || !summary.kernels.length ? sum(timed, (row) => row.total_ns) : null,
+        ),
+      ],
+      ["OpenCL calls", count(sum(summary.calls, (row) => row.count))],
+      ["Commands", count(summary.commands.count)],
+      ["Transferred", bytes(sum(summary.transfers, (row) => row.bytes))],
+      ["Peak device memory", bytes(summary.peak_memory_bytes)],
+    ),
+    div(
+      "columns",
+      card("Kernels", all("kernels", "All kernels"), kernelTable(app, ROWS)),
+      card("Findings", all("findings", "All findings"), later(findings)),
+      card("Transfers", all("transfers", "All transfers"), transferTable(app, true)),
+      card("Devices", null, devices(app)),
+      card("Calls", all("calls", "All calls"), callTable(app, ROWS)),
+      sites.length > 0 &&
+        card("Call sites", all("sites", "Flame graph"), siteTable(sites, ROWS, commandColour(app))),
+    ),
+    summary.caveats.map((note) => notice("note", `${note}.`)),
+    leftOut(app),
+  ];
+}

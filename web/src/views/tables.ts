@@ -1,0 +1,176 @@
+// Transfers, calls and memory.
+
+import type { App } from "../app";
+import { COLOURS } from "../colours";
+import type { Summary, Totals } from "../data/types";
+import { type Child, span } from "../dom";
+import { most, sum } from "../numbers";
+import { bandwidth, bytes, count, duration, moment, words } from "../units";
+import { card, named, nothing, tiles } from "../widgets/parts";
+import { figure, table, text } from "../widgets/table";
+
+type Commands = Totals & { name: string; colour: string; query?: string };
+
+function commandTable(
+  title: string,
+  rows: Commands[],
+  brief: boolean,
+  open?: (row: Commands) => void,
+) {
+  const size = (value: number | null) => (value === null ? span("muted", "–") : bytes(value));
+  const speed = ({ timed_bytes, total_ns }: Commands) =>
+    timed_bytes && total_ns ? (1e9 * timed_bytes) / total_ns : null;
+  return table<Commands>(
+    rows,
+    [
+      text(
+        title,
+        (row) => row.name,
+        (row) => named(row.colour, row.name),
+      ),
+      figure(
+        "Time",
+        (row) => row.total_ns,
+        duration,
+        (row) => row.colour,
+      ),
+      figure("Count", (row) => row.count, count),
+      figure("Bytes", (row) => row.bytes, size),
+      !brief && figure("Mean size", (row) => row.bytes && row.bytes / row.count, size),
+      figure("Speed", speed, (value, row) => (row.bytes ? bandwidth(value) : size(null))),
+    ],
+    { sort: "Time", open },
+  );
+}
+
+export function transferTable(app: App, brief: boolean): Child {
+  const rows = app.trace.summary.transfers.map((row) => ({
+    ...row,
+    name: words(row.direction),
+    colour: COLOURS[row.direction],
+    query: `kind:${row.direction}`,
+  }));
+  if (rows.length === 0) return nothing("Nothing was copied to or from a device by a command.");
+  return commandTable("Direction", rows, brief, (row) => app.timeline().find(row.query ?? ""));
+}
+
+export function transfers(app: App): Child {
+  const others = app.trace.summary.other_commands.map((row) => ({
+    ...row,
+    name: words(row.kind),
+    colour: COLOURS.command,
+  }));
+  return [
+    card("Transfers", "click a row to find it on the timeline", transferTable(app, false)),
+    others.length > 0 && card("Other commands", null, commandTable("Kind", others, false)),
+  ];
+}
+
+/** With a `limit`, only that many rows and the main columns. */
+export function callTable(app: App, limit?: number): Child {
+  const { labels, summary } = app.trace;
+  const colour = ({ name }: Summary["calls"][0]) =>
+    labels.find((label) => label.text === name && label.kind !== "failed")?.colour ??
+    COLOURS.failed;
+  const errors = (number: number | null) => span(number ? "bad" : "muted", count(number));
+  return table(
+    summary.calls.slice(0, limit),
+    [
+      text(
+        "Function",
+        (row) => row.name,
+        (row) => named(colour(row), row.name),
+      ),
+      figure("Total", (row) => row.total_ns, duration, colour),
+      figure("Calls", (row) => row.count, count),
+      figure("Mean", (row) => row.total_ns / row.count, duration),
+      limit === undefined && figure("Errors", (row) => row.errors, errors),
+    ],
+    {
+      sort: "Total",
+      open: (row) => app.timeline().find(`"${row.name}"`),
+      filter: (row) => row.name,
+    },
+  );
+}
+
+export function calls(app: App): Child {
+  const { errors } = app.trace.summary;
+  const failures = table<Summary["errors"][0]>(
+    errors,
+    [
+      text("Function", (row) => row.name),
+      text("Status", (row) => row.status ?? "returned null"),
+      text("What failed", (row) => (row.in_command ? "its command" : "the call")),
+      figure("Count", (row) => row.count, count),
+    ],
+    {
+      sort: "Count",
+      open: (row) => app.timeline().find(row.in_command ? `"${row.name}"` : "kind:failed"),
+    },
+  );
+  return [
+    errors.length > 0 && card("Errors", null, failures),
+    card("Calls", "click a row to find it on the timeline", callTable(app)),
+  ];
+}
+
+export function memory(app: App): Child {
+  const { processes, summary } = app.trace;
+  const uses = summary.processes.map((process) => process.memory);
+  const rows = processes.flatMap((process) =>
+    process.piece.allocations.map((life) => ({
+      ...life,
+      process,
+      start: life.created_ns - process.piece.origin_ns,
+    })),
+  );
+  const made = sum(uses, (use) => use.allocations);
+  const lived = (ns: number | null) =>
+    ns === null ? span("muted", "never released") : duration(ns);
+  const objects = table(
+    rows,
+    [
+      text("Object", (row) => row.id),
+      processes.length > 1 && text("Process", (row) => row.process.name),
+      figure(
+        "Size",
+        (row) => row.bytes,
+        bytes,
+        () => "var(--level)",
+      ),
+      figure(
+        "Created at",
+        (row) => row.start,
+        (ns) => moment(ns ?? 0, 1000),
+      ),
+      figure("Lived for", (row) => row.released_ns && row.released_ns - row.created_ns, lived),
+    ],
+    {
+      sort: "Size",
+      filter: (row) => row.id,
+      open: ({ process, call, start }) =>
+        app
+          .timeline()
+          .showPlace({ track: process.tracks[call.track], index: call.index }, start, start),
+    },
+  );
+  return [
+    tiles(
+      [
+        uses.length > 1 ? "Highest peak of a process" : "Peak",
+        bytes(most(uses, (use) => use.peak_bytes)),
+      ],
+      ["Allocations", count(made)],
+      ["Never released", count(sum(uses, (use) => use.unreleased_count))],
+      ["In use at the end", bytes(sum(uses, (use) => use.unreleased_bytes))],
+    ),
+    card(
+      "Memory objects",
+      rows.length < made
+        ? `the largest ${count(rows.length)}`
+        : "click one to see the call that made it",
+      rows.length > 0 ? objects : nothing("No device memory was allocated."),
+    ),
+  ];
+}

@@ -1,0 +1,105 @@
+// The small things that views are made of.
+
+import { COLOURS } from "../colours";
+import type { Frame, HostTime, Stack } from "../data/types";
+import { type Child, div, h, span } from "../dom";
+import { sum } from "../numbers";
+import { duration, share } from "../units";
+import { tip } from "./tooltip";
+
+export function card(title: string, aside: Child, ...body: Child[]): HTMLElement {
+  const head = div("card-head", h("h2", {}, title), div("aside", aside));
+  return h("section", { class: "card", "aria-label": title }, head, body);
+}
+
+export function tiles(...figures: [label: string, value: string][]): HTMLElement {
+  const tile = ([label, value]: string[]) => div("tile", div("muted", label), div("figure", value));
+  return div("tiles", figures.map(tile));
+}
+
+export const swatch = (colour: string) =>
+  h("span", { class: "swatch", style: `background:${colour}` });
+
+export const named = (colour: string, name: string) =>
+  h("span", { class: "named", title: name }, swatch(colour), span("clip", name));
+
+export const nothing = (...text: Child[]) => div("nothing muted", text.map(withCode));
+
+/** Shows what stands between backticks as code. */
+export function withCode(text: Child): Child {
+  if (typeof text !== "string") return text;
+  return text.split("`").map((part, i) => (i % 2 ? h("code", {}, part) : part));
+}
+
+export const notice = (kind: string, text: string) => div(`notice ${kind}`, withCode(text));
+
+/** Rows whose value is missing are left out. */
+export function fields(rows: [string, Child][]): HTMLElement {
+  const row = ([name, value]: [string, Child]) => value && [h("dt", {}, name), h("dd", {}, value)];
+  return h("dl", {}, rows.map(row));
+}
+
+export interface Part {
+  name: string;
+  colour: string;
+  ns: number;
+}
+
+export function hostParts(time: HostTime): Part[] {
+  const parts: [string, string, number][] = [
+    ["Waiting for kernels", COLOURS.kernel, time.waiting_for_kernels_ns],
+    ["Transferring", COLOURS.host_to_device, time.transferring_ns],
+    ["Waiting for kernels or transfers", COLOURS.wait, time.waiting_unknown_ns],
+    ["Compiling", COLOURS.build, time.compiling_ns],
+    ["Other OpenCL calls", COLOURS.enqueue, time.other_calls_ns],
+    ["The program's own code", COLOURS.host, time.own_code_ns],
+    ["Not recorded", "var(--line)", time.not_recorded_ns],
+  ];
+  return parts.map(([name, colour, ns]) => ({ name, colour, ns })).filter((part) => part.ns > 0);
+}
+
+/** Parts side by side, in a bar whose whole length is `scale`. */
+export function stackedBar(parts: Part[], scale = sum(parts, (part) => part.ns)): HTMLElement {
+  const whole = sum(parts, (part) => part.ns);
+  const piece = ({ name, colour, ns }: Part) =>
+    h("div", {
+      style: `background:${colour};width:${(100 * ns) / scale}%`,
+      ...tip(name, `${duration(ns)}, ${share(ns, whole)}`),
+    });
+  return div("stacked", parts.map(piece));
+}
+
+export function legend(parts: Part[]): HTMLElement {
+  const whole = sum(parts, (part) => part.ns);
+  const entry = ({ name, colour, ns }: Part) =>
+    div(
+      "entry",
+      named(colour, name),
+      div("", span("figure", duration(ns)), span("muted", share(ns, whole))),
+    );
+  return div("legend", parts.map(entry));
+}
+
+const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+
+export const frameName = (frame: Frame) => frame.function ?? baseName(frame.module ?? "?");
+
+/** `solver.py:41`, or `app+0x11a4` where there is no line. */
+export function framePlace({ file, line, module, address }: Frame): string {
+  if (file) return line === null ? baseName(file) : `${baseName(file)}:${line}`;
+  return baseName(module ?? "") + (address ? `+0x${address.toString(16)}` : "");
+}
+
+export function stackList({ frames, site }: Stack): HTMLElement {
+  const item = (frame: Frame, i: number) =>
+    h(
+      "li",
+      {
+        class: i === site ? "site" : site !== null && i < site && "muted",
+        title: frame.file ?? false,
+      },
+      span("clip", frameName(frame)),
+      span("place", framePlace(frame)),
+    );
+  return h("ol", { class: "stack" }, frames.map(item));
+}
