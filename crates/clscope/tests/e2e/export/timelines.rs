@@ -36,7 +36,8 @@ fn slices_flows_and_counters_are_those_of_the_trace() {
          and process.name like '%exported fan_out' order by ts",
         COMMANDS,
         "with ends as (select s.id, o.category, o.name from slice s
-             join slice o on o.id = iif(s.category = 'wait', s.parent_id, s.id))
+             join slice o on o.track_id = s.track_id and o.depth = 0
+             and s.ts between o.ts and o.ts + o.dur)
          select a.category as a, a.name as b, b.category as c, b.name as d from flow
          join ends a on a.id = slice_out join ends b on b.id = slice_in order by 1, 4",
         "select cast(value as int) as bytes from counter join counter_track t on track_id = t.id
