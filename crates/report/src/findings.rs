@@ -1,1 +1,175 @@
-//! Findings as text.
+//! Findings and the critical path as text.
+
+use crate::table::{BOLD, DIM, Table, WARNING};
+use crate::units::{count, counted, duration, plain, share};
+use anstyle::{AnsiColor, Style};
+use clscope_analysis::findings::{CriticalPath, Finding, Findings, Severity, StepKind};
+use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
+
+const PER_RULE: usize = 5;
+const LOG_LINES: usize = 12;
+const PATH_ROWS: usize = 8;
+const MESSAGE_CHARS: usize = 300;
+
+fn style(severity: Severity) -> Style {
+    match severity {
+        Severity::Error => AnsiColor::Red.on_default().bold(),
+        Severity::Warning => WARNING.bold(),
+        Severity::Note => BOLD,
+    }
+}
+
+/// `warning rebuild, saves about 1.20 s`.
+fn heading(finding: &Finding) -> String {
+    let (style, severity) = (style(finding.severity), finding.severity.word());
+    let saving = finding.saving_ns.map(|ns| format!(", saves about {}", duration(ns)));
+    format!(
+        "{style}{severity}{style:#} {BOLD}{}{BOLD:#}{}",
+        finding.rule,
+        saving.unwrap_or_default()
+    )
+}
+
+/// `1 error, 2 notes`.
+fn totals(findings: &[Finding]) -> String {
+    let of = |severity: Severity| {
+        let number = findings.iter().filter(|finding| finding.severity == severity).count() as u64;
+        (number > 0).then(|| counted(number, severity.word(), &format!("{}s", severity.word())))
+    };
+    Severity::ALL.into_iter().filter_map(of).collect::<Vec<_>>().join(", ")
+}
+
+/// All that `clscope check` prints.
+pub struct Text<'a> {
+    pub findings: &'a Findings,
+    /// Show every finding, and the whole of each log.
+    pub all: bool,
+}
+
+impl Text<'_> {
+    fn limit(&self, most: usize) -> usize {
+        if self.all { usize::MAX } else { most }
+    }
+
+    fn finding(&self, f: &mut Formatter, finding: &Finding) -> fmt::Result {
+        writeln!(f, "{}", heading(finding))?;
+        writeln!(f, "  {}.", plain(&finding.message, self.limit(MESSAGE_CHARS)))?;
+        let mut log = finding.detail.iter().flat_map(|log| log.lines());
+        for line in log.by_ref().take(self.limit(LOG_LINES)) {
+            writeln!(f, "  | {}", plain(&line.replace('\t', " "), self.limit(MESSAGE_CHARS)))?;
+        }
+        if log.next().is_some() {
+            writeln!(f, "  | {DIM}and more; see --all{DIM:#}")?;
+        }
+        writeln!(f, "  Fix: {}.", plain(&finding.fix, usize::MAX))?;
+        let first = &finding.first;
+        let lead = match (finding.rule, finding.count) {
+            ("idle-device", 1) => "The gap ends with".into(),
+            ("idle-device", _) => "The longest gap ends with".into(),
+            (_, 1) => "Once:".into(),
+            (_, times) => format!("{} times, first:", count(times)),
+        };
+        write!(f, "  {DIM}{lead} {}", plain(&first.function, 80))?;
+        if let Some(source) = &first.source {
+            write!(f, " in {}", plain(&source.to_string(), self.limit(100)))?;
+        }
+        write!(f, ", {} into the run, process {}", duration(first.offset_ns), first.pid)?;
+        if finding.processes > 1 {
+            write!(f, " and {} more", finding.processes - 1)?;
+        }
+        writeln!(f, ".{DIM:#}\n")
+    }
+
+    fn path(&self, f: &mut Formatter, path: &CriticalPath) -> fmt::Result {
+        let whole_ns = path.end_ns.saturating_sub(path.start_ns);
+        let rows = path.parts.iter().map(|part| {
+            let name = plain(&part.name, self.limit(40));
+            let what = match part.kind {
+                StepKind::Host => "the program's own code".into(),
+                StepKind::Call => format!("{name}, on the host"),
+                StepKind::Kernel => format!("kernel {name}"),
+                StepKind::Command => format!("{name}, on the device"),
+                StepKind::Latency => format!("{name}, about to start"),
+            };
+            vec![what, duration(part.total_ns), share(part.total_ns, whole_ns), count(part.count)]
+        });
+        Table::new(&["Critical path", ">time", ">share", ">steps"], rows, self.limit(PATH_ROWS))
+            .fmt(f)
+    }
+}
+
+impl Display for Text<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let Findings { findings, problems, skipped, critical_path, .. } = self.findings;
+        let (mut shown, mut left_out) = (BTreeMap::<_, usize>::new(), 0);
+        for finding in findings {
+            if *shown.entry(finding.rule).and_modify(|shown| *shown += 1).or_default()
+                < self.limit(PER_RULE)
+            {
+                self.finding(f, finding)?;
+            } else {
+                left_out += 1;
+            }
+        }
+        if let Some(path) = critical_path {
+            self.path(f, path)?;
+        }
+        for problem in problems.iter().take(self.limit(4)) {
+            writeln!(
+                f,
+                "{WARNING}Incomplete: {}.{WARNING:#}",
+                plain(&problem.message, usize::MAX)
+            )?;
+        }
+        let mut reasons = BTreeMap::<_, Vec<_>>::new();
+        skipped
+            .iter()
+            .for_each(|skipped| reasons.entry(skipped.reason).or_default().push(skipped.rule));
+        for (reason, rules) in reasons {
+            writeln!(
+                f,
+                "{WARNING}Not checked in full, as {reason}: {}.{WARNING:#}",
+                rules.join(", ")
+            )?;
+        }
+        match (findings.len(), left_out) {
+            (0, _) => writeln!(f, "No findings."),
+            (_, 0) => writeln!(f, "{}.", totals(findings)),
+            _ => writeln!(f, "{}; --all shows the {left_out} left out.", totals(findings)),
+        }
+    }
+}
+
+/// The first three findings, which end the summary of a run.
+pub struct Top<'a>(pub &'a Findings);
+
+impl Display for Top<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let findings = &self.0.findings;
+        if findings.is_empty() {
+            return Ok(());
+        }
+        let scope = if self.0.is_abridged { " at the start of the run" } else { "" };
+        writeln!(
+            f,
+            "{BOLD}Findings{BOLD:#}{scope}: {}. `clscope check` has them all, with fixes.",
+            totals(findings)
+        )?;
+        for finding in findings.iter().take(3) {
+            let place = finding
+                .first
+                .source
+                .as_ref()
+                .map(|source| format!(" ({})", plain(&source.place(), 60)));
+            writeln!(
+                f,
+                "  {}: {}{}.",
+                heading(finding),
+                plain(&finding.message, 200),
+                place.unwrap_or_default()
+            )?;
+        }
+        Ok(())
+    }
+}

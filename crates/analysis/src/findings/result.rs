@@ -1,5 +1,7 @@
 //! What a check finds. These types are also the shape of `check --json`.
 
+use crate::stacks::Frame;
+use crate::summary::Problem;
 use serde::Serialize;
 
 #[derive(Debug, Default, Serialize)]
@@ -7,13 +9,18 @@ pub struct Findings {
     pub schema: u32,
     /// The gravest first, and then the dearest.
     pub findings: Vec<Finding>,
+    /// Why the trace is not complete.
+    pub problems: Vec<Problem>,
     /// Rules that stayed silent, wholly or from some point on, for want of records.
     pub skipped: Vec<Skipped>,
     /// That of the process which ran longest. `None` if calls or device times are missing.
     pub critical_path: Option<CriticalPath>,
+    /// `Options::max_calls` was reached.
+    #[serde(skip)]
+    pub is_abridged: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Note,
@@ -65,14 +72,7 @@ pub struct Example {
     /// `start_ns`, counted from the start of the run as `clscope calls` does.
     pub offset_ns: u64,
     /// Known under `--stacks`.
-    pub source: Option<Source>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Source {
-    pub function: Option<String>,
-    pub file: Option<String>,
-    pub line: Option<u32>,
+    pub source: Option<Frame>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -30,6 +30,19 @@ pub struct Device {
     pub global_memory_bytes: Option<u64>,
     pub local_memory_bytes: Option<u64>,
     pub unified_memory: Option<bool>,
+    #[serde(skip)]
+    pub max_work_item_sizes: Vec<u64>,
+    #[serde(skip)]
+    pub max_allocation_bytes: Option<u64>,
+}
+
+/// What a driver says of a kernel on a device.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct KernelLimits {
+    pub max_group: Option<u64>,
+    pub preferred_multiple: Option<u64>,
+    pub required_group: Option<[u64; 3]>,
+    pub local_bytes: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -109,9 +122,22 @@ pub struct Catalog {
     pub kernels: Vec<Kernel>,
     #[serde(skip)]
     kernel_index: FxHashMap<Kernel, usize>,
+    /// By the kernel's position.
+    #[serde(skip)]
+    pub(crate) argument_counts: FxHashMap<usize, u64>,
+    /// By the positions of the kernel and the device.
+    #[serde(skip)]
+    pub(crate) limits: FxHashMap<(usize, usize), KernelLimits>,
 }
 
 impl Catalog {
+    /// A sub-device that was not asked has the limits of its parent.
+    pub(crate) fn limits_on(&self, kernel: usize, device: usize) -> KernelLimits {
+        let parent = self.devices[device].parent.map(|parent| parent.number as usize - 1);
+        let known = |device| self.limits.get(&(kernel, device)).copied();
+        known(device).or_else(|| known(parent?)).unwrap_or_default()
+    }
+
     /// The position of the kernel `name` of a program, as that was last built.
     pub(crate) fn kernel(&mut self, program: Option<usize>, name: String) -> usize {
         let program = program.map(|index| &self.programs[index]);

@@ -1,7 +1,7 @@
 //! Applies the answers to the layer's own queries.
 
 use super::update::NOW;
-use super::{BuildLog, Detail, Device, Model};
+use super::{BuildLog, Detail, Device, KernelLimits, Model};
 use crate::call::{number, text};
 use clscope_api::{Kind, cl::*, device_type_word};
 
@@ -37,6 +37,13 @@ impl Model {
                 self.catalog.contexts[index?].devices = devices.collect();
             }
             Kind::Program if name == CL_PROGRAM_BUILD_LOG => self.add_log(index?, device, bytes),
+            Kind::Kernel if name == CL_KERNEL_NUM_ARGS => {
+                self.catalog.argument_counts.insert(index?, number(bytes)?);
+            }
+            Kind::Kernel if device != 0 => {
+                let key = (index?, self.objects.listed(Kind::Device, device, NOW)?);
+                learn_limit(self.catalog.limits.entry(key).or_default(), name, bytes);
+            }
             Kind::Kernel | Kind::Memory => {
                 let object = self.objects.get_mut(kind, handle, NOW)?;
                 match (&mut object.detail, name) {
@@ -68,6 +75,23 @@ impl Model {
     }
 }
 
+fn sizes(bytes: &[u8]) -> Vec<u64> {
+    bytes.chunks(8).filter_map(number).collect()
+}
+
+fn learn_limit(limits: &mut KernelLimits, name: u32, bytes: &[u8]) {
+    let positive = number(bytes).filter(|&number| number > 0);
+    match name {
+        CL_KERNEL_WORK_GROUP_SIZE => limits.max_group = positive,
+        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits.preferred_multiple = positive,
+        CL_KERNEL_LOCAL_MEM_SIZE => limits.local_bytes = number(bytes),
+        CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
+            limits.required_group = sizes(bytes).try_into().ok().filter(|&sizes| sizes != [0; 3])
+        }
+        _ => {}
+    }
+}
+
 fn learn_device(device: &mut Device, name: u32, bytes: &[u8]) {
     let words = || Some(text(bytes).trim().to_owned());
     match name {
@@ -79,6 +103,8 @@ fn learn_device(device: &mut Device, name: u32, bytes: &[u8]) {
         CL_DEVICE_MAX_COMPUTE_UNITS => device.compute_units = number(bytes),
         CL_DEVICE_MAX_CLOCK_FREQUENCY => device.clock_mhz = number(bytes).filter(|&mhz| mhz > 0),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => device.max_work_group_size = number(bytes),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => device.max_work_item_sizes = sizes(bytes),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => device.max_allocation_bytes = number(bytes),
         CL_DEVICE_GLOBAL_MEM_SIZE => device.global_memory_bytes = number(bytes),
         CL_DEVICE_LOCAL_MEM_SIZE => device.local_memory_bytes = number(bytes),
         CL_DEVICE_HOST_UNIFIED_MEMORY => {

@@ -7,7 +7,7 @@ mod memory;
 mod update;
 
 pub use catalog::{
-    Build, BuildLog, Catalog, Code, Context, Device, Kernel, Platform, Program, Queue,
+    Build, BuildLog, Catalog, Code, Context, Device, Kernel, KernelLimits, Platform, Program, Queue,
 };
 pub use identity::Name;
 pub use memory::{Allocation, MemoryUse};

@@ -1,6 +1,116 @@
-#[derive(clap::Args)]
-pub struct Args {}
+use crate::output;
+use anyhow::{Context, anyhow, bail};
+use clscope_analysis::Trace;
+use clscope_analysis::findings::{self, Findings, Options, Severity};
+use clscope_report::findings::Text;
+use clscope_report::units::plain;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
-pub fn main(_: Args) -> anyhow::Result<u8> {
-    anyhow::bail!("this command is not built yet")
+/// Far above any list of rules, so that a wrong path such as a device ends the reading.
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(clap::Args)]
+#[command(after_help = help())]
+pub struct Args {
+    /// The folder that `clscope run` wrote
+    trace: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Show every finding of a rule, and whole build logs
+    #[arg(long)]
+    all: bool,
+    /// Exit with status 1 if a finding is at least this grave: error, warning or note
+    #[arg(long, value_name = "SEVERITY", value_parser = parse_severity)]
+    fail_on: Option<Severity>,
+    /// Switch these rules off
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = parse_rule)]
+    disable: Vec<&'static str>,
+    /// Switch off the rules that this file names; # starts a comment
+    #[arg(long, value_name = "FILE")]
+    disable_from: Vec<PathBuf>,
+}
+
+fn help() -> String {
+    let rules: String =
+        findings::rules().map(|(name, finds)| format!("  {name:20}{finds}\n")).collect();
+    format!(
+        "Rules:\n{rules}\nExamples:\n  clscope check app.trace\n  clscope check app.trace --fail-on warning --disable idle-device,leak"
+    )
+}
+
+fn parse_severity(text: &str) -> Result<Severity, String> {
+    let found = Severity::ALL
+        .into_iter()
+        .find(|severity| severity.word().eq_ignore_ascii_case(text.trim()));
+    found.ok_or_else(|| "expected error, warning or note".into())
+}
+
+fn parse_rule(text: &str) -> Result<&'static str, String> {
+    let wanted = text.trim().trim_matches(['"', '\'']).to_lowercase().replace('_', "-");
+    let names = || findings::rules().map(|(name, _)| name);
+    names().find(|name| *name == wanted).ok_or_else(|| {
+        format!(
+            "`{}` is not a rule; the rules are {}",
+            plain(text.trim(), 40),
+            names().collect::<Vec<_>>().join(", ")
+        )
+    })
+}
+
+/// Text in UTF-8, or in UTF-16 with its mark, as Windows' tools write it.
+fn decode(bytes: &[u8]) -> String {
+    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    }
+}
+
+fn read_rules(path: &Path) -> anyhow::Result<Vec<&'static str>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        bail!("{} is too large to be a list of rules", path.display());
+    }
+    let mut rules = Vec::new();
+    for (index, line) in decode(&bytes).replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
+        let names = line.split('#').next().unwrap_or_default();
+        for name in names
+            .split(|c: char| c.is_whitespace() || c == ',' || c == ';')
+            .filter(|name| !name.is_empty())
+        {
+            rules.push(
+                parse_rule(name)
+                    .map_err(|cause| anyhow!("{}, line {}: {cause}", path.display(), index + 1))?,
+            );
+        }
+    }
+    Ok(rules)
+}
+
+pub fn main(args: Args) -> anyhow::Result<u8> {
+    let mut disabled = args.disable;
+    for path in &args.disable_from {
+        disabled.extend(read_rules(path)?);
+    }
+    let trace = Trace::open(&args.trace)?;
+    let findings = Findings::of(&trace, &Options { disabled, max_calls: None })?;
+    if trace.logs().is_empty() {
+        output::tell("the trace has no OpenCL call to check; `clscope report` says why");
+    }
+    let printed = match args.json {
+        true => output::print_json(&findings),
+        false => output::print(Text { findings: &findings, all: args.all }).map_err(Into::into),
+    };
+    // A reader that stops early, such as `head`, must not open the gate.
+    printed.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    let gravest = findings.findings.iter().map(|finding| finding.severity).max();
+    Ok(u8::from(args.fail_on.is_some() && gravest >= args.fail_on))
 }

@@ -24,11 +24,7 @@ kernel void brighten(global float *image) {
 }";
 
 const LESSON: &str = "
-The demo filters six frames, badly. The summary shows that it
-  - builds `brighten` again for every frame (one kernel from six programs),
-  - reads each frame back a row at a time (thousands of copies at a low bandwidth),
-  - leaves the device idle while it loads the next frame, and
-  - tries a work-group size that the device refuses.
+The demo filters six frames, badly on purpose. Now try `clscope run -- ./your-program`.
 ";
 
 #[derive(clap::Args)]
@@ -61,8 +57,9 @@ pub fn workload() -> anyhow::Result<u8> {
         let mut pixels = vec![frame as f32; SIDE * SIDE];
         session.write(&input, 0, &pixels)?;
         let launch_blur = |local| session.launch(&blur, &[&input, &output], [SIDE; 2], local);
+        let brighten = session.kernel(BRIGHTEN, c"brighten")?;
         launch_blur(Some([SIDE, 24])).or_else(|_| launch_blur(None))?;
-        session.launch(&session.kernel(BRIGHTEN, c"brighten")?, &[&output], [SIDE; 2], None)?;
+        session.launch(&brighten, &[&output], [SIDE; 2], None)?;
         for (index, row) in pixels.chunks_mut(SIDE).enumerate() {
             session.read(&output, index * SIDE, row)?;
         }

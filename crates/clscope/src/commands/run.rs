@@ -1,12 +1,17 @@
 use crate::launch::{self, Launch, Recording};
 use crate::output;
 use clscope_analysis::Trace;
+use clscope_analysis::findings::{Findings, Options};
 use clscope_analysis::summary::Summary;
+use clscope_report::findings::Top;
 use clscope_report::summary::Text;
 use clscope_report::table::DIM;
 use clscope_report::units::{bytes, plain};
 use std::ffi::OsString;
 use std::path::Path;
+
+/// The summary's findings are of this many calls at most, so that a long run still ends promptly.
+const MAX_CHECKED_CALLS: u64 = 500_000;
 
 #[derive(clap::Args)]
 #[command(
@@ -39,7 +44,13 @@ pub fn record(recording: &Recording, command: &[OsString], quiet: bool) -> anyho
 }
 
 fn summarise(trace: &Path) -> anyhow::Result<()> {
-    let summary = Summary::of(&Trace::open(trace)?)?;
+    let opened = Trace::open(trace)?;
+    let options = Options { max_calls: Some(MAX_CHECKED_CALLS), ..Options::default() };
+    let (summary, findings) = std::thread::scope(|scope| {
+        let findings = scope.spawn(|| Findings::of(&opened, &options));
+        (Summary::of(&opened), findings.join())
+    });
+    let summary = summary?;
     let (path, size) =
         (plain(&trace.to_string_lossy(), usize::MAX), bytes(summary.overhead.trace_bytes));
     output::print_aside(format_args!("\n{}", Text { summary: &summary, all: false }));
@@ -47,6 +58,10 @@ fn summarise(trace: &Path) -> anyhow::Result<()> {
         output::print_aside(format_args!(
             "{DIM}The trace is {path} ({size}): see `clscope report --all` and `clscope calls`.{DIM:#}\n"
         ));
+    }
+    // A fault in a rule has been reported by its panic, and must not cost the program's status.
+    if let Ok(findings) = findings {
+        output::print_aside(Top(&findings?));
     }
     Ok(())
 }

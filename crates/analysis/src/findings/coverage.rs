@@ -1,0 +1,158 @@
+//! What a recording lacks, and so which rules must stay silent rather than guess.
+
+use crate::call::{Known, text};
+use clscope_api::Class;
+use clscope_trace::read::{Damage, Note, Process};
+use clscope_trace::{NoteKind, Vital};
+
+/// The records without which a rule could raise a false alarm.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Needs {
+    /// Each call speaks for itself.
+    Nothing,
+    /// Every call for as long as recording is on.
+    Stretches,
+    /// Every call from the start of the process up to the fault.
+    Beginning,
+    /// Every call up to the exit of the process.
+    Everything,
+}
+
+/// Settings that leave no call out, or say with a note where they do. Any other may be a filter.
+const HARMLESS_SETTINGS: [&str; 12] = [
+    "MAX_SIZE",
+    "SAMPLE",
+    "STACKS",
+    "HASH_TRANSFERS",
+    "DEVICE",
+    "COMPUTE_UNITS",
+    "PARTITION",
+    "BUILD_OPTIONS",
+    "DELAY",
+    "DURATION",
+    "COUNTERS",
+    "CAPTURE",
+];
+
+/// An extension function with one of these in its name may make, order or touch objects.
+const WEIGHTY_WORDS: [&str; 7] =
+    ["Create", "Enqueue", "Import", "Retain", "Release", "Alloc", "Command"];
+
+#[derive(Default)]
+pub struct Coverage {
+    /// Why calls may be missing anywhere.
+    holes: Option<&'static str>,
+    /// Why calls are missing from the end.
+    cut_short: Option<&'static str>,
+    /// Objects may have been made or used unseen since some moment.
+    interrupted: Option<&'static str>,
+    paused: bool,
+    stopped: bool,
+    thread: Option<u32>,
+    pub lacks_times: bool,
+}
+
+impl Coverage {
+    pub fn of(process: &Process) -> Self {
+        let is_filter = |name: &str| {
+            let name = name.strip_prefix("CLSCOPE_").unwrap_or(name);
+            !HARMLESS_SETTINGS.iter().any(|harmless| name.starts_with(harmless))
+        };
+        let filtered = process.info.settings.iter().any(|(name, _)| is_filter(name));
+        let stopped = process.vitals.get(Vital::Stopped) != 0;
+        let cut_short = match process.vitals.get(Vital::ExitNs) {
+            _ if stopped => Some("the recording stopped early"),
+            _ if process.alive => Some("the process is still running"),
+            0 => Some("the process did not exit normally"),
+            _ => None,
+        };
+        let holes = filtered.then_some("filters left calls out");
+        Self { holes, cut_short, stopped, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn call(&mut self, function: &Known, tid: u32) {
+        if function.class == Class::Opaque {
+            self.interrupt("the arguments of an extension's calls are unknown");
+        }
+        // Each thread's last records are lost from another moment on.
+        if self.stopped && *self.thread.get_or_insert(tid) != tid {
+            self.holes.get_or_insert("the recording of several threads stopped early");
+        }
+    }
+
+    /// Returns whether a stretch of recording ends or begins here.
+    pub fn note(&mut self, note: &Note) -> bool {
+        match note.kind {
+            NoteKind::Recording => {
+                self.paused = note.words == [0];
+                if self.paused {
+                    self.interrupt("recording was off for a time");
+                }
+                return true;
+            }
+            NoteKind::OutOfScope => self.interrupt("some calls are outside the recorded scope"),
+            NoteKind::Untraced => {
+                let name = text(note.bytes);
+                if WEIGHTY_WORDS.iter().any(|word| name.contains(word)) {
+                    self.interrupt("the program has extension functions that are not recorded");
+                }
+            }
+            _ => {}
+        }
+        false
+    }
+
+    fn interrupt(&mut self, reason: &'static str) {
+        self.interrupted.get_or_insert(reason);
+    }
+
+    pub fn cut(&mut self, reason: &'static str) {
+        self.cut_short = Some(reason);
+    }
+
+    pub fn damaged(&mut self, damage: Damage) {
+        if !damage.is_none() {
+            self.holes = Some("records are lost");
+        }
+    }
+
+    /// Whether a rule may be shown what comes next.
+    #[inline]
+    pub fn feeds(&self, needs: Needs) -> bool {
+        needs < Needs::Beginning || self.interrupted.is_none()
+    }
+
+    /// Why none of a rule's findings can be trusted.
+    pub fn voids(&self, needs: Needs) -> Option<&'static str> {
+        match needs {
+            Needs::Nothing => None,
+            Needs::Stretches | Needs::Beginning => self.holes,
+            Needs::Everything => self.holes.or(self.interrupted).or(self.cut_short),
+        }
+    }
+
+    /// Why a rule saw less than all that was recorded.
+    pub fn limits(&self, needs: Needs, uses_times: bool) -> Option<&'static str> {
+        let times = (uses_times && self.lacks_times).then_some("some device times are unknown");
+        self.voids(needs).or(self.interrupted.filter(|_| !self.feeds(needs))).or(times)
+    }
+
+    /// Whether the time after the last record is unaccounted for.
+    pub fn ends_early(&self) -> bool {
+        self.cut_short.is_some() || self.paused
+    }
+
+    #[inline]
+    pub fn is_whole_so_far(&self) -> bool {
+        self.holes.is_none() && self.interrupted.is_none()
+    }
+
+    pub fn has_holes(&self) -> bool {
+        self.holes.is_some()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.paused
+    }
+}

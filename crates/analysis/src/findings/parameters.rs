@@ -1,0 +1,189 @@
+//! Reads from a kernel's source what it does with each parameter. Drivers tell only under a build
+//! option, and then only whether it is const.
+//!
+//! The source is not preprocessed. Where macros or conditions could change the list, there is none.
+
+/// What a command does to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mode {
+    Read,
+    /// Not const, but the kernel only loads from it, unless a macro hides a store.
+    LikelyRead,
+    MayWrite,
+    Write,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    pub name: String,
+    pub mode: Mode,
+}
+
+const READ_ONLY: [&str; 5] = ["const", "constant", "__constant", "read_only", "__read_only"];
+const STORES: [&str; 13] =
+    ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"];
+const OTHER_OPERATORS: [&str; 4] = ["==", "->", "&&", "!="];
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// Words and operators, without comments and strings.
+fn tokens(mut rest: &str) -> Vec<&str> {
+    let mut tokens = Vec::new();
+    loop {
+        rest = rest.trim_start();
+        let Some(first) = rest.chars().next() else { return tokens };
+        let past = |skip: usize, end: &str| {
+            rest[skip..].find(end).map_or(rest.len(), |at| skip + at + end.len())
+        };
+        let (len, is_token) = match first {
+            '/' if rest.starts_with("//") => (past(2, "\n"), false),
+            '/' if rest.starts_with("/*") => (past(2, "*/"), false),
+            '"' => (past(1, "\""), false),
+            _ if is_word(first) => (rest.find(|c| !is_word(c)).unwrap_or(rest.len()), true),
+            _ => {
+                let known = OTHER_OPERATORS.iter().chain(&STORES);
+                let longest = known.filter(|op| rest.starts_with(**op)).map(|op| op.len()).max();
+                (longest.unwrap_or(first.len_utf8()), true)
+            }
+        };
+        tokens.extend(is_token.then(|| &rest[..len]));
+        rest = &rest[len..];
+    }
+}
+
+/// Splits what follows an opening bracket at the one that closes it.
+fn enclosed<'a, 't>(tokens: &'a [&'t str]) -> Option<(&'a [&'t str], &'a [&'t str])> {
+    let mut depth = 1;
+    let end = tokens.iter().position(|&token| {
+        depth += i32::from(matches!(token, "(" | "[" | "{"));
+        depth -= i32::from(matches!(token, ")" | "]" | "}"));
+        depth == 0
+    })?;
+    Some((&tokens[..end], &tokens[end + 1..]))
+}
+
+/// What one mention of a pointer does, given the tokens on either side.
+fn mention(before: &[&str], mut after: &[&str]) -> Mode {
+    let stores = |token: Option<&&str>| token.is_some_and(|token| STORES.contains(token));
+    match (before.last(), after.first()) {
+        (Some(&"&"), _) => return Mode::MayWrite,
+        (_, Some(&("[" | "->"))) => {}
+        (Some(&"*"), Some(&next)) if stores(Some(&next)) && !matches!(next, "++" | "--") => {
+            return Mode::Write;
+        }
+        _ => return Mode::MayWrite,
+    }
+    let mut has_member = false;
+    loop {
+        after = match after {
+            ["[", rest @ ..] => enclosed(rest).map_or(&[], |(_, rest)| rest),
+            ["." | "->", _, rest @ ..] => {
+                has_member = true;
+                rest
+            }
+            _ => break,
+        };
+    }
+    match after.first() {
+        next if stores(next) || matches!(before.last(), Some(&("++" | "--"))) => Mode::Write,
+        // A member that is an array passes as a pointer.
+        Some(&("," | ")")) if has_member => Mode::MayWrite,
+        _ => Mode::LikelyRead,
+    }
+}
+
+fn parameter(declaration: &[&str], body: &[&str]) -> Option<Parameter> {
+    // A lone word or a call is a macro, which may stand for any number of parameters.
+    let (&name, kind) = declaration.split_last().filter(|(_, kind)| !kind.is_empty())?;
+    if declaration.iter().any(|&token| token != "*" && !token.starts_with(is_word)) {
+        return None;
+    }
+    let pointee = kind.split(|&token| token == "*").next().unwrap_or_default();
+    let has = |words: &[&str]| pointee.iter().any(|token| words.contains(token));
+    let mode = if pointee.len() == kind.len() {
+        let is_image = kind.iter().any(|token| token.starts_with("image") && token.ends_with("_t"));
+        match is_image {
+            true if has(&["write_only", "__write_only"]) => Mode::Write,
+            true if kind.len() == 1 || has(&READ_ONLY[3..]) => Mode::Read,
+            _ => Mode::MayWrite,
+        }
+    } else if has(&READ_ONLY) {
+        Mode::Read
+    } else {
+        let mentions = (0..body.len()).filter(|&at| body[at] == name);
+        // Without a mention, a macro may still use it.
+        mentions.map(|at| mention(&body[..at], &body[at + 1..])).max().unwrap_or(Mode::MayWrite)
+    };
+    Some(Parameter { name: name.into(), mode })
+}
+
+/// The parameters of `kernel`, if the source defines it just once and plainly.
+pub fn of(source: &str, kernel: &str) -> Option<Vec<Parameter>> {
+    let tokens = tokens(source);
+    let heads = tokens.windows(2).enumerate().filter(|(_, pair)| *pair == [kernel, "("]);
+    let mut definitions = heads.filter_map(|(at, _)| {
+        // An attribute may stand between `void` and the name.
+        let (list, rest) = enclosed(&tokens[at + 2..])?;
+        let is_declared = matches!(tokens[..at].last(), Some(&("void" | ")")));
+        let body = rest.strip_prefix(&["{"]).filter(|_| is_declared)?;
+        Some((list, enclosed(body).map(|(body, _)| body)))
+    });
+    let (list, body) = definitions.next()?;
+    if definitions.next().is_some() {
+        return None;
+    }
+    if matches!(list, [] | ["void"]) {
+        return Some(Vec::new());
+    }
+    let declarations = list.split(|&token| token == ",");
+    declarations.map(|declaration| parameter(declaration, body.unwrap_or_default())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Mode::*;
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    fn modes(source: &str) -> Option<Vec<Mode>> {
+        Some(of(source, "k")?.iter().map(|parameter| parameter.mode).collect())
+    }
+
+    #[test]
+    fn qualifiers_and_stores_decide() {
+        let source = "// void k(global int *wrong) {}
+            kernel void k(global const int *a, constant int *b, global int *const c, /* , */
+                          global int2 *d, global int *e, global int *f, write_only image2d_t g,
+                          image2d_t h, global int *i) {
+                c[a[0]] += e[b[0]] == 1; d[0].x = e[1]; helper(f); *i = 1;
+            }";
+        let expected = [Read, Read, Write, Write, LikelyRead, MayWrite, Write, Read, Write];
+        assert_eq!(modes(source), Some(expected.into()));
+    }
+
+    #[test]
+    fn macros_and_conditions_give_no_list() {
+        for source in [
+            "kernel void k(ARGUMENTS) {}",
+            "kernel void k(ARGUMENTS(a), global int *b) {}",
+            "kernel void k(global int *a\n#if B\n, global int *b\n#endif\n) {}",
+            "#if A\nkernel void k(global int *a) {}\n#else\nkernel void k(int a) {}\n#endif",
+            "kernel void other(global int *a) { k(a); }",
+        ] {
+            assert_eq!(modes(source), None, "{source}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 512, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_const_pointer_is_read_whatever_the_body(body in r#"[pk(){}\[\]*/"=+é., \n]{0,40}"#) {
+            let source = format!("void k(global const int *a, global int *p) {{ {body}");
+            prop_assert!(modes(&source).is_none_or(|modes| modes[0] == Read && modes.len() == 2));
+        }
+    }
+}

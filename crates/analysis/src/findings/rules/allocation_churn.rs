@@ -1,0 +1,138 @@
+//! A buffer is made again if one with its context, size and flags was released before.
+//!
+//! Drivers allocate at a buffer's first use, so the wait for that command to start is part of the
+//! price. A CPU pays for fresh pages inside its commands, where the trace cannot see it: there a
+//! large buffer gets no estimate.
+
+use super::prelude::*;
+use std::collections::VecDeque;
+
+pub const SPEC: Spec = Spec {
+    name: "allocation-churn",
+    finds: "The same buffer made and released again and again",
+    needs: Needs::Stretches,
+    uses_times: false,
+    new: boxed::<AllocationChurn>,
+};
+
+const MIN_REPEATS: u64 = 8;
+/// From this size on, the C library may take a buffer's pages afresh from the system.
+const PAGED_BYTES: u64 = 128 << 10;
+/// What a copy at creation moves in a nanosecond. A buffer that is kept needs the copy too.
+const BYTES_PER_NS: u64 = 8;
+
+/// The context's position, the size and the flags.
+type Shape = (usize, u64, u64);
+
+struct Live {
+    shape: Shape,
+    is_repeat: bool,
+    is_used: bool,
+}
+
+#[derive(Default)]
+struct AllocationChurn {
+    /// By store.
+    live: FxHashMap<u64, Live>,
+    /// How many buffers of each shape have been released, and not yet made again.
+    spare: FxHashMap<Shape, u64>,
+    last_release_ns: u64,
+    first_uses: VecDeque<(u64, Shape)>,
+    repeats: Tallies<Shape>,
+}
+
+impl AllocationChurn {
+    fn create(&mut self, scene: &Scene, event: &Event) -> Option<()> {
+        let (call, view) = (event.call, scene.memory.view(event.call.raw.result())?);
+        let context = scene.model.listed_arg(call, Kind::Context, "context")?;
+        let shape = (context, call.word("size").filter(|_| !view.store.shared.get())?, view.flags);
+        let spare = self.spare.get_mut(&shape).filter(|spare| **spare > 0);
+        let is_repeat = spare.map(|spare| *spare -= 1).is_some();
+        self.live.insert(view.store.id, Live { shape, is_repeat, is_used: false });
+        if is_repeat {
+            let first = || (Tally { object: Some(view.name), ..Tally::at(event.site) }, ());
+            let copy_ns = if view.store.filled { shape.1 / BYTES_PER_NS } else { 0 };
+            self.repeats
+                .count(shape, first)
+                .0
+                .add_cost(event.site.duration_ns().saturating_sub(copy_ns));
+        }
+        Some(())
+    }
+}
+
+impl Rule for AllocationChurn {
+    fn wants(&self, function: &Known) -> bool {
+        let name = &function.signature.name;
+        matches!(function.class, Class::Command(_))
+            || name.starts_with("clCreateBuffer")
+            || name == "clReleaseMemObject"
+    }
+
+    fn call(&mut self, scene: &Scene, event: &Event) {
+        match (event.call.known.class, event.enqueued) {
+            (Class::Create, _) if event.succeeded() => _ = self.create(scene, event),
+            (Class::Release, _) => self.last_release_ns = event.site.duration_ns(),
+            (_, Some(Enqueued { op, accesses, .. })) if !self.repeats.is_empty() => {
+                let mut fresh = None;
+                for access in accesses {
+                    if let Some(live) = self.live.get_mut(&access.view.store.id)
+                        && !std::mem::replace(&mut live.is_used, true)
+                        && live.is_repeat
+                    {
+                        fresh = fresh.max(Some(live.shape));
+                    }
+                }
+                self.first_uses.extend(fresh.map(|shape| (op.id, shape)));
+            }
+            _ => {}
+        }
+    }
+
+    fn freed(&mut self, store: u64) {
+        let Some(live) = self.live.remove(&store) else { return };
+        *self.spare.entry(live.shape).or_default() += 1;
+        if let Some((tally, ())) = self.repeats.get_mut(&live.shape).filter(|_| live.is_repeat) {
+            tally.add_cost(self.last_release_ns);
+        }
+    }
+
+    fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
+        /// What a command needs to start on any device.
+        const LAUNCH_NS: u64 = 20_000;
+        while let Some((op, shape)) = schedule.take_due(&mut self.first_uses) {
+            if let (Some(cost_ns), Some(times), Some((tally, ()))) =
+                (op.cost_ns, op.times(), self.repeats.get_mut(&shape))
+            {
+                tally.add_cost(
+                    cost_ns.saturating_sub(times.duration_ns()).saturating_sub(LAUNCH_NS),
+                );
+            }
+        }
+    }
+
+    fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
+        self.repeats.drafts(|(context, size, _), mut tally, ()| {
+            let catalog = scene.catalog();
+            let mut devices = catalog.contexts[context]
+                .devices
+                .iter()
+                .filter_map(|name| catalog.devices.get(name.number as usize - 1));
+            let is_paged =
+                size >= PAGED_BYTES && devices.any(|device| device.r#type == Some("cpu"));
+            tally.saving_ns = tally.cost_ns.filter(|_| !is_paged);
+            let severity = scene.weigh(tally.cost_ns?).filter(|_| tally.count >= MIN_REPEATS)?;
+            let message = format!(
+                "{} buffers of {}, first {}, were each made after one just like it was released",
+                count(tally.count),
+                bytes(size),
+                tally.object_name()
+            );
+            Some(tally.draft(
+                severity,
+                message,
+                "Make the buffer once and use it again, or keep a pool",
+            ))
+        })
+    }
+}

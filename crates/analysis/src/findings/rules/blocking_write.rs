@@ -1,0 +1,44 @@
+//! A write need not block if the next command goes to the same in-order queue.
+
+use super::prelude::*;
+use crate::Direction;
+use crate::findings::stalls::{MIN_REPEATS, Stalls};
+
+pub const SPEC: Spec = Spec {
+    name: "blocking-write",
+    finds: "Blocking writes that hold the next command up",
+    needs: Needs::Stretches,
+    uses_times: true,
+    new: boxed::<BlockingWrite>,
+};
+
+#[derive(Default)]
+struct BlockingWrite(Stalls);
+
+impl Rule for BlockingWrite {
+    fn wants(&self, function: &Known) -> bool {
+        Stalls::wants(function)
+    }
+
+    fn call(&mut self, _: &Scene, event: &Event) {
+        let direction = event.enqueued.and_then(|enqueued| enqueued.op.command.direction);
+        self.0.call(event, event.wait.filter(|_| direction == Some(Direction::HostToDevice)));
+    }
+
+    fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
+        self.0.schedule(schedule);
+    }
+
+    fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
+        self.0.tallies.drafts(|_, tally, ()| {
+            let severity = scene.weigh(tally.saving_ns?).filter(|_| tally.count >= MIN_REPEATS)?;
+            let message = format!(
+                "{} blocking writes, the first to {}, held up the next command of the same in-order queue",
+                count(tally.count),
+                tally.object_name()
+            );
+            let fix = "Pass CL_FALSE, and leave the host's data alone until a later wait; alternate between two arrays to refill one";
+            Some(tally.draft(severity, message, fix))
+        })
+    }
+}

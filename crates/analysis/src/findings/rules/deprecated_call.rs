@@ -1,0 +1,88 @@
+//! A function is deprecated for a platform whose version is at least the one that deprecated it.
+
+use super::prelude::*;
+use crate::model::{Name, Platform};
+use clscope_api::Version;
+
+pub const SPEC: Spec = Spec {
+    name: "deprecated-call",
+    finds: "Functions that the platform's version of OpenCL has deprecated",
+    needs: Needs::Nothing,
+    uses_times: false,
+    new: boxed::<DeprecatedCall>,
+};
+
+#[derive(Default)]
+struct DeprecatedCall(Tallies<usize, Version>);
+
+/// The platform of the call's device, queue or context.
+fn platform<'a>(scene: &'a Scene, event: &Event) -> Option<&'a Platform> {
+    let (catalog, listed) =
+        (scene.catalog(), |kind, param| scene.model.listed_arg(event.call, kind, param));
+    let position = |name: Name| name.number as usize - 1;
+    let device = listed(Kind::Device, "device")
+        .or_else(|| catalog.queues[listed(Kind::Queue, "command_queue")?].device_index)
+        .or_else(|| {
+            catalog.contexts[listed(Kind::Context, "context")?]
+                .devices
+                .first()
+                .copied()
+                .map(position)
+        })?;
+    catalog.platforms.get(position(catalog.devices.get(device)?.platform?))
+}
+
+impl Rule for DeprecatedCall {
+    fn wants(&self, function: &Known) -> bool {
+        function.row.is_some_and(|row| row.origin.deprecated.is_some())
+    }
+
+    fn call(&mut self, scene: &Scene, event: &Event) {
+        let version = |platform: &Platform| Version::parse(platform.version.as_ref()?);
+        let oldest = || scene.catalog().platforms.iter().map(version).min().flatten();
+        let own = platform(scene, event).map_or_else(oldest, version);
+        let since = event.call.known.row.and_then(|row| row.origin.deprecated);
+        if let Some(own) = own.filter(|&own| Some(own) >= since) {
+            self.0.count(event.site.function, || (Tally::at(event.site), own));
+        }
+    }
+
+    fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
+        self.0.drafts(|function, tally, own| {
+            let row = scene.functions[function].row?;
+            let show =
+                |version: Version| format!("{}.{}", version.0 >> 22, version.0 >> 12 & 0x3ff);
+            let (since, own) = (show(row.origin.deprecated?), show(own));
+            let message = format!(
+                "{} is deprecated since OpenCL {since}, and the platform has {own}",
+                row.name
+            );
+            let fix = match successor(row.id) {
+                Some(successor) => format!(
+                    "Use {successor}, unless the program must run on platforms before {since}"
+                ),
+                None => "Do without it; nothing has taken its place".into(),
+            };
+            Some(tally.draft(Severity::Note, message, fix))
+        })
+    }
+}
+
+fn successor(function: Id) -> Option<&'static str> {
+    let successor = match function {
+        Id::clCreateCommandQueue | Id::clSetCommandQueueProperty => {
+            Id::clCreateCommandQueueWithProperties
+        }
+        Id::clCreateImage2D | Id::clCreateImage3D => Id::clCreateImage,
+        Id::clCreateSampler => Id::clCreateSamplerWithProperties,
+        Id::clUnloadCompiler => Id::clUnloadPlatformCompiler,
+        Id::clEnqueueTask => Id::clEnqueueNDRangeKernel,
+        Id::clEnqueueMarker => Id::clEnqueueMarkerWithWaitList,
+        Id::clEnqueueWaitForEvents | Id::clEnqueueBarrier => Id::clEnqueueBarrierWithWaitList,
+        Id::clGetExtensionFunctionAddress => Id::clGetExtensionFunctionAddressForPlatform,
+        Id::clCreateFromGLTexture2D | Id::clCreateFromGLTexture3D => Id::clCreateFromGLTexture,
+        Id::clGetKernelSubGroupInfoKHR => Id::clGetKernelSubGroupInfo,
+        _ => return None,
+    };
+    Some(successor.function().name)
+}

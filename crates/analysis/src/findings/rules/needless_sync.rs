@@ -1,0 +1,75 @@
+//! A wait is needless if it brings the host no data and the queue keeps the order anyway.
+
+use super::prelude::*;
+use crate::findings::stalls::{MIN_REPEATS, Stalls};
+
+pub const SPEC: Spec = Spec {
+    name: "needless-sync",
+    finds: "Waits and polling that starve a device for nothing",
+    needs: Needs::Stretches,
+    uses_times: true,
+    new: boxed::<NeedlessSync>,
+};
+
+/// A thread that asks about an event more often than this is spinning.
+const SPIN_INTERVAL_NS: u64 = 20_000;
+const MIN_POLLS: u64 = 100;
+
+#[derive(Default)]
+struct NeedlessSync {
+    stalls: Stalls,
+    /// With the number of polls.
+    spins: Tallies<Option<u32>, u64>,
+}
+
+impl Rule for NeedlessSync {
+    fn wants(&self, function: &Known) -> bool {
+        Stalls::wants(function)
+    }
+
+    fn call(&mut self, _: &Scene, event: &Event) {
+        let wait = event.wait.filter(|_| event.enqueued.is_none());
+        self.stalls.call(event, wait);
+        if let Some(Wait { site, polls: polls @ MIN_POLLS.., .. }) = wait
+            && site.duration_ns() / polls < SPIN_INTERVAL_NS
+        {
+            let (tally, all) = self.spins.count(site.place, || (Tally::at(site), 0));
+            tally.add_cost(site.duration_ns());
+            *all += polls;
+        }
+    }
+
+    fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
+        self.stalls.schedule(schedule);
+    }
+
+    fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
+        let mut drafts = self.stalls.tallies.drafts(|_, tally, ()| {
+            let severity = scene.weigh(tally.saving_ns?).filter(|_| tally.count >= MIN_REPEATS)?;
+            let wait = match scene.function(&tally.first) {
+                "clGetEventInfo" => "polling with clGetEventInfo",
+                function => function,
+            };
+            let message = format!(
+                "{wait} drained an in-order queue {} times with no data to read, only to enqueue more on it",
+                count(tally.count)
+            );
+            let fix = "Drop the wait, unless it is there for a timer: the queue keeps the order";
+            Some(tally.draft(severity, message, fix))
+        });
+        drafts.extend(self.spins.drafts(|_, tally, polls| {
+            scene.weigh(tally.cost_ns?)?;
+            let message = format!(
+                "{} calls of clGetEventInfo kept a core busy for {} until commands had finished",
+                count(polls),
+                duration(tally.cost_ns?)
+            );
+            Some(tally.draft(
+                Severity::Note,
+                message,
+                "Wait with clWaitForEvents, or set a callback",
+            ))
+        }));
+        drafts
+    }
+}

@@ -1,0 +1,128 @@
+//! A build is a repeat if its code, headers, options and devices are those of an earlier one.
+
+use super::prelude::*;
+use crate::model::{Code, Name};
+use std::collections::VecDeque;
+
+pub const SPEC: Spec = Spec {
+    name: "rebuild",
+    finds: "The same program built again and again",
+    needs: Needs::Nothing,
+    uses_times: false,
+    new: boxed::<Rebuild>,
+};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Recipe {
+    function: usize,
+    code: Vec<Code>,
+    options: Option<String>,
+    devices: Vec<Name>,
+}
+
+#[derive(Default)]
+struct Rebuild {
+    /// The first program that was built by each recipe.
+    built: FxHashMap<Recipe, Name>,
+    /// Programs whose constants may differ from those of another with the same code.
+    specialised: rustc_hash::FxHashSet<usize>,
+    /// By the programs' positions: their contexts'.
+    contexts: FxHashMap<usize, usize>,
+    repeats: Tallies<Recipe, Name>,
+    unpriced: VecDeque<(Site, Recipe)>,
+}
+
+impl Rebuild {
+    fn build(&mut self, scene: &Scene, event: &Event) -> Option<()> {
+        let (call, model, catalog) = (event.call, scene.model, scene.catalog());
+        let index = model.listed_arg(call, Kind::Program, "program")?;
+        let program = &catalog.programs[index];
+        if program.code.is_empty() || self.specialised.contains(&index) {
+            return None;
+        }
+        let mut code = program.code.clone();
+        for &header in call.words("input_headers") {
+            code.extend_from_slice(
+                &catalog.programs[model.objects.listed(Kind::Program, header, u64::MAX)?].code,
+            );
+        }
+        let devices = match call.words("device_list") {
+            [] => catalog.contexts[*self.contexts.get(&index)?].devices.clone(),
+            list => list
+                .iter()
+                .filter_map(|&device| model.objects.name(Kind::Device, device, u64::MAX))
+                .collect(),
+        };
+        let options = program.builds.last()?.options.clone();
+        let recipe = Recipe { function: event.site.function, code, options, devices };
+        let Some(&original) = self.built.get(&recipe) else {
+            self.built.insert(recipe, program.id);
+            return None;
+        };
+        let first = || (Tally { object: Some(program.id), ..Tally::at(event.site) }, original);
+        self.repeats.count(recipe.clone(), first).0.add_cost(event.site.duration_ns());
+        self.unpriced.push_back((event.site, recipe));
+        Some(())
+    }
+}
+
+impl Rule for Rebuild {
+    fn wants(&self, function: &Known) -> bool {
+        function.signature.name.contains("Program")
+            && !matches!(function.class, Class::Query | Class::Retain | Class::Release)
+    }
+
+    fn call(&mut self, scene: &Scene, event: &Event) {
+        let (call, model) = (event.call, scene.model);
+        match call.known.class {
+            _ if !event.succeeded() => {}
+            Class::Build => _ = self.build(scene, event),
+            Class::Create => {
+                let program = model.objects.listed(Kind::Program, call.raw.result(), u64::MAX);
+                self.contexts.extend(program.zip(model.listed_arg(call, Kind::Context, "context")));
+            }
+            _ if call.word("spec_id").is_some() => {
+                self.specialised.extend(model.listed_arg(call, Kind::Program, "program"))
+            }
+            _ => {}
+        }
+    }
+
+    /// While a device is at work, a build may well cost nothing.
+    fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
+        let due = self.unpriced.partition_point(|(build, _)| build.end_ns <= schedule.until_ns);
+        if due == 0 {
+            return;
+        }
+        let busy = schedule.busy_times();
+        for (build, recipe) in self.unpriced.drain(..due) {
+            let later = busy[busy.partition_point(|busy| busy.end <= build.start_ns)..].iter();
+            let beside = later.take_while(|busy| busy.start < build.end_ns);
+            let hidden = beside.map(|busy| {
+                busy.end.min(build.end_ns).saturating_sub(busy.start.max(build.start_ns))
+            });
+            if let Some((tally, _)) = self.repeats.get_mut(&recipe) {
+                tally.add_saving(build.duration_ns().saturating_sub(hidden.sum()));
+            }
+        }
+    }
+
+    fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
+        let mut kernels = FxHashMap::default();
+        for (index, kernel) in scene.catalog().kernels.iter().enumerate() {
+            kernels.entry(kernel.program).or_insert(index);
+        }
+        self.repeats.drafts(|_, mut tally, original| {
+            tally.kernel = kernels.get(&Some(original)).copied();
+            let kernel = tally.kernel.map(|kernel| format!(" (kernel {})", scene.kernel(kernel)));
+            let message = format!(
+                "the code of {original}{} was built {} with the same options for the same devices",
+                kernel.unwrap_or_default(),
+                counted(tally.count, "more time", "more times")
+            );
+            let fix = "Build it once, and keep the program and its context";
+            let at_least = scene.weigh(tally.cost_ns?).map(|_| Severity::Note);
+            Some(tally.draft(scene.weigh(tally.saving_ns?).or(at_least)?, message, fix))
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! Transfers whose data was there already, or was never used. Any command that may write is taken
+//! to, and any that may read.
+
+use super::prelude::*;
+use crate::Direction;
+use crate::findings::memory::{Access, covers, overlap};
+use crate::findings::parameters::Mode;
+use std::collections::VecDeque;
+use std::ops::Range;
+
+pub const SPEC: Spec = Spec {
+    name: "redundant-transfer",
+    finds: "Data read twice, overwritten unused, or uploaded again unchanged",
+    needs: Needs::Beginning,
+    uses_times: true,
+    new: boxed::<RedundantTransfer>,
+};
+
+/// How many transfers of an allocation are remembered.
+const MAX_REMEMBERED: usize = 16;
+/// Without device times, only this much data is worth a word.
+const MIN_UNTIMED_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Waste {
+    ReadAgain,
+    Overwritten,
+    UploadedAgain,
+}
+
+/// A transfer whose bytes have not changed on the device since.
+struct Transfer {
+    range: Range<u64>,
+    site: Site,
+    bytes: u64,
+    is_upload: bool,
+    is_used: bool,
+    hash: Option<u64>,
+}
+
+type Key = (Waste, usize, Option<u32>);
+
+#[derive(Default)]
+struct RedundantTransfer {
+    recent: FxHashMap<u64, Vec<Transfer>>,
+    /// The command whose time per byte prices a fault, and the bytes wasted.
+    unpriced: VecDeque<(u64, (Key, u64))>,
+    faults: Tallies<Key>,
+}
+
+impl RedundantTransfer {
+    fn touch(&mut self, op: &Op, access: &Access) {
+        let (range, hash, bytes) = (&access.range, op.command.hash, op.command.bytes.unwrap_or(0));
+        let direction = op.command.direction.filter(|_| access.exact && bytes > 0);
+        let recent = self.recent.entry(access.view.store.id).or_default();
+        let mut report = |waste, site: Site, bytes| {
+            let key = (waste, site.function, site.place);
+            let first = || (Tally { first: site, ..Tally::of(op) }, ());
+            self.faults.count(key, first).0.add_bytes(bytes);
+            self.unpriced.push_back((op.id, (key, bytes)));
+        };
+        let is_upload = match direction {
+            Some(Direction::DeviceToHost) => {
+                if recent.iter().any(|old| !old.is_upload && covers(&old.range, range)) {
+                    return report(Waste::ReadAgain, op.call, bytes);
+                }
+                Some(false)
+            }
+            Some(Direction::HostToDevice) => {
+                if hash.is_some()
+                    && recent.iter().any(|old| old.hash == hash && old.range == *range)
+                {
+                    return report(Waste::UploadedAgain, op.call, bytes);
+                }
+                let unused = recent.iter().filter(|old| !old.is_used && covers(range, &old.range));
+                unused.for_each(|old| report(Waste::Overwritten, old.site, old.bytes));
+                Some(true)
+            }
+            _ => None,
+        };
+        recent.retain_mut(|old| {
+            let is_touched = overlap(&old.range, range);
+            old.is_used |= is_touched;
+            !is_touched || access.mode == Mode::Read
+        });
+        if let Some(is_upload) = is_upload {
+            if recent.len() == MAX_REMEMBERED {
+                recent.remove(0);
+            }
+            let (range, site) = (range.clone(), op.call);
+            recent.push(Transfer { range, site, bytes, is_upload, is_used: !is_upload, hash });
+        }
+    }
+}
+
+impl Rule for RedundantTransfer {
+    fn wants(&self, function: &Known) -> bool {
+        matches!(function.class, Class::Command(_))
+    }
+
+    fn call(&mut self, _: &Scene, event: &Event) {
+        let Some(Enqueued { op, stamp, accesses }) = event.enqueued else { return };
+        for access in accesses {
+            let store = &access.view.store;
+            // A command that is held back may run between any two later ones.
+            if stamp.is_held() || store.shared.get() || !store.mappings.borrow().is_empty() {
+                self.recent.remove(&store.id);
+            } else if op.command.direction.is_some() || self.recent.contains_key(&store.id) {
+                self.touch(op, access);
+            }
+        }
+    }
+
+    fn freed(&mut self, store: u64) {
+        self.recent.remove(&store);
+    }
+
+    fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
+        while let Some((op, (key, bytes))) = schedule.take_due(&mut self.unpriced) {
+            let price = op.cost_ns.zip(op.command.bytes);
+            if let (Some((cost_ns, moved)), Some((tally, ()))) = (price, self.faults.get_mut(&key))
+            {
+                let ns = (cost_ns as f64 * bytes as f64 / moved as f64) as u64;
+                tally.add_cost(ns);
+                tally.add_saving(ns);
+            }
+        }
+    }
+
+    fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
+        self.faults.drafts(|(waste, ..), tally, ()| {
+            let severity = match tally.saving_ns {
+                Some(ns) => scene.weigh(ns)?,
+                None => (tally.bytes >= MIN_UNTIMED_BYTES).then_some(Severity::Note)?,
+            };
+            let (one, many, what, fix) = match waste {
+                Waste::ReadAgain => (
+                    "read",
+                    "reads",
+                    "fetched data that had not changed since it was last read",
+                    "Keep the host's copy from the first read",
+                ),
+                Waste::Overwritten => (
+                    "write",
+                    "writes",
+                    "sent data that was overwritten before anything used it",
+                    "Leave the earlier write out",
+                ),
+                Waste::UploadedAgain => (
+                    "write",
+                    "writes",
+                    "sent the same bytes that were there already",
+                    "Upload once, and again only when the data changes",
+                ),
+            };
+            let (transfers, name) = (counted(tally.count, one, many), tally.object_name());
+            let message = format!("{transfers} ({}, first of {name}) {what}", bytes(tally.bytes));
+            Some(tally.draft(severity, message, fix))
+        })
+    }
+}

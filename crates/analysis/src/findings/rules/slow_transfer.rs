@@ -1,0 +1,160 @@
+//! A GPU with memory of its own copies pageable host memory through a staging buffer, and reaches
+//! memory that stays on the host over its bus.
+//!
+//! How much faster pinned memory is depends on the machine, so a saving is given only where the
+//! trace has pinned transfers to compare with.
+
+use super::prelude::*;
+use crate::Direction;
+use crate::findings::memory::View;
+use crate::model::Device;
+use std::collections::{BTreeMap, VecDeque};
+
+pub const SPEC: Spec = Spec {
+    name: "slow-transfer",
+    finds: "Pageable or host-resident memory on a discrete GPU",
+    needs: Needs::Beginning,
+    uses_times: true,
+    new: boxed::<SlowTransfer>,
+};
+
+/// The time of a smaller transfer is mostly that of its call.
+const LARGE_BYTES: u64 = 1 << 20;
+/// In bytes a nanosecond. Pageable memory that is this fast is reached directly.
+const FAST: f64 = 25.0;
+/// A pinned transfer that is not this much faster shows that there is nothing to gain.
+const MIN_GAIN: f64 = 1.25;
+
+#[derive(Default)]
+struct SlowTransfer {
+    /// The ends of mappings, by their starts. Drivers pin what they map, and keep it pinned.
+    mapped: BTreeMap<u64, u64>,
+    /// Large transfers, and whether their host memory is pinned.
+    transfers: VecDeque<(u64, bool)>,
+    /// Launches, and their argument that is in the host's memory.
+    launches: VecDeque<(u64, crate::model::Name)>,
+    /// By device, the best bytes a nanosecond of a pinned transfer.
+    pinned_rates: FxHashMap<Option<usize>, f64>,
+    /// By device, whether they are writes, and source line.
+    pageable: Tallies<(Option<usize>, bool, Option<u32>)>,
+    resident: Tallies<Option<usize>>,
+}
+
+fn is_discrete(device: &Device) -> bool {
+    device.r#type == Some("gpu") && device.unified_memory == Some(false)
+}
+
+/// NVIDIA's driver moves such a buffer to the device for a kernel.
+fn stays_on_host(view: &View, device: &Device) -> bool {
+    let moves = device.vendor.as_ref().is_some_and(|vendor| vendor.contains("NVIDIA"));
+    view.flags & cl::CL_MEM_ALLOC_HOST_PTR != 0 && (view.is_pointer || !moves)
+}
+
+impl Rule for SlowTransfer {
+    fn wants(&self, function: &Known) -> bool {
+        matches!(function.class, Class::Command(_))
+    }
+
+    fn call(&mut self, scene: &Scene, event: &Event) {
+        let (call, Some(Enqueued { op, accesses, .. })) = (event.call, event.enqueued) else {
+            return;
+        };
+        let Some(device) = scene.device(op.device).filter(|device| is_discrete(device)) else {
+            return;
+        };
+        let size = op.command.bytes.unwrap_or(0);
+        match (op.command.work, op.command.direction) {
+            (Work::Map, _) => {
+                _ = self.mapped.insert(call.raw.result(), call.raw.result().saturating_add(size))
+            }
+            (Work::Kernel, _) => {
+                let resident = accesses.iter().find(|access| stays_on_host(&access.view, device));
+                self.launches.extend(resident.map(|access| (op.id, access.view.name)));
+            }
+            (_, Some(direction))
+                if direction != Direction::DeviceToDevice && size >= LARGE_BYTES =>
+            {
+                let side = if direction == Direction::HostToDevice { "src_ptr" } else { "dst_ptr" };
+                let address = call.word("ptr").or(call.word(side)).unwrap_or(0);
+                let is_pinned = scene.model.memory.region(address).is_some()
+                    || self
+                        .mapped
+                        .range(..=address)
+                        .next_back()
+                        .is_some_and(|(_, &end)| address < end);
+                self.transfers.push_back((op.id, is_pinned));
+            }
+            _ => {}
+        }
+    }
+
+    fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
+        while let Some((op, is_pinned)) = schedule.take_due(&mut self.transfers) {
+            let (Some(ns), Some(size), Some(direction)) =
+                (op.cost_ns, op.command.bytes, op.command.direction)
+            else {
+                continue;
+            };
+            if is_pinned {
+                let best = self.pinned_rates.entry(op.device).or_default();
+                *best = best.max(size as f64 / ns.max(1) as f64);
+            } else {
+                let (tally, ()) = self.pageable.count(
+                    (op.device, direction == Direction::HostToDevice, op.call.place),
+                    || (Tally::of(op), ()),
+                );
+                tally.add_bytes(size);
+                tally.add_cost(ns);
+            }
+        }
+        while let Some((op, name)) = schedule.take_due(&mut self.launches) {
+            if let Some(times) = op.times() {
+                let first = || (Tally { object: Some(name), ..Tally::of(op) }, ());
+                self.resident.count(op.command.kernel, first).0.add_cost(times.duration_ns());
+            }
+        }
+    }
+
+    fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
+        let speed = |rate: f64| crate::findings::units::bandwidth(rate * 1e9);
+        let mut drafts = self.pageable.drafts(|(device, is_write, _), mut tally, ()| {
+            let cost_ns = tally.cost_ns?;
+            let (rate, pinned) = (
+                tally.bytes as f64 / cost_ns.max(1) as f64,
+                self.pinned_rates.get(&device).copied(),
+            );
+            // Pinning memory for a single transfer costs more than it saves.
+            if tally.count < 2 || pinned.map_or(rate >= FAST, |pinned| pinned < rate * MIN_GAIN) {
+                return None;
+            }
+            tally.saving_ns =
+                pinned.map(|pinned| cost_ns.saturating_sub((tally.bytes as f64 / pinned) as u64));
+            let kind = if is_write { "writes from" } else { "reads into" };
+            let against =
+                pinned.map(|pinned| format!(", against {} for pinned memory", speed(pinned)));
+            let message = format!(
+                "{} {kind} pageable memory ({}, first of {}) ran at {}{}",
+                count(tally.count),
+                bytes(tally.bytes),
+                tally.object_name(),
+                speed(rate),
+                against.unwrap_or_default()
+            );
+            let fix =
+                "Keep the host's data in a mapped buffer that was made with CL_MEM_ALLOC_HOST_PTR";
+            Some(tally.draft(scene.weigh(tally.saving_ns.unwrap_or(cost_ns / 2))?, message, fix))
+        });
+        drafts.extend(self.resident.drafts(|kernel, tally, ()| {
+            scene.weigh(tally.cost_ns?)?;
+            let message = format!(
+                "{} ran for {} on {}, which was allocated in the host's memory",
+                scene.command(&tally.first, kernel),
+                duration(tally.cost_ns?),
+                tally.object_name()
+            );
+            let fix = "If it reads the data more than once, copy that to the device's memory first";
+            Some(tally.draft(Severity::Note, message, fix))
+        }));
+        drafts
+    }
+}

@@ -1,0 +1,145 @@
+//! An object is released once the program holds no reference, though the driver may keep it alive
+//! for longer and so hide the fault.
+
+use super::prelude::*;
+use crate::call::number;
+use crate::findings::memory::{Argument, View};
+use crate::model::Name;
+use clscope_api::{Meaning, Scalar, meaning};
+use clscope_trace::read::Value;
+
+pub const SPEC: Spec = Spec {
+    name: "use-after-release",
+    finds: "An object used after its last release, or released too often",
+    needs: Needs::Beginning,
+    uses_times: false,
+    new: boxed::<UseAfterRelease>,
+};
+
+#[derive(Default)]
+struct UseAfterRelease {
+    /// By handle: the object, and when its last release returned.
+    released: FxHashMap<(Kind, u64), (Name, u64)>,
+    /// Objects that the driver lends to the program, in a callback or as the answer to a query.
+    lent: FxHashMap<(Kind, u64), Name>,
+    faults: Tallies<(usize, Option<u32>, &'static str)>,
+}
+
+impl UseAfterRelease {
+    fn report(&mut self, event: &Event, name: Name, kernel: Option<usize>) {
+        let site = event.site;
+        let first = || (Tally { object: Some(name), kernel, ..Tally::at(site) }, ());
+        self.faults.count((site.function, site.place, name.label), first);
+    }
+
+    fn lend(&mut self, scene: &Scene, kind: Kind, handle: u64) {
+        if let Some(name) = scene.model.objects.name(kind, handle, u64::MAX) {
+            self.lent.insert((kind, handle), name);
+        }
+    }
+
+    fn check(&mut self, scene: &Scene, event: &Event, kind: Kind, handle: u64) {
+        let (key, start_ns) = ((kind, handle), event.site.start_ns);
+        let Some(&(name, released_ns)) = self.released.get(&key) else { return };
+        let Some(object) = scene.model.objects.get(kind, handle, start_ns) else { return };
+        let is_fault = match event.call.known.class {
+            Class::Release if object.references < 0 || !event.succeeded() => true,
+            _ => self.lent.get(&key) != Some(&name),
+        };
+        if is_fault && object.name == name && released_ns <= start_ns {
+            self.report(event, name, object.listed().filter(|_| kind == Kind::Kernel));
+        }
+    }
+
+    /// A kernel holds no reference to its arguments.
+    fn check_argument(
+        &mut self,
+        event: &Event,
+        view: &View,
+        kernel: impl FnOnce() -> Option<usize>,
+    ) {
+        if view.released_ns.get().is_some_and(|ns| ns <= event.site.start_ns)
+            && self.lent.get(&(Kind::Memory, view.handle)) != Some(&view.name)
+        {
+            self.report(event, view.name, kernel());
+        }
+    }
+}
+
+impl Rule for UseAfterRelease {
+    fn wants(&self, _: &Known) -> bool {
+        true
+    }
+
+    fn call(&mut self, scene: &Scene, event: &Event) {
+        let call = event.call;
+        if !self.released.is_empty() {
+            event.objects(|kind, handle| self.check(scene, event, kind, handle));
+        }
+        let handle_in = |name| match call.value(name) {
+            Value::Bytes(bytes) if bytes.len() == 8 => number(bytes),
+            _ => None,
+        };
+        let launched = || scene.model.listed_arg(call, Kind::Kernel, "kernel");
+        match call.known.class {
+            Class::Release if event.succeeded() => event.objects(|kind, handle| {
+                // A root device has no count.
+                if let Some(object) = scene.model.objects.get(kind, handle, event.site.start_ns)
+                    && object.references == 0
+                    && kind != Kind::Device
+                {
+                    self.released.insert((kind, handle), (object.name, event.site.end_ns));
+                }
+            }),
+            Class::SetArgument if !self.released.is_empty() => {
+                if let Some(view) =
+                    handle_in("arg_value").and_then(|value| scene.memory.view(value))
+                {
+                    self.check_argument(event, view, launched);
+                }
+            }
+            Class::Command(Work::Kernel) => {
+                // The launch may have failed or crashed for it, and so be no command.
+                let kernel = call.word("kernel").and_then(|kernel| scene.memory.kernel(kernel));
+                for argument in kernel.iter().flat_map(|kernel| &kernel.arguments) {
+                    if let Argument::Memory(view, _) = argument {
+                        self.check_argument(event, view, launched);
+                    }
+                }
+            }
+            Class::Query => {
+                let asked = call.word("param_name").map(|name| meaning(name as u32));
+                if let Some(Meaning::One(Scalar::Handle(kind))) = asked
+                    && let Some(handle) = handle_in("param_value")
+                {
+                    self.lend(scene, kind, handle);
+                }
+            }
+            Class::Other | Class::Build if call.word("pfn_notify").is_some_and(|f| f != 0) => {
+                event.objects(|kind, handle| self.lend(scene, kind, handle));
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
+        self.faults.drafts(|(function, ..), tally, ()| {
+            let (name, call) = (tally.object_name(), scene.function(&tally.first));
+            let (message, fix) = match scene.functions[function].class {
+                Class::Release => (
+                    format!("{call} released {name} once more than it was created and retained"),
+                    "Remove this release, or retain the object where it gains a second owner",
+                ),
+                Class::Command(Work::Kernel) if tally.object.is_some_and(|name| matches!(name.label, "buffer" | "image" | "pipe")) => (
+                    format!("{} was launched with {name} as an argument after its last release", scene.command(&tally.first, tally.kernel)),
+                    "Release it after the last launch is enqueued: a kernel does not retain its arguments",
+                ),
+                _ => (
+                    format!("{call} was given {name} after its last release"),
+                    "Release it after its last use, or retain it for as long as it is needed",
+                ),
+            };
+            Some(tally.draft(Severity::Error, message, fix))
+        })
+    }
+}

@@ -1,0 +1,52 @@
+//! Where records are missing, a rule stays silent and says so.
+
+use super::{Found, checked};
+use crate::support::{Case, Json, program};
+use serde_json::Value;
+
+#[track_caller]
+fn reason<'a>(check: &'a Value, rule: &str) -> &'a Value {
+    &check["skipped"].one("rule", rule)["reason"]
+}
+
+#[test]
+fn a_killed_process_leaks_nothing_but_keeps_its_other_faults() {
+    let case = Case::on_pocl();
+    let check = checked(&case.try_record(&[], program("mistakes"), &["killed"]));
+    Found::of(&check, "leak").assert_none();
+    assert_eq!(reason(&check, "leak"), "the process did not exit normally");
+    Found::of(&check, "uninitialized-read").one("buffer#102");
+}
+
+#[test]
+fn launches_that_a_sample_passed_over_are_no_gaps() {
+    let case = Case::on_pocl();
+    let check =
+        checked(&case.record(&["--sample", "50"], program("waste"), &["finishes", "fixed"]));
+    assert_eq!(reason(&check, "idle-device"), "some device times are unknown");
+    Found::of(&check, "idle-device").assert_none();
+    assert!(check["critical_path"].is_null());
+}
+
+#[test]
+fn a_recording_that_stopped_at_its_size_limit_leaks_nothing() {
+    let case = Case::on_pocl();
+    let check =
+        checked(&case.record(&["--max-size", "1MB"], program("work"), &["launches", "200000"]));
+    Found::of(&check, "leak").assert_none();
+    assert_eq!(reason(&check, "leak"), "the recording stopped early");
+}
+
+#[test]
+fn a_damaged_log_proves_no_race() {
+    let case = Case::on_pocl();
+    let recorded = case.record(&[], program("mistakes"), &["race_of_queues"]);
+    let files = std::fs::read_dir(&recorded.trace).unwrap().map(|file| file.unwrap().path());
+    let log = files.max_by_key(|file| file.extension().is_some_and(|kind| kind == "log")).unwrap();
+    let bytes = std::fs::read(&log).unwrap();
+    std::fs::write(&log, &bytes[..bytes.len() - 10]).unwrap();
+    let check = checked(&recorded);
+    Found::of(&check, "race").assert_none();
+    assert_eq!(reason(&check, "race"), "records are lost");
+    assert_eq!(check["problems"][0]["kind"], "damaged");
+}
