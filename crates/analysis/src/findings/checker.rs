@@ -63,6 +63,7 @@ pub fn check(
         true => world.now_ns,
         false => launched.unwrap_or(process.vitals.get(Vital::ExitNs)).max(world.now_ns),
     };
+    let end_ns = checker.coverage.paused_ns.unwrap_or(end_ns);
     checker.slice(&world, end_ns, true);
     let wall_ns = end_ns.saturating_sub(checker.start_ns.unwrap_or(end_ns));
     let mut findings = checker.finish(&world, info.pid, origin_ns, wall_ns);
@@ -392,8 +393,7 @@ impl Observer for Checker<'_> {
     }
 
     fn note(&mut self, world: &World, note: &Note) {
-        let was_paused = self.coverage.is_paused();
-        if !self.coverage.note(note) || !was_paused || self.coverage.is_paused() {
+        if !self.coverage.note(note, world.now_ns) {
             return;
         }
         self.memory.forget();

@@ -18,21 +18,9 @@ pub enum Needs {
     Everything,
 }
 
-/// Settings that leave no call out, or say with a note where they do. Any other may be a filter.
-const HARMLESS_SETTINGS: [&str; 12] = [
-    "MAX_SIZE",
-    "SAMPLE",
-    "STACKS",
-    "HASH_TRANSFERS",
-    "DEVICE",
-    "COMPUTE_UNITS",
-    "PARTITION",
-    "BUILD_OPTIONS",
-    "DELAY",
-    "DURATION",
-    "COUNTERS",
-    "CAPTURE",
-];
+/// The settings that leave calls out at any time. Those that pause recording leave a note.
+const FILTERS: [&str; 4] =
+    ["CLSCOPE_FUNCTIONS", "CLSCOPE_SKIP_FUNCTIONS", "CLSCOPE_KERNELS", "CLSCOPE_SKIP_KERNELS"];
 
 /// An extension function with one of these in its name may make, order or touch objects.
 const WEIGHTY_WORDS: [&str; 7] =
@@ -46,7 +34,8 @@ pub struct Coverage {
     cut_short: Option<&'static str>,
     /// Objects may have been made or used unseen since some moment.
     interrupted: Option<&'static str>,
-    paused: bool,
+    /// Since when recording has been off.
+    pub paused_ns: Option<u64>,
     stopped: bool,
     thread: Option<u32>,
     pub lacks_times: bool,
@@ -54,11 +43,7 @@ pub struct Coverage {
 
 impl Coverage {
     pub fn of(process: &Process) -> Self {
-        let is_filter = |name: &str| {
-            let name = name.strip_prefix("CLSCOPE_").unwrap_or(name);
-            !HARMLESS_SETTINGS.iter().any(|harmless| name.starts_with(harmless))
-        };
-        let filtered = process.info.settings.iter().any(|(name, _)| is_filter(name));
+        let filtered = process.info.settings.iter().any(|(name, _)| FILTERS.contains(&&**name));
         let stopped = process.vitals.get(Vital::Stopped) != 0;
         let cut_short = match process.vitals.get(Vital::ExitNs) {
             _ if stopped => Some("the recording stopped early"),
@@ -81,16 +66,14 @@ impl Coverage {
         }
     }
 
-    /// Returns whether a stretch of recording ends or begins here.
-    pub fn note(&mut self, note: &Note) -> bool {
+    /// Returns whether recording resumes here.
+    pub fn note(&mut self, note: &Note, now_ns: u64) -> bool {
         match note.kind {
-            NoteKind::Recording => {
-                self.paused = note.words == [0];
-                if self.paused {
-                    self.interrupt("recording was off for a time");
-                }
-                return true;
+            NoteKind::Recording if note.words == [0] => {
+                self.paused_ns.get_or_insert(now_ns);
+                self.interrupt("recording was off for a time");
             }
+            NoteKind::Recording => return self.paused_ns.take().is_some(),
             NoteKind::OutOfScope => self.interrupt("some calls are outside the recorded scope"),
             NoteKind::Untraced => {
                 let name = text(note.bytes);
@@ -140,7 +123,7 @@ impl Coverage {
 
     /// Whether the time after the last record is unaccounted for.
     pub fn ends_early(&self) -> bool {
-        self.cut_short.is_some() || self.paused
+        self.cut_short.is_some()
     }
 
     #[inline]
@@ -150,9 +133,5 @@ impl Coverage {
 
     pub fn has_holes(&self) -> bool {
         self.holes.is_some()
-    }
-
-    pub fn is_paused(&self) -> bool {
-        self.paused
     }
 }

@@ -183,7 +183,7 @@ impl Backlog {
         let horizon_ns = self.ops.get(len).map_or(u64::MAX, |next| next.call.start_ns);
         let last_end_ns = self.ops[..len].iter().filter_map(Op::end_ns).max().unwrap_or(0);
         let until_ns = horizon_ns.max(last_end_ns).min(now_ns).max(self.from_ns);
-        let spans = self.spans.partition_point(|span| span.call.end_ns <= until_ns);
+        let spans = self.spans.partition_point(|span| all || span.call.end_ns <= until_ns);
         take(&Schedule {
             ops: &self.ops[..len],
             spans: &self.spans[..spans],

@@ -7,7 +7,7 @@ use crate::findings::stalls::{MIN_REPEATS, Stalls};
 pub const SPEC: Spec = Spec {
     name: "blocking-write",
     finds: "Blocking writes that hold the next command up",
-    needs: Needs::Stretches,
+    needs: Needs::Beginning,
     uses_times: true,
     new: boxed::<BlockingWrite>,
 };

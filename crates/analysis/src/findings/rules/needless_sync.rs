@@ -6,7 +6,7 @@ use crate::findings::stalls::{MIN_REPEATS, Stalls};
 pub const SPEC: Spec = Spec {
     name: "needless-sync",
     finds: "Waits and polling that starve a device for nothing",
-    needs: Needs::Stretches,
+    needs: Needs::Beginning,
     uses_times: true,
     new: boxed::<NeedlessSync>,
 };

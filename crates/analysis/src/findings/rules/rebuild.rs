@@ -90,7 +90,7 @@ impl Rule for Rebuild {
 
     /// While a device is at work, a build may well cost nothing.
     fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
-        let due = self.unpriced.partition_point(|(build, _)| build.end_ns <= schedule.until_ns);
+        let due = self.unpriced.partition_point(|(build, _)| build.start_ns <= schedule.until_ns);
         if due == 0 {
             return;
         }
