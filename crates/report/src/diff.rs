@@ -5,7 +5,9 @@ use crate::units::{UNKNOWN, count, counted, duration, or_unknown, plain};
 use clscope_analysis::compare::{Basis, Change, Comparison, Figures, Row, Side, Verdict};
 use std::fmt::{self, Display, Formatter};
 
-const NAME_WIDTH: usize = 32;
+const NAME_WIDTH: usize = 28;
+const KERNEL: &str = "Kernels";
+const TRANSFER: &str = "Transfers";
 
 pub struct Text<'a> {
     pub comparison: &'a Comparison,
@@ -65,21 +67,29 @@ fn table<'a>(
     limit: usize,
     width: usize,
 ) -> Table {
+    let has_typical = matches!(title, KERNEL | TRANSFER);
     let cells = |row: &Row| {
         let is_matched = row.before.is_some() && row.after.is_some();
         let change = |show: fn(Change) -> Option<String>| {
             row.change.and_then(show).unwrap_or(if is_matched { UNKNOWN } else { "" }.into())
         };
-        vec![
+        let mut cells = vec![
             name(row, width),
             both(row, |figures| count(figures.count)),
             both(row, |figures| or_unknown(figures.total_ns, duration)),
             change(|change| Some(signed(change.percent))),
             change(interval),
             verdict(row),
-        ]
+        ];
+        if has_typical {
+            cells.insert(3, both(row, |figures| or_unknown(figures.typical_ns, duration)));
+        }
+        cells
     };
-    let columns = [title, ">Count", ">Time", ">Change", ">Interval", ""];
+    let mut columns = vec![title, ">count", ">total", ">change", ">interval", ""];
+    if has_typical {
+        columns.insert(3, ">typical");
+    }
     Table::new(&columns, rows.into_iter().map(cells), limit)
 }
 
@@ -151,11 +161,11 @@ impl Display for Text<'_> {
         let failing = kernels.iter().filter(|row| row.fails_gate).count();
         let totals = [&comparison.wall].into_iter().chain(&comparison.all_kernels);
         table("Run", totals, usize::MAX, width).fmt(f)?;
-        table("Kernel", kernels, limit(failing.max(8)), width).fmt(f)?;
-        table("Transfer", transfers, usize::MAX, width).fmt(f)?;
-        table("Call", calls, limit(5), width).fmt(f)?;
+        table(KERNEL, kernels, limit(failing.max(8)), width).fmt(f)?;
+        table(TRANSFER, transfers, usize::MAX, width).fmt(f)?;
+        table("Calls", calls, limit(5), width).fmt(f)?;
         let typical =
-            "A command's change is that of its typical time, which interruptions leave alone";
+            "For commands, the change is in count × typical time, which interruptions leave alone";
         writeln!(f, "{DIM}{typical}.{DIM:#}")?;
         if before.traces.len() + after.traces.len() == 2 {
             writeln!(

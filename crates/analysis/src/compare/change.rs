@@ -17,6 +17,10 @@ const ADDED_FREEDOM: f64 = 4.0;
 const MAX_JITTER: f64 = 0.7;
 /// A total takes in every interruption, so is assumed to differ this much more than a typical time.
 const TOTAL_NOISE: f64 = 0.12;
+/// Where most launches are interrupted, even the quickest may be. This share of the inflation
+/// beyond the harmless counts as noise.
+const INFLATION_NOISE: f64 = 0.25;
+const HARMLESS_INFLATION: f64 = 0.15;
 
 /// What a change is a change of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -89,7 +93,9 @@ impl Change {
             let jitter = (before.jitter_ns + after.jitter_ns)
                 / (before.typical.ns + after.typical.ns).max(1.0);
             let interruptions = if basis == Basis::Total { TOTAL_NOISE } else { 0.0 };
+            let inflation = (before.inflation() + after.inflation()) / 2.0 - HARMLESS_INFLATION;
             (noise + interruptions).powi(2)
+                + (INFLATION_NOISE * inflation.max(0.0)).powi(2)
                 + jitter.min(MAX_JITTER).powi(2)
                 + basis.unsteadiness(before, after)
         });

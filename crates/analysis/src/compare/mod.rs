@@ -23,6 +23,8 @@ pub const SCHEMA: u32 = 1;
 pub const DEFAULT_NOISE: f64 = 2.5;
 /// What the host does differs this much more: it pages, allocates and is scheduled.
 const HOST_NOISE: f64 = 0.25;
+/// And a lone transfer this much more again, as it may be the first to touch its pages.
+const LONE_TRANSFER_NOISE: f64 = 0.5;
 
 /// The chance that, between identical runs, any row that can fail the gate is called slower.
 /// The rows share it, and so do the calls a second one.
@@ -98,6 +100,8 @@ pub struct Settings {
 struct Judge {
     runs_before: usize,
     noise: f64,
+    /// Added to it, divided by the number of samples.
+    lone_noise: f64,
     gate: Option<f64>,
     is_host: bool,
 }
@@ -115,10 +119,11 @@ fn figures(runs: &[Option<Series>]) -> Option<Figures> {
 
 impl Judge {
     fn change(&self, before: &[&Series], after: &[&Series], risk: f64) -> Change {
-        let on = |basis, part| Change::between([before, after], basis, self.noise, risk * part);
         let all = || before.iter().chain(after);
-        let are_few = all().any(|series| series.timed < STRETCHES as u64);
-        if self.is_host && are_few && all().count() == 2 {
+        let fewest = all().map(|series| series.timed).min().unwrap_or(1);
+        let noise = self.noise + self.lone_noise / fewest as f64;
+        let on = |basis, part| Change::between([before, after], basis, noise, risk * part);
+        if self.is_host && fewest < STRETCHES as u64 && all().count() == 2 {
             // A cold cache alone makes a build ten times slower.
             return Change { low_percent: None, high_percent: None, ..on(Basis::Total, 1.0) };
         }
@@ -234,9 +239,9 @@ impl Comparison {
     pub fn of(before: &[Profile], after: &[Profile], settings: &Settings) -> Self {
         let runs: Vec<_> = before.iter().chain(after).collect();
         let (noise, gate) = (settings.noise_percent / 100.0, settings.fail_above_percent);
-        let kernel = Judge { runs_before: before.len(), noise, gate, is_host: false };
-        let transfer = Judge { noise: noise + HOST_NOISE, ..kernel };
-        let call = Judge { gate: None, is_host: true, ..transfer };
+        let kernel = Judge { runs_before: before.len(), noise, lone_noise: 0.0, gate, is_host: false };
+        let transfer = Judge { noise: noise + HOST_NOISE, lone_noise: LONE_TRANSFER_NOISE, ..kernel };
+        let call = Judge { noise: noise + HOST_NOISE, gate: None, is_host: true, ..kernel };
         let wall_gate = gate.filter(|_| before.len().min(after.len()) >= WALL_RUNS);
         let wall = Judge { gate: wall_gate, is_host: true, ..kernel };
 

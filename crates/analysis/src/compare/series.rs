@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 pub const STRETCHES: usize = 6;
 /// Of each size, a random sample of this many durations is kept.
 const KEPT: usize = 1200;
-/// Interference only ever adds time, so the quickest tenth is far steadier than the median.
-const TYPICAL_QUANTILE: f64 = 0.1;
+/// Interference only ever adds time, so the quickest few are far steadier than the median.
+const TYPICAL_QUANTILE: f64 = 0.02;
 
 /// Sizes of work that are within about 6% of each other are alike.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -145,6 +145,14 @@ pub struct Series {
 }
 
 impl Series {
+    /// The logarithm of how much longer than typical one usually takes.
+    pub fn inflation(&self) -> f64 {
+        let mut ratios: [f64; STRETCHES] = std::array::from_fn(|index| {
+            self.total.stretches[index] / self.typical.stretches[index].max(1.0)
+        });
+        ratios.select_nth_unstable_by(STRETCHES / 2, f64::total_cmp).1.max(1.0).ln()
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.count += other.count;
         self.timed += other.timed;
