@@ -13,7 +13,7 @@ const BINDINGS: [&str; 11] = [
     "/cl.hpp",
     "/boost/compute/",
     "/pyopencl/",
-    "<pyopencl",
+    "pyopencl invoker",
     "/_ctypes.",
     "/_cffi_backend.",
     "/libffi",
@@ -22,13 +22,14 @@ const BINDING_NAMESPACES: [&str; 6] =
     ["cl::", "boost::compute::", "cl3::", "opencl3::", "ocl::", "ocl_core::"];
 
 /// Parts of the paths under which packages and runtimes are installed.
-const INSTALLED: [&str; 12] = [
+const INSTALLED: [&str; 13] = [
     "/site-packages/",
     "/dist-packages/",
     "/lib/python3",
     "/lib64/python3",
     "/libpython3",
     "<frozen ",
+    "<generated",
     "/usr/include/",
     "/usr/local/include/",
     "/include/c++/",
