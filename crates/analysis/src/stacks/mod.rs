@@ -150,16 +150,13 @@ pub fn keep_symbols(trace: &Trace, run: &Run) {
     // Other ranks' launchers see to their own.
     let others = trace.runs.iter().filter(|other| other.host == run.host && other.pid != run.pid);
     let others: Vec<_> = others.map(|other| other.pid).collect();
-    let named = |log: &Path, pid| {
-        let stem = clscope_trace::folder::stem(&run.host, pid);
-        let name = log.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with(&format!("{stem}-"))
+    let stem = clscope_trace::folder::stem(&run.host, 0);
+    let pid_here = |log: &Path| {
+        let name = log.file_stem()?.to_str()?.strip_prefix(stem.strip_suffix('0')?)?;
+        name.split_once('-')?.0.parse().ok()
     };
-    let host = clscope_trace::folder::stem(&run.host, 0);
-    let logs = trace.logs().iter().filter(|log| {
-        let name = log.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with(host.trim_end_matches('0')) && !others.iter().any(|&pid| named(log, pid))
-    });
+    let logs =
+        trace.logs().iter().filter(|log| pid_here(log).is_some_and(|pid| !others.contains(&pid)));
     for process in logs.filter_map(|log| trace.process(log).ok()) {
         if !others.contains(&process.info.parent) {
             walk::walk(&process, &walk::functions(&process), &mut Nothing);
@@ -178,4 +175,35 @@ pub struct DeviceStack {
     pub total_ns: u64,
     /// Innermost first.
     pub stack: Vec<Frame>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn damaged_notes_give_a_site_exactly_where_they_give_frames(
+            notes in prop::collection::vec(
+                (
+                    prop_oneof![Just(NoteKind::Module), Just(NoteKind::Stack)],
+                    prop::collection::vec(prop_oneof![5 => 0..4u64, 1 => any::<u64>()], 0..12),
+                    prop::collection::vec(prop_oneof![Just(0), 128..=255u8], 0..12),
+                ),
+                0..12,
+            )
+        ) {
+            let mut stacks = Stacks::in_trace(Path::new("/nonexistent"));
+            for (kind, words, bytes) in &notes {
+                stacks.learn(&Note { kind: *kind, tid: 1, words, bytes });
+            }
+            for id in (1..5).filter_map(NonZeroU32::new).map(StackId) {
+                prop_assert_eq!(stacks.site(id).is_some(), stacks.frames(id).len() > 0);
+            }
+        }
+    }
 }

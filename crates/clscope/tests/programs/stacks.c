@@ -1,6 +1,7 @@
 /* Calls from known lines. A test finds a line by the word in the comment that ends it. */
 #include "fixture.h"
 #include <dlfcn.h>
+#include <link.h>
 #include <ucontext.h>
 
 #define APART __attribute__((noinline))
@@ -120,10 +121,39 @@ static void forked(void) {
   _exit(0);
 }
 
+static int first_only(struct dl_phdr_info *module, size_t size, void *nothing) {
+  (void)module, (void)size, (void)nothing;
+  return 1;
+}
+
+static void *keep_waiting(void *going) {
+  while (*(volatile int *)going) OK(clFinish(rig.queue));
+  return NULL;
+}
+
+/* Each child needs the dynamic linker's lock, while another thread keeps taking stacks. */
+static void forks_while_busy(void) {
+  int going = 1, status;
+  pthread_t thread;
+  rig = rig_with(0);
+  pthread_create(&thread, NULL, keep_waiting, &going);
+  for (int i = 0; i < 150; i++) {
+    if (!fork()) {
+      alarm(30);
+      _exit(!dl_iterate_phdr(first_only, NULL));
+    }
+    wait(&status);
+    EXPECT(status, 0);
+  }
+  *(volatile int *)&going = 0;
+  pthread_join(thread, NULL);
+}
+
 static void hang(void) {
   rig = rig_with(0);
   cl_event never = MAKE(clCreateUserEvent, rig.context);
   OK(clWaitForEvents(1, &never)); // hang
 }
 
-SCENES(SCENE(kinds), SCENE(deep), SCENE(unusual), SCENE(plugins), SCENE(forked), SCENE(hang))
+SCENES(SCENE(kinds), SCENE(deep), SCENE(unusual), SCENE(plugins), SCENE(forked),
+       SCENE(forks_while_busy), SCENE(hang))

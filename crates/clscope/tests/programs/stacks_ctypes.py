@@ -56,13 +56,13 @@ def churn(rounds):
 def threads():
     """Some threads are joined, and the others are still calling when the interpreter ends."""
     sys.setswitchinterval(1e-5)
-    for _ in range(2):
-        threading.Thread(target=churn, args=(10**9,), daemon=True).start()
     joined = [threading.Thread(target=churn, args=(40,)) for _ in range(3)]
     for thread in joined:
         thread.start()
     for thread in joined:
         thread.join()
+    for _ in range(2):
+        threading.Thread(target=churn, args=(10**9,), daemon=True).start()
 
 
 platforms(0, None, ctypes.byref(ctypes.c_uint()))

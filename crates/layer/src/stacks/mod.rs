@@ -3,6 +3,7 @@
 //! A lane defines each stack once, as addresses within modules and as Python lines, and after that
 //! a call carries only the stack's number. Names and lines of native code are found outside.
 
+mod fork_gate;
 mod modules;
 mod python;
 #[cfg(target_arch = "x86_64")]
@@ -32,7 +33,10 @@ static ON: AtomicBool = AtomicBool::new(false);
 
 pub fn turn_on() {
     python::look_in(None);
-    ON.store(true, Relaxed);
+    // A forked child starts its recording anew, but has its parent's handlers.
+    if !ON.swap(true, Relaxed) {
+        fork_gate::install();
+    }
 }
 
 /// Whether calls of the function get a stack even if they succeed. For a function that is known

@@ -1,6 +1,6 @@
 //! Which executable or library holds an address, remembered until any is unloaded.
 
-use super::python;
+use super::{fork_gate, python};
 use crate::thread::ThreadLane;
 use clscope_trace::NoteKind;
 use libc::{Elf64_Phdr, dl_phdr_info};
@@ -54,7 +54,9 @@ fn find<T, F: FnMut(&dl_phdr_info) -> Option<T>>(visit: F) -> Option<T> {
     }
     let mut state = (visit, None);
     // SAFETY: `step` gets the type of state that it expects.
-    unsafe { libc::dl_iterate_phdr(Some(step::<T, F>), (&raw mut state).cast()) };
+    fork_gate::inside(|| unsafe {
+        libc::dl_iterate_phdr(Some(step::<T, F>), (&raw mut state).cast())
+    });
     state.1
 }
 

@@ -94,9 +94,10 @@ fn detail(summary: &Summary, part: Part, ns: u64) -> Option<String> {
                         duration(all)
                     ),
                     false => format!(
-                        "{} is {} of the kernel time",
+                        "{} is {} of the kernel time{}",
                         plain(&kernel.name, 40),
-                        share(total, all)
+                        share(total, all),
+                        super::sites::launched(summary, &kernel.name)
                     ),
                 },
             )

@@ -59,9 +59,12 @@ impl Display for Text<'_> {
         writeln!(f)?;
         tables::host_time(summary).fmt(f)?;
         ranks::write(f, summary, self.all)?;
-        tables::devices(summary, limit(4)).fmt(f)?;
+        // The first few ranks' devices would add nothing to the table of ranks.
+        if self.all || summary.ranks.len() <= 4 {
+            tables::devices(summary, limit(4)).fmt(f)?;
+        }
         tables::kernels(summary, limit(6), limit(32)).fmt(f)?;
-        sites::table(summary, limit(5), limit(30)).fmt(f)?;
+        sites::table(summary, limit(5), limit(36)).fmt(f)?;
         tables::transfers(summary, limit(4)).fmt(f)?;
         tables::calls(summary, limit(4)).fmt(f)?;
         tables::errors(summary, limit(3)).fmt(f)?;

@@ -7,8 +7,11 @@ use clscope_analysis::summary::{CallSite, Summary};
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
-/// `solver.py:41 in step`. The place comes first, as a long name is what gets cut.
-pub fn label(site: &Frame, width: usize) -> String {
+/// `solver.py:41 in step`, or `step (app+0x11a4)`: what says most comes first, as the end gets cut.
+fn label(site: &Frame, width: usize) -> String {
+    if site.line.is_none() {
+        return plain(&site.to_string(), width);
+    }
     let function = site.function.as_ref().filter(|function| *function != "<module>");
     let function = function.map_or_else(String::new, |function| format!(" in {function}"));
     plain(&format!("{}{function}", site.place()), width)
@@ -23,6 +26,14 @@ pub fn at<'a>(sites: impl IntoIterator<Item = &'a Frame>) -> String {
         more => format!(" and {more} more"),
     };
     format!(" at {}{more}", plain(&first.place(), 48))
+}
+
+/// `, launched at solver.py:41`, or nothing without stacks.
+pub fn launched(summary: &Summary, kernel: &str) -> String {
+    let sites = summary.call_sites.iter().filter(|row| row.name == kernel).map(|row| &row.site);
+    Some(at(sites))
+        .filter(|at| !at.is_empty())
+        .map_or_else(String::new, |at| format!(", launched{at}"))
 }
 
 /// The lines that cost the most, on the device or on the host.
@@ -40,7 +51,7 @@ pub fn table(summary: &Summary, limit: usize, width: usize) -> Table {
             }
             Some(ns) => (duration(ns), share(ns, all)),
         };
-        let name = plain(&site.name, width.saturating_sub(6));
+        let name = plain(&site.name, width.saturating_sub(12));
         vec![
             label(&site.site, width),
             name,

@@ -13,7 +13,8 @@ use serde_json::Value;
 #[track_caller]
 fn line_of(file: &str, word: &str) -> u64 {
     let text = std::fs::read_to_string(source(file)).unwrap();
-    let is_marked = |line: &str| ["//", "#"].iter().any(|mark| line.ends_with(&format!(" {mark} {word}")));
+    let is_marked =
+        |line: &str| ["//", "#"].iter().any(|mark| line.ends_with(&format!(" {mark} {word}")));
     text.lines().position(is_marked).unwrap_or_else(|| panic!("{file} has no {word}")) as u64 + 1
 }
 

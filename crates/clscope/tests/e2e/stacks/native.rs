@@ -18,7 +18,9 @@ fn commands_allocations_builds_waits_and_errors_have_their_line() {
     let (_case, recorded) = record(&["kinds"]);
     let calls = recorded.calls(&[]);
     let last = |name: &str| calls.iter().rfind(|call| call["name"] == name).unwrap();
-    for (name, word) in [("clBuildProgram", "build"), ("clCreateBuffer", "allocate"), ("clFinish", "wait")] {
+    for (name, word) in
+        [("clBuildProgram", "build"), ("clCreateBuffer", "allocate"), ("clFinish", "wait")]
+    {
         assert_at(site(last(name)), "kinds", C, word);
     }
     assert_at(site(last("clEnqueueNDRangeKernel")), "light", C, "light");
@@ -35,7 +37,8 @@ fn commands_allocations_builds_waits_and_errors_have_their_line() {
 #[test]
 fn stacks_need_no_frame_pointers_and_show_inlined_calls() {
     let case = Case::on_pocl();
-    for flags in [&["-O0"][..], &["-O2", "-fomit-frame-pointer"], &["-no-pie", "-gdwarf-4", "-gz"]] {
+    for flags in [&["-O0"][..], &["-O2", "-fomit-frame-pointer"], &["-no-pie", "-gdwarf-4", "-gz"]]
+    {
         let program = program_with("stacks", &[flags, &["-lOpenCL"]].concat());
         let launch = &launches(&case.record(&["--stacks"], program, &["kinds"]))[0];
         assert_eq!(functions(launch), ["inlined", "heavy", "kinds", "main"], "{flags:?}");
@@ -57,9 +60,13 @@ fn device_time_adds_up_by_site_and_by_stack() {
     assert_eq!(sites.one("name", "clSetKernelArg")["errors"], 1);
     assert_eq!(sites.one("name", "clFinish")["total_ns"], Value::Null);
 
-    let stacks: Vec<_> = report["device_stacks"].items().iter().filter(|row| row["name"] == "spin").collect();
+    let stacks: Vec<_> =
+        report["device_stacks"].items().iter().filter(|row| row["name"] == "spin").collect();
     assert_eq!(stacks.iter().map(|row| row["total_ns"].number()).sum::<u64>(), total);
-    let mut counts: Vec<_> = stacks.iter().map(|row| (row["stack"][2]["line"].number(), row["count"].number())).collect();
+    let mut counts: Vec<_> = stacks
+        .iter()
+        .map(|row| (row["stack"][2]["line"].number(), row["count"].number()))
+        .collect();
     counts.sort();
     assert_eq!(counts, [(line_of(C, "first"), 3), (line_of(C, "second"), 1)]);
 }
@@ -67,7 +74,8 @@ fn device_time_adds_up_by_site_and_by_stack() {
 #[test]
 fn a_sample_gives_a_site_the_kernels_estimate() {
     let case = Case::on_pocl();
-    let recorded = case.record(&["--stacks", "--sample", "10"], program("stacks"), &["deep", "0", "2000"]);
+    let recorded =
+        case.record(&["--stacks", "--sample", "10"], program("stacks"), &["deep", "0", "2000"]);
     let report = recorded.report();
     let site = report["call_sites"].one("name", "bump");
     assert_eq!((&site["count"], &site["estimated"]), (&2000.into(), &true.into()));
@@ -89,7 +97,10 @@ fn realigned_stacks_signals_coroutines_and_threads_unwind() {
     let launches = launches(&recorded);
     let stacks: Vec<_> = launches.iter().map(functions).collect();
     assert_eq!(stacks[0], ["light", "realigned", "unusual", "main"]);
-    assert!(stacks[1].starts_with(&["light", "on_signal"]) && stacks[1].ends_with(&["unusual", "main"]), "{stacks:?}");
+    assert!(
+        stacks[1].starts_with(&["light", "on_signal"]) && stacks[1].ends_with(&["unusual", "main"]),
+        "{stacks:?}"
+    );
     assert_eq!(stacks[2], ["light", "in_coroutine"]);
     assert_eq!(stacks[3..], [["light", "in_thread"]; 2]);
 }
@@ -105,7 +116,8 @@ fn a_deep_stack_keeps_its_innermost_frames() {
 #[test]
 fn a_library_loaded_in_anothers_place_has_its_own_lines() {
     let case = Case::on_pocl();
-    let [first, second] = ["-DLINE=100", "-DLINE=200"].map(|line| library("stacks_plugin", &[line, "-lOpenCL"]));
+    let [first, second] =
+        ["-DLINE=100", "-DLINE=200"].map(|line| library("stacks_plugin", &[line, "-lOpenCL"]));
     std::fs::copy(&first, case.path("relative.so")).unwrap();
     let args = ["plugins", "./relative.so", second.to_str().unwrap(), first.to_str().unwrap()];
     let recorded = case.record(&["--stacks"], program("stacks"), &args);
@@ -119,6 +131,11 @@ fn a_forked_child_defines_its_stacks_anew() {
     let calls = recorded.calls(&["-f", "clCreateUserEvent"]);
     assert_ne!(calls[0]["pid"], calls[1]["pid"]);
     calls.iter().for_each(|call| assert_at(site(call), "forked", C, "forked"));
+}
+
+#[test]
+fn a_child_does_not_inherit_a_lock_that_was_taken_for_a_stack() {
+    Case::on_pocl().record(&["--stacks", "--quiet"], program("stacks"), &["forks_while_busy"]);
 }
 
 #[test]
@@ -140,7 +157,8 @@ fn a_hang_is_named_by_its_line_while_it_lasts() {
 fn the_site_of_a_cpp_program_is_not_in_the_binding() {
     const FILE: &str = "stacks.cpp";
     let case = Case::on_pocl();
-    case.bare("c++", &["-g", "-O1", source(FILE).to_str().unwrap(), "-lOpenCL", "-o", "app"]).assert_status(0);
+    case.bare("c++", &["-g", "-O1", source(FILE).to_str().unwrap(), "-lOpenCL", "-o", "app"])
+        .assert_status(0);
     let fill = &case.record(&["--stacks"], "./app", &[]).calls(&["-f", "clEnqueueFillBuffer"])[0];
     assert_eq!(functions(fill)[0], "cl::CommandQueue::enqueueFillBuffer<float>");
     assert_at(site(fill), "physics::Solver<float>::step", FILE, "step");
@@ -151,7 +169,11 @@ fn the_site_of_a_cpp_program_is_not_in_the_binding() {
 fn rust_has_its_paths_and_lines() {
     const FILE: &str = "stacks.rs";
     let case = Case::on_pocl();
-    case.bare("rustc", &["--edition=2024", "-g", "-O", source(FILE).to_str().unwrap(), "-o", "app"]).assert_status(0);
+    case.bare(
+        "rustc",
+        &["--edition=2024", "-g", "-O", source(FILE).to_str().unwrap(), "-o", "app"],
+    )
+    .assert_status(0);
     let call = &case.record(&["--stacks"], "./app", &[]).calls(&["--failed"])[0];
     assert_at(site(call), "stacks::solver::refused", FILE, "refused");
     assert_at(&call["stack"][1], "stacks::main", FILE, "main");

@@ -1,9 +1,9 @@
 //! Python's frames.
 
 use super::{assert_at, functions, launches, line_of, site};
-use crate::support::{Case, Json, Recorded, python, source};
+use crate::support::{Case, Json, python, source};
 use serde_json::Value;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const PYOPENCL: &str = "stacks_pyopencl.py";
 
@@ -14,10 +14,11 @@ fn interpreters() -> Vec<PathBuf> {
 }
 
 /// The calls of a scene, each checked against the line that the interpreter gave it.
-fn ctypes_calls(python: &PathBuf, scene: &str) -> Vec<Value> {
+fn ctypes_calls(python: &Path, scene: &str) -> Vec<Value> {
     let case = Case::on_pocl();
     let script = source("stacks_ctypes.py");
-    let recorded: Recorded = case.record(&["--stacks", "--quiet"], python, &[script.to_str().unwrap(), scene]);
+    let recorded =
+        case.record(&["--stacks", "--quiet"], python, &[script.to_str().unwrap(), scene]);
     assert_eq!((&*recorded.ran.stdout, &*recorded.ran.stderr), ("done\n", ""));
     let mut calls = recorded.calls(&["--failed"]);
     // A daemon thread's last call may come when the interpreter has gone.
@@ -47,7 +48,7 @@ fn the_site_of_a_pyopencl_program_is_the_users_line() {
         assert_at(site(&recorded.calls(&["-f", name])[0]), function, PYOPENCL, word);
     }
     assert_eq!(recorded.report()["call_sites"].one("name", "spin")["count"], 5);
-    recorded.ran.assert_said(&format!("{PYOPENCL}:{}", line_of(PYOPENCL, "step")));
+    recorded.ran.assert_said(&format!("{PYOPENCL}:{} in Solver.step", line_of(PYOPENCL, "step")));
 }
 
 #[test]
@@ -68,7 +69,10 @@ fn generators_callbacks_and_generated_code_have_their_lines() {
         // From 3.11 on, which also qualifies names, C stands between the Python on either side.
         if site(&calls[1])["function"] == "Größe.__init__" {
             let names = own(&calls[101]);
-            assert!(names.contains("qsort") && names.ends_with(" shapes <module>"), "{python:?} {names}");
+            assert!(
+                names.contains("qsort") && names.ends_with(" shapes <module>"),
+                "{python:?} {names}"
+            );
         }
     }
 }

@@ -9,8 +9,14 @@ fn ranks_add_up_at_one_site_and_resolve_each_address_once() {
     let case = Case::on_pocl().with("PMIX_NAMESPACE", "job");
     let start = |rank: u32| {
         let mut command = case.command(binary());
-        command.env("PMIX_RANK", rank.to_string()).args(["run", "--stacks", "-q", "-o", "job", "--"]);
-        command.arg(program("stacks")).args(["deep", "2", &(10 * (rank + 1)).to_string()]).spawn().unwrap()
+        command
+            .env("PMIX_RANK", rank.to_string())
+            .args(["run", "--stacks", "-q", "-o", "job", "--"]);
+        command
+            .arg(program("stacks"))
+            .args(["deep", "2", &(10 * (rank + 1)).to_string()])
+            .spawn()
+            .unwrap()
     };
     assert!([0, 1, 2].map(start).iter_mut().all(|rank| rank.wait().unwrap().success()));
     let files = fs::read_dir(case.path("job")).unwrap().map(|entry| entry.unwrap().path());

@@ -22,7 +22,8 @@ fn assert_resolved(recorded: &Recorded) {
 
 fn symbol_files(recorded: &Recorded) -> Vec<PathBuf> {
     let files = fs::read_dir(&recorded.trace).unwrap().map(|entry| entry.unwrap().path());
-    let files: Vec<_> = files.filter(|file| file.extension().is_some_and(|end| end == "symbols")).collect();
+    let files: Vec<_> =
+        files.filter(|file| file.extension().is_some_and(|end| end == "symbols")).collect();
     assert!(!files.is_empty());
     files
 }
@@ -54,7 +55,10 @@ fn a_rebuilt_program_is_not_asked_about_the_old_ones_addresses() {
         forget_symbols(&recorded);
         install(&case, &program_with("stacks", &["-O0", "-lOpenCL"]));
         let frame = site(&launches(&recorded)[0]).clone();
-        assert!(frame["function"].is_null() && frame["line"].is_null() && frame["address"].is_u64(), "{frame}");
+        assert!(
+            frame["function"].is_null() && frame["line"].is_null() && frame["address"].is_u64(),
+            "{frame}"
+        );
         assert_eq!(recorded.report()["missing_modules"].items(), [frame["module"].clone()]);
         recorded.read("report", &[]).assert_printed("have no names: the file has changed");
     }
@@ -67,7 +71,8 @@ fn debug_information_may_be_in_a_separate_file() {
         install(&case, &program_with("stacks", &[id, "-lOpenCL"]));
         fs::create_dir(case.path(".debug")).unwrap();
         case.bare("objcopy", &["--only-keep-debug", "app", ".debug/app.debug"]).assert_status(0);
-        case.bare("objcopy", &["--strip-all", "--add-gnu-debuglink=.debug/app.debug", "app"]).assert_status(0);
+        case.bare("objcopy", &["--strip-all", "--add-gnu-debuglink=.debug/app.debug", "app"])
+            .assert_status(0);
         assert_resolved(&record(&case));
     }
 }
@@ -82,7 +87,9 @@ fn without_debug_information_there_are_functions_and_then_addresses() {
         let frame = site(&launches(&recorded)[0]).clone();
         assert_eq!((frame["function"].as_str(), frame["line"].as_u64()), (function, None));
         let report = recorded.read("report", &["--all"]);
-        report.assert_printed(&format!("app+{:#x}", frame["address"].number())).assert_printed("build it with -g");
+        report
+            .assert_printed(&format!("app+{:#x}", frame["address"].number()))
+            .assert_printed("build it with -g");
     }
 }
 
