@@ -1,5 +1,6 @@
 # The tests of stacks build a C++ program, and move debug information into a separate file.
-install_packages g++ opencl-clhpp-headers binutils
+# Those of ranks start them with MPICH's launcher.
+install_packages g++ opencl-clhpp-headers binutils mpich
 
 # Python's frames are laid out anew in each version, and Debian has only one.
 if command -v micromamba >/dev/null; then
@@ -7,7 +8,7 @@ if command -v micromamba >/dev/null; then
   for version in 3.9 3.10 3.12 3.13 3.14; do
     prefix=$PWD/target/pythons/$version
     [[ -x $prefix/bin/python ]] ||
-      micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "python=$version"
+      micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge --no-deps "python=$version"
     other_pythons+=("$prefix/bin/python")
   done
   TEST_OTHER_PYTHONS=$(IFS=: && echo "${other_pythons[*]}")

@@ -58,7 +58,14 @@ pub struct Collector {
 }
 
 impl Collector {
-    pub fn enqueued(&mut self, model: &Model, call: &Call, command: &Command, at: Place, label: u32) {
+    pub fn enqueued(
+        &mut self,
+        model: &Model,
+        call: &Call,
+        command: &Command,
+        at: Place,
+        label: u32,
+    ) {
         use clscope_api::Role::{EventOut, WaitList};
         let position = self.entries.len() as u32;
         let number = |handle, ns| Some(model.objects.name(Kind::Event, handle, ns)?.number);
@@ -116,7 +123,8 @@ impl Collector {
         let mut spans = vec![Vec::new(); tracks.len()];
         for (position, entry) in (0..).zip(&entries).filter(|(_, entry)| entry.is_timed()) {
             for place in [entry.call, entry.place] {
-                let (spans, block) = (&mut spans[place.track as usize], (place.index / BLOCK) as usize);
+                let (spans, block) =
+                    (&mut spans[place.track as usize], (place.index / BLOCK) as usize);
                 if spans.len() <= block {
                     spans.resize(block + 1, 0..0);
                 }

@@ -82,7 +82,8 @@ impl Reader<'_> {
     fn set_argument(&mut self, call: &Call) {
         // Every such function starts with the kernel and the index, and ends with the value.
         let Some(row) = call.known.row.filter(|row| row.params.len() >= 3) else { return };
-        let (Value::Word(kernel), Value::Word(index)) = (call.raw.value(0), call.raw.value(1)) else {
+        let (Value::Word(kernel), Value::Word(index)) = (call.raw.value(0), call.raw.value(1))
+        else {
             return;
         };
         let (given, index) = (self.kernels.entry(kernel).or_default(), index as usize);
@@ -120,7 +121,9 @@ impl Reader<'_> {
             Given::Null => Argument::Null,
             Given::Local(size) => Argument::Symbol(format!("{size} bytes of local memory")),
             &Given::Pointer(address) => (model.memory.region(address))
-                .map_or(Argument::Address(address), |(region, at)| Argument::Inside(region.name, at)),
+                .map_or(Argument::Address(address), |(region, at)| {
+                    Argument::Inside(region.name, at)
+                }),
             Given::Bytes(bytes, set_ns) => object(bytes, *set_ns)
                 .map_or_else(|| Argument::Bytes(bytes.clone()), |o| Argument::Object(o.name, None)),
         };

@@ -46,7 +46,8 @@ impl Launches {
         let edges = edges(min, max.saturating_add(1), logarithmic);
         let mut bars = vec![0; edges.len().max(2) - 1];
         let last = bars.len() - 1;
-        durations.for_each(|ns| bars[(edges.partition_point(|&edge| edge <= ns) - 1).min(last)] += 1);
+        durations
+            .for_each(|ns| bars[(edges.partition_point(|&edge| edge <= ns) - 1).min(last)] += 1);
 
         launches.sort_by_key(|launch| launch.start_ns);
         let (first_ns, last_ns) = (launches[0].start_ns, launches[launches.len() - 1].start_ns);

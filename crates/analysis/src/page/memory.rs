@@ -45,7 +45,8 @@ impl Memory {
             self.step(now_ns);
             self.level = Some((now_ns, usage.unreleased_bytes));
         }
-        let is_new = std::mem::replace(&mut self.allocations, usage.allocations) < usage.allocations;
+        let is_new =
+            std::mem::replace(&mut self.allocations, usage.allocations) < usage.allocations;
         let (handle, object) =
             (call.raw.result(), |handle| model.objects.get(Kind::Memory, handle, now_ns));
         let made = match call.known.class {
@@ -67,7 +68,8 @@ impl Memory {
             Class::Free => call.word("svm_pointer").or(call.word("ptr")),
             _ => None,
         };
-        for handle in freed.iter().chain(call.words("svm_pointers").iter().filter(|_| frees(call))) {
+        for handle in freed.iter().chain(call.words("svm_pointers").iter().filter(|_| frees(call)))
+        {
             if let Some(position) = self.live.remove(handle) {
                 self.lives[position].released_ns = Some(now_ns);
             }

@@ -93,9 +93,12 @@ impl Timeline {
         blocks.sort_unstable();
         for blocks in blocks.chunk_by(|a, b| a.process == b.process) {
             let process = blocks[0].process;
-            let Some(tracks) = self.processes.get(process as usize).filter(|_| going) else { break };
+            let Some(tracks) = self.processes.get(process as usize).filter(|_| going) else {
+                break;
+            };
             let wanted = blocks.iter().filter_map(|&id| {
-                let is_calls = matches!(tracks.tracks.get(id.track as usize)?.role, Role::Calls { .. });
+                let is_calls =
+                    matches!(tracks.tracks.get(id.track as usize)?.role, Role::Calls { .. });
                 Some((id.track, id.block, self.block(id).filter(|_| is_calls)?.count))
             });
             details::read(&trace.process(&tracks.log)?, wanted, &mut |track, block, calls| {

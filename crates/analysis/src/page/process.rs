@@ -81,7 +81,8 @@ impl ProcessTracks {
             queue,
             untimed: commands.untimed.get(&position).copied().unwrap_or(0),
         });
-        let sources = catalog.programs.into_iter().filter(|program| program.origin == Some("source"));
+        let sources =
+            catalog.programs.into_iter().filter(|program| program.origin == Some("source"));
         let first_ns = tracks.iter().filter_map(|track| Some(track.blocks.first()?.start_ns)).min();
         let started_ns = Some(info.started_ns).filter(|&ns| ns != 0);
         Self {

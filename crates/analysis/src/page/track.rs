@@ -29,10 +29,19 @@ pub struct Place {
 #[serde(rename_all = "snake_case", tag = "kind")]
 pub enum Role {
     /// A thread's calls. A callback's calls are one lane below the call that they ran in.
-    Calls { tid: u32, lane: u32 },
-    Ranges { tid: u32, lane: u32 },
+    Calls {
+        tid: u32,
+        lane: u32,
+    },
+    Ranges {
+        tid: u32,
+        lane: u32,
+    },
     /// The commands of a queue, by its position in the catalog. Overlapping ones take more lanes.
-    Commands { queue: u32, lane: u32 },
+    Commands {
+        queue: u32,
+        lane: u32,
+    },
     Memory,
 }
 

@@ -20,7 +20,9 @@ use tiny_http::{Header, Method, Request, Response, Server};
 const WORKERS: usize = 8;
 
 #[derive(clap::Args)]
-#[command(after_help = "On a remote machine:\n  ssh -L 7878:localhost:7878 HOST clscope view app.trace --port 7878")]
+#[command(
+    after_help = "On a remote machine:\n  ssh -L 7878:localhost:7878 HOST clscope view app.trace --port 7878"
+)]
 pub struct Args {
     /// The folder that `clscope run` wrote
     trace: PathBuf,
@@ -56,10 +58,13 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     let address = server.server_addr();
     let browser = browser().filter(|_| !args.no_open);
     let ticket_is_valid = browser.is_some().into();
-    let shared = Arc::new((server, Host { site, token: secret()?, ticket: secret()?, ticket_is_valid }));
+    let shared =
+        Arc::new((server, Host { site, token: secret()?, ticket: secret()?, ticket_is_valid }));
     let workers = [(); WORKERS].map(|()| {
         let shared = shared.clone();
-        thread::spawn(move || shared.0.incoming_requests().for_each(|request| shared.1.serve(request)))
+        thread::spawn(move || {
+            shared.0.incoming_requests().for_each(|request| shared.1.serve(request))
+        })
     });
     let host = &shared.1;
     output::print(format_args!("http://{address}/{}/\n", host.token))?;
@@ -121,7 +126,9 @@ impl Host {
     fn answer(&self, request: &Request) -> Answer {
         let given = |name| {
             let headers = request.headers().iter();
-            headers.filter(move |header| header.field.equiv(name)).map(|header| header.value.as_str())
+            headers
+                .filter(move |header| header.field.equiv(name))
+                .map(|header| header.value.as_str())
         };
         if !matches!(given("Host").collect::<Vec<_>>()[..], [host] if is_loopback(host)) {
             return text(403, "Open this page as 127.0.0.1 or localhost.");
@@ -130,13 +137,16 @@ impl Host {
             return text(405, "The page is read-only.").with_header(header("Allow", "GET, HEAD"));
         }
         let path = request.url().split('?').next().unwrap_or_default().trim_start_matches('/');
-        let (key, name) = path.split_once('/').map_or((path, None), |(key, name)| (key, Some(name)));
+        let (key, name) =
+            path.split_once('/').map_or((path, None), |(key, name)| (key, Some(name)));
         let redeemed = is_secret(key, &self.ticket) && self.ticket_is_valid.swap(false, Relaxed);
         if !redeemed && !is_secret(key, &self.token) {
             return text(403, "Open the whole address that `clscope view` printed.");
         }
         let (kind, body) = match name.filter(|_| !redeemed) {
-            None => return text(302, "").with_header(header("Location", &format!("/{}/", self.token))),
+            None => {
+                return text(302, "").with_header(header("Location", &format!("/{}/", self.token)));
+            }
             Some("") => ("text/html; charset=utf-8", page::document("").into_bytes()),
             Some(name) => match self.site.piece(name) {
                 Ok(Some(json)) => ("application/json", json),

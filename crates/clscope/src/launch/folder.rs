@@ -1,5 +1,6 @@
 //! Claims the trace's folder. The ranks of one job agree on it through the folder alone.
 
+use super::job::{self, JOB};
 use anyhow::{Context, bail};
 use clscope_trace::folder::{self, private_file, private_folder};
 use clscope_trace::read::Trace;
@@ -9,30 +10,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-const JOB: &str = "job-";
 const REPLACING: &str = "replacing-";
 const REPLACE_PATIENCE: Duration = Duration::from_secs(60);
 
-/// What the ranks of one parallel job share and no other job has.
-fn job() -> Option<String> {
-    let values = |names: &[&str]| {
-        names.iter().filter_map(|name| std::env::var(name).ok()).collect::<Vec<_>>()
-    };
-    let tasks = std::env::var("SLURM_STEP_NUM_TASKS").or_else(|_| std::env::var("SLURM_NTASKS"));
-    let mut parts = values(&["PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"]);
-    let step = values(&["SLURM_JOB_ID", "SLURM_STEP_ID"]);
-    if !parts.is_empty() {
-        // Open MPI's job ids repeat, but this key is random.
-        parts.extend(values(&["OMPI_MCA_orte_precondition_transports"]));
-    } else if step.len() == 2 && !tasks.is_ok_and(|tasks| tasks == "1") {
-        parts = step;
-    }
-    (!parts.is_empty())
-        .then(|| format!("{:08x}", xxhash_rust::xxh3::xxh3_64(parts.join(" ").as_bytes()) as u32))
-}
-
 pub fn claim(requested: Option<&Path>, program: &Path, force: bool) -> anyhow::Result<PathBuf> {
-    let job = job();
+    let job = job::id();
     let stem = format!("clscope-{}", program.file_name().unwrap_or_default().to_string_lossy());
     let path = match (requested, &job) {
         (Some(path), _) => path.into(),
@@ -139,7 +121,7 @@ fn remove_contents(path: &Path, spared: &Path) -> io::Result<()> {
 
 /// Removes the trace of a program that did not start, unless another rank has written to it.
 pub fn discard_if_unused(path: &Path) {
-    if job().is_none() && remove_contents(path, path).is_ok() {
+    if job::id().is_none() && remove_contents(path, path).is_ok() {
         let _ = fs::remove_file(path.join(folder::MARKER)).and_then(|()| fs::remove_dir(path));
     }
 }

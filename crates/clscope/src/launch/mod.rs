@@ -2,11 +2,13 @@
 
 mod environment;
 mod folder;
+mod job;
 mod libraries;
 mod options;
 mod program;
 mod signals;
 
+pub use job::is_last;
 pub use options::Recording;
 pub use program::NotStarted;
 

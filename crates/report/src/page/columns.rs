@@ -124,7 +124,9 @@ fn said(call: &CallDetail) -> Said<'_> {
 
 pub fn details(calls: &[CallDetail]) -> Vec<u8> {
     let delays = calls.iter().map(|call| match call.fate.and_then(Fate::times) {
-        Some(times) => (less(times.queued_ns, call.start_ns), less(times.submit_ns, times.queued_ns)),
+        Some(times) => {
+            (less(times.queued_ns, call.start_ns), less(times.submit_ns, times.queued_ns))
+        }
         None => (0, 0),
     });
     let (queued, submitted) = delays.unzip();

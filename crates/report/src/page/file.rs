@@ -79,7 +79,8 @@ fn slowest_launch(timeline: &Timeline, label: u32) -> Option<[BlockId; 2]> {
 
 fn leading_blocks(site: &Site, kernels: &[u32]) -> Result<Vec<BlockId>, String> {
     let timeline = site.timeline();
-    let launches = kernels.iter().take(LEADING).filter_map(|&label| slowest_launch(timeline, label));
+    let launches =
+        kernels.iter().take(LEADING).filter_map(|&label| slowest_launch(timeline, label));
     let mut blocks: Vec<_> = launches.flatten().collect();
     for first in site.findings()?.findings.iter().take(LEADING).map(|finding| &finding.first) {
         let found = timeline.blocks().find(|(id, role, block)| {

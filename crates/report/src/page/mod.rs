@@ -109,7 +109,9 @@ impl Site {
             ("findings", "") => Some(to_json(self.findings()?)),
             ("timeline", "") => Some(to_json(self.timeline())),
             ("kernel", label) => label.parse().ok().and_then(|label| self.kernel(label)),
-            ("source", blob) => self.timeline().source(&self.trace, blob).map(|text| to_json(&text)),
+            ("source", blob) => {
+                self.timeline().source(&self.trace, blob).map(|text| to_json(&text))
+            }
             ("slices", id) => block_id(id).and_then(|id| columns::slices(self.timeline(), id)),
             ("details", id) => {
                 let mut piece = None;

@@ -2,7 +2,7 @@
 
 pub(crate) mod headline;
 pub(crate) mod notes;
-mod ranks;
+pub(crate) mod ranks;
 pub(crate) mod sites;
 mod tables;
 

@@ -21,10 +21,10 @@ pub fn write(f: &mut Formatter, summary: &Summary, all: bool) -> fmt::Result {
     writeln!(f, "{BOLD}Clocks:{BOLD:#} {}.\n", alignment(&summary.clocks))
 }
 
-/// The figure that says most about the ranks' work. Ranks that wait for each other have the same
-/// wall time however uneven they are, so the devices' time comes first.
 type Figure = fn(&RankSummary) -> Option<u64>;
 
+/// The figure that says most about the ranks' work. Ranks that wait for each other have the same
+/// wall time however uneven they are, so the devices' time comes first.
 fn leading(imbalance: &Imbalance) -> Option<(&'static str, &Spread, Figure)> {
     let figures: [(_, _, Figure); 4] = [
         ("kernel time", &imbalance.kernel, |rank| rank.kernel_ns),
@@ -76,7 +76,7 @@ fn table(summary: &Summary, imbalance: &Imbalance, all: bool) -> Table {
     Table::new(&columns, rows, usize::MAX)
 }
 
-fn verdict(imbalance: &Imbalance) -> String {
+pub fn verdict(imbalance: &Imbalance) -> String {
     let Some((name, spread, _)) = leading(imbalance) else { return "unknown".into() };
     format!(
         "rank {} has the most {name}, {}: {:.2}× the mean of {}; rank {} the least, {}",
@@ -89,7 +89,7 @@ fn verdict(imbalance: &Imbalance) -> String {
     )
 }
 
-fn alignment(clocks: &Clocks) -> String {
+pub fn alignment(clocks: &Clocks) -> String {
     let hosts = counted(clocks.hosts.len() as u64, "host", "hosts");
     match clocks.alignment_ns {
         _ if clocks.hosts.len() < 2 => "all ranks ran on one host, and share its clock".into(),

@@ -1,6 +1,6 @@
-//! Ranks that share a trace also share its symbols and its call sites.
+//! Ranks that share a trace share its symbols, its call sites and one summary.
 
-use crate::support::{Case, Json, binary, program, report};
+use crate::support::{Case, Json, Ran, binary, program, report};
 use std::collections::BTreeSet;
 use std::fs;
 
@@ -31,4 +31,37 @@ fn ranks_add_up_at_one_site_and_resolve_each_address_once() {
     assert_eq!(ranks.iter().map(|rank| &rank["launches"]).collect::<Vec<_>>(), [10, 20, 30]);
     assert_eq!(site["total_ns"], ranks.iter().map(|rank| rank["kernel_ns"].number()).sum::<u64>());
     assert_eq!([&site["count"], &report["device_stacks"].one("name", "bump")["count"]], [60, 60]);
+}
+
+#[test]
+fn mpichs_ranks_share_a_trace_and_only_the_last_to_end_summarises_it() {
+    let case = Case::on_pocl();
+    let mpiexec = |ranks: &str, options: &[&str]| {
+        let mut command = case.command("mpiexec.hydra");
+        command.args(["-launcher", "fork", "-localhost", "127.0.0.1", "-n", ranks]).arg(binary());
+        command.args(["run", "-o", "job"]).args(options).arg("--").arg(program("stacks"));
+        Ran::of(command.args(["deep", "0", "5"]))
+    };
+    for (ranks, options) in [(3, &[][..]), (2, &["--force"])] {
+        let ran = mpiexec(&ranks.to_string(), options);
+        ran.assert_status(0)
+            .assert_said(&format!("in {ranks} processes"))
+            .assert_said("Imbalance: rank");
+        assert_eq!(
+            ran.stderr.matches("Clocks: all ranks ran on one host").count(),
+            1,
+            "{}",
+            ran.stderr
+        );
+        assert_eq!(report(&case.path("job")).kernel("bump")["count"], 5 * ranks);
+    }
+    mpiexec("1", &[]).assert_status(125).assert_said("replace it with --force");
+}
+
+#[test]
+fn a_rank_that_records_alone_says_where_its_summary_is() {
+    let case = Case::on_pocl().with("PMIX_NAMESPACE", "job").with("OMPI_COMM_WORLD_SIZE", "4");
+    case.record(&[], program("stacks"), &["deep", "0", "1"])
+        .ran
+        .assert_said("holds 1 of 4 ranks so far");
 }

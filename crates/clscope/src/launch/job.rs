@@ -1,0 +1,76 @@
+//! The parallel job that this launcher is a rank of, as its environment tells.
+
+use clscope_trace::folder::private_file;
+use clscope_trace::read::Trace;
+use std::path::Path;
+use std::{env, fs};
+
+/// Starts the names of the files through which a job's ranks agree.
+pub const JOB: &str = "job-";
+
+fn values(names: &[&str]) -> Vec<String> {
+    names.iter().filter_map(|name| env::var(name).ok()).collect()
+}
+
+/// What the ranks of one parallel job share and no other job has.
+pub fn id() -> Option<String> {
+    let mut parts = values(&["PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"]);
+    let step = values(&["SLURM_JOB_ID", "SLURM_STEP_ID"]);
+    let tasks = values(&["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]);
+    if !parts.is_empty() {
+        // Open MPI's job ids repeat, but this key is random.
+        parts.extend(values(&["OMPI_MCA_orte_precondition_transports"]));
+    } else if let Some(port) = hydra_port() {
+        parts.push(port);
+    } else if step.len() == 2 && tasks.first().is_none_or(|tasks| tasks != "1") {
+        parts = step;
+    } else {
+        return None;
+    }
+    // A job that Slurm requeues keeps its id, and counts its steps from 0 again.
+    parts.extend(values(&["SLURM_RESTART_COUNT"]));
+    Some(format!("{:08x}", xxhash_rust::xxh3::xxh3_64(parts.join(" ").as_bytes()) as u32))
+}
+
+/// MPICH's launcher gives its ranks no id. But each descends from a proxy, whose command line has
+/// the host and port of the job's one `mpiexec`.
+fn hydra_port() -> Option<String> {
+    env::var_os("PMI_RANK").or_else(|| env::var_os("PMI_ID"))?;
+    let parent = |pid: &u32| {
+        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
+    };
+    std::iter::successors(Some(std::os::unix::process::parent_id()), parent).find_map(|pid| {
+        let line = fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
+        let mut words = line.split('\0');
+        words.next().filter(|program| program.ends_with("hydra_pmi_proxy"))?;
+        words.skip_while(|&word| word != "--control-port").nth(1).map(String::from)
+    })
+}
+
+/// Whether this launcher, whose program has ended, is the one to print the summary. Of a job's,
+/// that is the last to end: the others would each read every log, and report ranks still running.
+pub fn is_last(trace: &Path) -> bool {
+    let (Some(job), Ok(opened)) = (id(), Trace::open(trace)) else { return true };
+    let sizes =
+        values(&["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]);
+    let size = sizes.iter().find_map(|size| size.parse().ok()).unwrap_or(0);
+    // A file that cannot be read is being rewritten, and its launcher comes here next.
+    if !opened.unreadable.is_empty() || opened.runs.iter().any(|run| run.ending.is_none()) {
+        return false;
+    }
+    let ended = opened.runs.len();
+    let claim =
+        private_file().create_new(true).open(trace.join(format!("{JOB}{job}-ended-{ended}")));
+    if claim.is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists) {
+        return false;
+    }
+    if ended < size {
+        // The others may be yet to start, or record elsewhere, or not at all.
+        let trace = trace.display();
+        crate::output::tell(format_args!(
+            "{trace} holds {ended} of {size} ranks so far; see `clscope report {trace}`"
+        ));
+    }
+    ended >= size
+}
