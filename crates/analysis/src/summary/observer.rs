@@ -75,9 +75,12 @@ impl Digest {
             host: HostClock::default(),
             timeline: Timeline::default(),
             in_flight: Vec::new(),
+            ranges: Default::default(),
         };
+        tally.tables.scope = super::scope::Settings::of(&process.info);
         let (world, damage) = walk::walk(process, &functions, &mut tally);
         let sites = std::mem::take(&mut tally.sites).finish(&world, &functions);
+        tally.tables.markers = tally.ranges.finish(tally.last_beat_ns.max(world.now_ns));
         let Tally {
             calls,
             launches,
@@ -101,7 +104,7 @@ impl Digest {
         }
         let kernels = world.model.catalog.kernels.iter().cloned().zip(launches);
         tables.kernels.extend(kernels.filter(|(_, launches)| launches.count > 0));
-        let (blocked, busy) = timeline.finish();
+        let (blocked, busy) = timeline.finish(tables.scope.is_narrowed());
         host.time.add(&blocked);
         Self {
             info: process.info.clone(),
@@ -141,6 +144,7 @@ struct Tally<'a> {
     host: HostClock,
     timeline: Timeline,
     in_flight: Vec<InFlight>,
+    ranges: super::ranges::Tally,
 }
 
 impl Tally<'_> {
@@ -175,6 +179,7 @@ impl Observer for Tally<'_> {
         if let Some(stack) = call.stack() {
             self.sites.call(stack, call, command);
         }
+        command.into_iter().for_each(|command| self.ranges.issue(command.id, call.raw.tid));
         let (activity, calls) = &mut self.calls[call.raw.function()];
         let activity = *activity;
         self.host.leave(activity, world.now_ns, &mut self.timeline);
@@ -220,6 +225,7 @@ impl Observer for Tally<'_> {
             kernel,
         );
         self.sites.settled(command, fate);
+        self.ranges.settle(command, fate);
         self.timeline.add(command, fate, command.device(&world.model));
         if let Some(kernel) = command.kernel {
             self.launches(kernel).add(Some(command.shape), command.timing, fate);
@@ -233,9 +239,11 @@ impl Observer for Tally<'_> {
         match note.kind {
             NoteKind::Untraced => _ = self.tables.untraced.insert(text(note.bytes)),
             NoteKind::Recording => {
-                self.host.set_paused(note.words == [0], world.now_ns, &mut self.timeline)
+                self.tables.scope.paused = true;
+                self.host.set_paused(note.words == [0], world.now_ns, &mut self.timeline);
             }
-            _ => {}
+            NoteKind::Matched => self.tables.scope.matched(note.bytes),
+            _ => self.ranges.note(world.now_ns, note),
         }
     }
 }

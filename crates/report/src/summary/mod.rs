@@ -65,6 +65,7 @@ impl Display for Text<'_> {
         }
         tables::kernels(summary, limit(6), limit(32)).fmt(f)?;
         sites::table(summary, limit(5), limit(36)).fmt(f)?;
+        tables::ranges(summary, limit(4), limit(40)).fmt(f)?;
         tables::transfers(summary, limit(4)).fmt(f)?;
         tables::calls(summary, limit(4)).fmt(f)?;
         tables::errors(summary, limit(3)).fmt(f)?;
