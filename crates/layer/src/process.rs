@@ -2,6 +2,7 @@
 
 use crate::guard::{guarded, keeping_errno, tell};
 use crate::record::Described;
+use crate::scope::Scope;
 use crate::settings::{self, Settings};
 use crate::thread::{self, ThreadLane};
 use crate::timing::Collector;
@@ -17,6 +18,7 @@ pub struct Process {
     pub recorder: &'static Recorder,
     pub collector: &'static Collector,
     pub described: Described,
+    pub scope: Scope,
     idle_lanes: Mutex<Vec<ThreadLane>>,
     /// The device and inode of stderr, which the program may close and reuse for a file.
     stderr: Option<(u64, u64)>,
@@ -101,6 +103,7 @@ impl Process {
             recorder,
             collector,
             described: Described::default(),
+            scope: Scope::new(settings),
             idle_lanes: Mutex::default(),
             stderr: stderr_identity(),
             announced: false.into(),
@@ -174,7 +177,8 @@ fn describe() -> ProcessInfo {
         String::from_utf8_lossy(&std::fs::read(Path::new(path)).unwrap_or_default()).into_owned()
     };
     let now = monotonic_ns();
-    let setting = |name: &'static str| Some((name.into(), settings::text(name)?));
+    let setting =
+        |name: &'static str| settings::list(name).into_iter().map(|value| (name.into(), value));
     let rank = RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
     ProcessInfo {
         host: clscope_trace::folder::host_name(),
@@ -186,7 +190,7 @@ fn describe() -> ProcessInfo {
         epoch_offset_ns: realtime_ns().wrapping_sub(now),
         // Only a job needs it, and a service's sandbox may kill a process for asking.
         clock_error_ns: rank.and_then(|_| clscope_trace::clock::realtime_error_ns()),
-        settings: settings::RECORDED.into_iter().filter_map(setting).collect(),
+        settings: settings::recorded().flat_map(setting).collect(),
     }
 }
 
