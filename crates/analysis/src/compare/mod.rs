@@ -239,8 +239,10 @@ impl Comparison {
     pub fn of(before: &[Profile], after: &[Profile], settings: &Settings) -> Self {
         let runs: Vec<_> = before.iter().chain(after).collect();
         let (noise, gate) = (settings.noise_percent / 100.0, settings.fail_above_percent);
-        let kernel = Judge { runs_before: before.len(), noise, lone_noise: 0.0, gate, is_host: false };
-        let transfer = Judge { noise: noise + HOST_NOISE, lone_noise: LONE_TRANSFER_NOISE, ..kernel };
+        let kernel =
+            Judge { runs_before: before.len(), noise, lone_noise: 0.0, gate, is_host: false };
+        let transfer =
+            Judge { noise: noise + HOST_NOISE, lone_noise: LONE_TRANSFER_NOISE, ..kernel };
         let call = Judge { noise: noise + HOST_NOISE, gate: None, is_host: true, ..kernel };
         let wall_gate = gate.filter(|_| before.len().min(after.len()) >= WALL_RUNS);
         let wall = Judge { gate: wall_gate, is_host: true, ..kernel };

@@ -98,8 +98,10 @@ pub struct RangeRow<'a> {
     pub end_ns: u64,
     /// False for one that was still open where the recording ends.
     pub ended: bool,
-    /// How many of its thread's ranges it is inside. `None` for one that need not nest.
+    /// For a pushed range, how many of its stack enclose it.
     pub depth: Option<u32>,
+    /// It nests with the other such ranges of its thread.
+    pub nests: bool,
 }
 
 /// A row of one process. The process comes before the others, a thread or a stack before what

@@ -1,11 +1,12 @@
 //! The rows of one process.
 
 use super::events::{Events, Ties};
-use super::{CallRow, CommandRow, Lanes, Place, ProcessRow, Row, Sink};
+use super::{CallRow, CommandRow, Lanes, Place, ProcessRow, RangeRow, Row, Sink};
 use crate::Fate;
 use crate::argument::Decoder;
 use crate::call::{Call, Known, text};
 use crate::command::{Command, CommandId};
+use crate::ranges::{Marker, Range, Ranges};
 use crate::stacks::StackId;
 use crate::walk::{self, Observer, World};
 use clscope_api::Work;
@@ -30,6 +31,7 @@ pub fn stream(
         threads: FxHashSet::default(),
         stacks: FxHashSet::default(),
         events: Events::default(),
+        ranges: Ranges::default(),
         pending: FxHashMap::default(),
         lanes: FxHashMap::default(),
         memory: (0, 0),
@@ -38,6 +40,7 @@ pub fn stream(
     let (world, _) = walk::walk(process, &functions, &mut rows);
     rows.watch_memory(&world);
     let (catalog, mut out) = (&world.model.catalog, rows.out);
+    rows.ranges.take_open().iter().for_each(|range| out.range(range, None, false));
     catalog.devices.iter().for_each(|device| out.give(Row::Device(device)));
     catalog.queues.iter().for_each(|queue| out.give(Row::Queue(queue)));
     for program in &catalog.programs {
@@ -79,6 +82,18 @@ impl Out<'_> {
         }
     }
 
+    fn range(&mut self, range: &Range, end_ns: Option<u64>, crosses: bool) {
+        self.give(Row::Range(&RangeRow {
+            name: &range.name,
+            tid: range.tid,
+            start_ns: range.start_ns,
+            end_ns: end_ns.unwrap_or(self.process.summary.end_ns).max(range.start_ns),
+            ended: end_ns.is_some(),
+            depth: range.stacked.then_some(range.depth as u32),
+            nests: range.stacked && !crosses,
+        }));
+    }
+
     fn settle(&mut self, ties: Ties, place: Option<Place>) {
         ties.settle(place, |waiting, awaited| self.give(Row::Dependency { waiting, awaited }));
     }
@@ -94,6 +109,7 @@ struct Rows<'a> {
     threads: FxHashSet<u32>,
     stacks: FxHashSet<u32>,
     events: Events,
+    ranges: Ranges,
     pending: FxHashMap<CommandId, Ties>,
     /// By queue.
     lanes: FxHashMap<Option<usize>, Lanes>,
@@ -196,14 +212,21 @@ impl Observer for Rows<'_> {
     }
 
     fn note(&mut self, world: &World, note: &Note) {
-        match note.kind {
-            NoteKind::Thread if note.tid != 0 => self.introduce_thread(note.tid, note.bytes),
-            NoteKind::Mark => {
-                self.introduce_thread(note.tid, b"");
-                let name = &text(note.bytes);
-                self.out.give(Row::Mark { name, tid: note.tid, time_ns: world.now_ns });
+        if note.tid != 0 {
+            let name = if note.kind == NoteKind::Thread { note.bytes } else { b"" };
+            self.introduce_thread(note.tid, name);
+        }
+        match self.ranges.apply(world.now_ns, note) {
+            Some(Marker::Mark(name)) => {
+                self.out.give(Row::Mark { name: &name, tid: note.tid, time_ns: world.now_ns })
             }
-            _ => {}
+            Some(Marker::Closed(range)) => {
+                // Each domain has its own stack, so a thread's ranges may cross.
+                let mut stacked = self.ranges.around(range.tid).take_while(|open| open.stacked);
+                let crosses = stacked.any(|open| open.number > range.number);
+                self.out.range(&range, Some(world.now_ns), crosses);
+            }
+            Some(Marker::Opened(_)) | None => {}
         }
     }
 

@@ -1,8 +1,8 @@
 //! A trace of 1,000 ranks on 125 hosts, made from two real logs, and the manual's queries on it.
 
 use super::ranked;
-use crate::export::readers::{duckdb, export, perfetto};
-use crate::support::{Case, Json, report, tests_folder};
+use crate::export::readers::{duckdb, export, manual_queries, perfetto};
+use crate::support::{Case, Json, report};
 use clscope_trace::frame::{Framer, HEADER_LEN, Header, kind};
 use clscope_trace::read::Trace;
 use serde_json::{Value, json};
@@ -63,13 +63,6 @@ fn generate(ranks: impl Iterator<Item = u64>) -> (Case, PathBuf) {
     (case, job)
 }
 
-/// The manual's blocks of SQL, in order.
-fn manual_queries() -> Vec<String> {
-    let manual = fs::read_to_string(tests_folder().join("../../../docs/clusters.md")).unwrap();
-    let blocks = manual.split("```sql\n").skip(1);
-    blocks.map(|block| block.split_once("```").unwrap().0.into()).collect()
-}
-
 #[test]
 fn a_thousand_ranks_are_read_and_the_manuals_queries_agree_with_the_report() {
     let (case, job) = generate(0..RANKS);
@@ -79,11 +72,12 @@ fn a_thousand_ranks_are_read_and_the_manuals_queries_agree_with_the_report() {
     assert!(ranks.eq(0..RANKS));
     let bump = report.kernel("bump");
     assert_eq!(bump["timed"], LAUNCHES);
+    assert_eq!(report["clocks"]["hosts"].items().len() as u64, RANKS / PER_HOST);
     let text = case.clscope(&["report", "job"]);
     assert!(text.assert_status(0).stdout.lines().count() < 60, "{}", text.stdout);
 
     let answers: [Value; 6] =
-        duckdb(&export(&job, "parquet"), &manual_queries()).try_into().unwrap();
+        duckdb(&export(&job, "parquet"), &manual_queries("clusters.md")).try_into().unwrap();
     let [_views, kernels, ranks, imbalance, waiting, starts] = answers;
     assert_eq!(kernels[0].items()[..3], [json!("bump"), json!(LAUNCHES), bump["total_ns"].clone()]);
     assert_eq!(ranks.items().len() as u64, RANKS);
@@ -92,6 +86,9 @@ fn a_thousand_ranks_are_read_and_the_manuals_queries_agree_with_the_report() {
     let most_ns = ranks[0][3].as_f64().unwrap();
     let ratio = most_ns * RANKS as f64 / bump["total_ns"].as_f64().unwrap();
     assert!((imbalance[0][1].as_f64().unwrap() / ratio - 1.0).abs() < 1e-9, "{imbalance}");
+    let reported = report["imbalance"]["kernel"]["max_over_mean"].as_f64().unwrap();
+    assert!((reported / ratio - 1.0).abs() < 0.01, "{}", report["imbalance"]);
+    assert_eq!(report["ranks"][STRAGGLER as usize]["kernel_ns"], straggler[3]);
     let waited_ns: u64 = waiting.items().iter().map(|row| row[1].number()).sum();
     assert_eq!(waited_ns, report["calls"].one("name", "clFinish")["total_ns"]);
     let last_host = starts.items().iter().find(|row| row[0] == RANKS - 1).unwrap();

@@ -1,6 +1,6 @@
 //! The programs that read each format. Each gives a query's rows as arrays.
 
-use crate::support::{Ran, binary, python, source};
+use crate::support::{Ran, binary, python, source, tests_folder};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -69,4 +69,11 @@ pub fn in_all_tables<const N: usize>(
         through_duckdb("parquet", ""),
         through_duckdb("csv", ", header = true, allow_quoted_nulls = false"),
     ]
+}
+
+/// The blocks of SQL on a page of the manual, in order.
+pub fn manual_queries(page: &str) -> Vec<String> {
+    let manual = std::fs::read_to_string(tests_folder().join("../../../docs").join(page)).unwrap();
+    let blocks = manual.split("```sql\n").skip(1);
+    blocks.map(|block| block.split_once("```").unwrap().0.into()).collect()
 }

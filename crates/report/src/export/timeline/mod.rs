@@ -270,7 +270,7 @@ impl<C: Canvas> Painter<'_, C> {
     }
 
     fn range(&mut self, range: &RangeRow) -> io::Result<()> {
-        let track = if range.depth.is_some() {
+        let track = if range.nests {
             self.thread(range.tid, "")?
         } else {
             let lane = self.scene.range_lanes.take(range.start_ns, range.end_ns);
