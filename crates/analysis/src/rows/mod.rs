@@ -21,7 +21,7 @@ pub struct ProcessRow<'a> {
     pub number: u64,
     pub summary: &'a ProcessSummary,
     pub parent: u32,
-    pub epoch_offset_ns: u64,
+    pub epoch_offset_ns: Option<u64>,
     /// Moves its times onto the clock of the host that has been up for longest.
     pub shift_ns: u64,
 }
@@ -144,13 +144,12 @@ fn processes<'a>(trace: &'a Trace, summary: &'a Summary) -> Vec<(ProcessRow<'a>,
         .filter_map(|log| trace.process(log).ok().map(|found| (found.info, found.image, log)))
         .collect();
     found.sort_by_key(|(info, image, _)| (info.started_ns, *image));
-    let mut offsets = FxHashMap::default();
+    // One offset a host keeps its processes exactly in step.
+    let hosts = summary.clocks.hosts.iter();
+    let offsets: FxHashMap<_, _> =
+        hosts.filter_map(|clock| Some((&clock.host, clock.epoch_offset_ns?))).collect();
     let mut images = FxHashMap::<_, VecDeque<_>>::default();
     for (info, _, log) in &found {
-        // One offset a host keeps its processes exactly in step. A lost header has none.
-        if info.epoch_offset_ns != 0 {
-            offsets.entry(&info.host).or_insert(info.epoch_offset_ns);
-        }
         let key = (&info.host, info.pid, info.rank, &info.command);
         images.entry(key).or_default().push_back((info, *log));
     }
@@ -158,9 +157,9 @@ fn processes<'a>(trace: &'a Trace, summary: &'a Summary) -> Vec<(ProcessRow<'a>,
     let paired = summary.processes.iter().zip(1..).filter_map(|(summary, number)| {
         let key = (&summary.host, summary.pid, summary.rank, &summary.command);
         let (info, log) = images.get_mut(&key)?.pop_front()?;
-        let epoch_offset_ns = offsets.get(&info.host).copied().unwrap_or(0);
+        let epoch_offset_ns = offsets.get(&info.host).copied();
         // Times are below 2^61, so a damaged offset cannot make a shifted one overflow.
-        let shift_ns = epoch_offset_ns.saturating_sub(earliest).min(1 << 61);
+        let shift_ns = epoch_offset_ns.map_or(0, |ns| (ns - earliest).min(1 << 61));
         let row = ProcessRow { number, summary, parent: info.parent, epoch_offset_ns, shift_ns };
         Some((row, log.as_path()))
     });

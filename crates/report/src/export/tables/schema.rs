@@ -100,7 +100,7 @@ tables! {
         end_ns: Integer = p.summary.end_ns, "When it was last known to live";
         ending: Text = ending(p).0, "`exited`, `killed`, `replaced`, `vanished` or `running`";
         exit_status: Integer = ending(p).1, "As a shell reports it, where the launcher saw it";
-        epoch_offset_ns: Integer = Some(p.epoch_offset_ns).filter(|&ns| ns != 0),
+        epoch_offset_ns: Integer = p.epoch_offset_ns,
             "Added to any of its times, gives the time since the Unix epoch";
     }
 
