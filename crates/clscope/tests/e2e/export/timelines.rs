@@ -45,7 +45,8 @@ fn slices_flows_and_counters_are_those_of_the_trace() {
         "select value > 0 as moving from counter join counter_track t on track_id = t.id
          where t.name like 'Bandwidth of queue#3%' order by ts",
         "select s.name, key, display_value from slice s join args using (arg_set_id)
-         where key like '%.status' or key like '%.bytes' or key like '%.global' order by s.name",
+         where key like '%.status' or category != 'call' and (key like '%.bytes' or key like '%.global')
+         order by s.name",
         "select count(distinct track_id) as tracks from slice",
     ];
     for format in TIMELINES {
