@@ -76,6 +76,16 @@ export interface ProcessRow {
   };
 }
 
+export interface RankRow {
+  rank: number;
+  host: string;
+  wall_ns: number;
+  launches: number;
+  kernel_ns: Maybe;
+  transfer_ns: Maybe;
+  waiting_ns: number;
+}
+
 export interface DeviceStack {
   name: string;
   count: number;
@@ -88,8 +98,9 @@ export interface CallSite {
   site: Frame;
   name: string;
   count: number;
-  timed: number;
+  commands: number;
   total_ns: Maybe;
+  estimated: boolean;
   host_ns: number;
   errors: number;
   allocated_bytes: number;
@@ -113,8 +124,12 @@ export interface Summary {
   calls: { name: string; count: number; errors: number; total_ns: number }[];
   errors: { name: string; status: string | null; in_command: boolean; count: number }[];
   processes: ProcessRow[];
-  device_stacks?: DeviceStack[];
-  call_sites?: CallSite[];
+  device_stacks: DeviceStack[];
+  call_sites: CallSite[];
+  ranks: RankRow[];
+  /** With several ranks or hosts: how even they are, and how well their clocks agree. */
+  verdict: string | null;
+  alignment: string | null;
 }
 
 export interface Finding {

@@ -52,12 +52,11 @@ export class Painter {
   private readonly leader: Float64Array;
   private readonly lead: Float32Array;
 
-  /** With `sketchOnly`, it draws no text and asks for nothing. */
   constructor(
     private readonly context: CanvasRenderingContext2D,
     private readonly span: Span,
     private readonly labels: Label[],
-    private readonly sketchOnly = false,
+    private readonly style: { sketchOnly?: boolean; bare?: boolean } = {},
   ) {
     const columns = Math.ceil(span.width) + 1;
     this.scale = span.width / (span.to - span.from);
@@ -76,7 +75,7 @@ export class Painter {
     for (const block of tracks.flatMap((track) => track.within(span.from, span.to))) {
       const { cover, values, count } = block.piece;
       const bin = ((block.end - block.start) * scale) / cover.length;
-      const wantsSlices = !this.sketchOnly && (bin > WIDEST_BIN || count <= FEW);
+      const wantsSlices = !this.style.sketchOnly && (bin > WIDEST_BIN || count <= FEW);
       if (wantsSlices && !block.leftOut) this.needed.push(block);
       if (wantsSlices && block.leftOut && bin > 2 * WIDEST_BIN) coarse.push(block);
       if (wantsSlices && block.slices) {
@@ -147,24 +146,26 @@ export class Painter {
     ns: number,
   ) {
     const { context } = this;
-    const { colour, text } = this.labels[number];
+    const { colour, text: name } = this.labels[number];
     const width = right - left - (right - left > 4 ? 0.75 : 0);
     const isDimmed = this.matches && !this.matches[number];
     context.globalAlpha = isDimmed ? DIMMED : 1;
     context.fillStyle = colour;
-    if (width < 24) return context.fillRect(left, top + 1, width, height - 2);
+    if (width < 24 || this.style.bare) return context.fillRect(left, top + 1, width, height - 2);
     context.beginPath();
     context.roundRect(left, top + 1, width, height - 2, 3);
     context.fill();
     const [x, y] = [Math.max(left, 0) + 5, top + height / 2 + 0.5];
-    const [room, whole] = [right - x - 5, this.measure(text)];
+    const room = right - x - 5;
+    const text = this.measure(name) <= room ? name : name.replace(/^cl(Enqueue)?(?=[A-Z])/, "");
+    const whole = this.measure(text);
     const letters = Math.floor((room / whole) * text.length) - 2;
     context.globalAlpha = 1;
     context.fillStyle = isDimmed ? ink.muted : SLICE_TEXT;
     if (whole <= room) context.fillText(text, x, y);
     else if (letters > 1) context.fillText(`${text.slice(0, letters)}…`, x, y, room);
     context.globalAlpha = 0.62;
-    if (whole + 56 < room) context.fillText(duration(ns), x + whole + 7, y);
+    if (whole + 56 < room && text === name) context.fillText(duration(ns), x + whole + 7, y);
   }
 
   private measure(text: string): number {

@@ -120,7 +120,7 @@ export function slicePanel(app: App, slice: Slice): Child {
   ];
   const related = links(app, slice);
   const list = div("", fields([...facts, ...related]));
-  const hasStacks = Boolean(trace.summary.call_sites?.length);
+  const hasStacks = trace.summary.call_sites.length > 0;
   const rest = detail?.then((detail) => {
     list.replaceChildren(
       fields([...facts, ...outcome(slice, detail, call?.time ?? 0), ...related]),

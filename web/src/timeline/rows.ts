@@ -14,6 +14,8 @@ const UNFOLDED = 4;
 export interface Row {
   title: string;
   note: string;
+  /** Written beside an unfolded group, where there is more room. */
+  about?: string;
   /** A group has rows under it. Folded, it shows their commands in one lane. */
   children?: Row[];
   folded?: boolean;
@@ -83,9 +85,10 @@ function deviceRows({ tracks, piece }: Process): Row[] {
       ...(id ? (partsOf.get(id) ?? []) : []).flatMap(group),
     ];
     queuesOn.delete(id);
-    const title = parent ? `Sub-device ${id}` : (name ?? id ?? "Device");
-    const note = compute_units === null ? "" : counted(compute_units, "compute unit");
-    return children.length ? [{ title, note, children, tracks: [] }] : [];
+    const title = `${parent ? "Sub-device" : "Device"} ${id?.replace(/^\D*/, "") ?? ""}`;
+    const units = compute_units !== null && counted(compute_units, "compute unit");
+    const about = [!parent && name, units].filter(Boolean).join(" · ");
+    return children.length ? [{ title, note: "", about, children, tracks: [] }] : [];
   };
   const groups = (partsOf.get(null) ?? []).flatMap(group);
   const strays = [...commands.values()].map((tracks) => ({
@@ -104,7 +107,7 @@ function processRows(process: Process): Row[] {
       const peak = most(track.blocks, (block) => most(block.piece.values, Number));
       return { title: "Memory in use", note: `peak ${bytes(peak)}`, tracks: [track], peak };
     });
-  const host = { title: "Host", note: process.piece.host, children: threads, tracks: [] };
+  const host = { title: "Host", note: "", children: threads, tracks: [] };
   return [host, ...deviceRows(process), ...memory];
 }
 
@@ -125,7 +128,8 @@ export class Rows {
     this.lists = processes.map(processRows);
     const group = ({ name, piece, number }: Process): Row => ({
       title: name,
-      note: `${piece.host} · ${piece.command.join(" ")}`,
+      note: piece.host,
+about: `${piece.command.join(" ")} · process ${piece.pid}`,
       children: this.lists[number],
       folded: number > 0 && processes.length > UNFOLDED,
       tracks: [],

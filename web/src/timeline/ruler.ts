@@ -1,6 +1,7 @@
 // The scale above the rows, and the map of the whole run above that.
 
 import type { Trace } from "../data/trace";
+import type { Block } from "../data/tracks";
 import { roundStep } from "../numbers";
 import { ink } from "../theme";
 import { duration, moment } from "../units";
@@ -11,6 +12,8 @@ import type { Viewport } from "./viewport";
 export const RULER_HEIGHT = 26;
 export const MAP_HEIGHT = 40;
 const TICK_PIXELS = 95;
+/** With more tracks than this, the map makes do with their sketches. */
+const MOST_TRACKS = 24;
 
 /** Far into a run, ticks are written as offsets from a `base`, which keeps them short. */
 export function ticks({ from, to, scale }: Viewport) {
@@ -52,16 +55,18 @@ export function drawRuler(canvas: HTMLCanvasElement, viewport: Viewport, range?:
 
 export class Minimap {
   readonly canvas = document.createElement("canvas");
-  /** The run does not change, so it is drawn once for a size and a theme. */
+  /** The blocks that its picture is drawn from, or would be. */
+  needed: Block[] = [];
+  /** The run does not change, so it is drawn anew only for a size, a theme or more detail. */
   private readonly picture = document.createElement("canvas");
   private drawnFor = "";
 
   constructor(private readonly trace: Trace) {}
 
   draw({ from, to, width, end }: Viewport) {
-    const key = `${width} ${devicePixelRatio} ${ink.surface}`;
-    if (this.drawnFor !== key) this.drawPicture(width);
-    this.drawnFor = key;
+    const key = () => `${width} ${devicePixelRatio} ${ink.surface} ${this.needed.every((block) => block.slices)}`;
+    if (this.drawnFor !== key()) this.drawPicture(width);
+    this.drawnFor = key();
     const context = contextOf(this.canvas, width, MAP_HEIGHT);
     context.drawImage(this.picture, 0, 0, width, MAP_HEIGHT);
     const left = Math.min(width - 3, (from / end) * width);
@@ -77,13 +82,12 @@ export class Minimap {
   private drawPicture(width: number) {
     const { trace } = this;
     const context = contextOf(this.picture, width, MAP_HEIGHT);
-    const painter = new Painter(context, { from: 0, to: trace.end, width }, trace.labels, true);
+    const tracks = trace.tracks();
+    const style = { bare: true, sketchOnly: tracks.length > MOST_TRACKS };
+    const painter = new Painter(context, { from: 0, to: trace.end, width }, trace.labels, style);
     ["calls", "commands"].forEach((kind, i) => {
-      painter.paint(
-        trace.tracks().filter((track) => track.kind === kind),
-        6 + 14 * i,
-        14,
-      );
+      painter.paint(tracks.filter((track) => track.kind === kind), 6 + 14 * i, 14);
     });
+    this.needed = painter.needed;
   }
 }

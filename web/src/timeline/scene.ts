@@ -43,6 +43,8 @@ export function drawScene(context: Context, scene: Scene) {
     if (row.children) context.fillRect(0, top, viewport.width, height);
     context.fillStyle = ink.line;
     context.fillRect(0, top + height - 1, viewport.width, 1);
+    context.fillStyle = ink.muted;
+    if (row.about && !row.folded) context.fillText(row.about, 10, top + height / 2);
     for (const lane of lanes) painter.paint([lane.track], lane.top, lane.height, row.peak);
   }
   let arrows = 0;

@@ -161,8 +161,8 @@ export class TimelineView {
       matches: this.search?.matches,
       allArrows: this.arrows.checked,
     });
-    trace.want(painter.needed);
     this.minimap.draw(viewport);
+    trace.want([...new Set([...painter.needed, ...this.minimap.needed])]);
     this.base.textContent = drawRuler(this.ruler, viewport, range);
     this.shown.textContent = `${duration(viewport.to - viewport.from)} in view`;
     this.tell(

@@ -111,7 +111,7 @@ async function sourceOf(kernel: Promise<KernelPiece> | undefined, name: string):
 }
 
 function kernelPage(app: App, rank: number): Child {
-  const { kernels, call_sites = [] } = app.trace.summary;
+  const { kernels, call_sites } = app.trace.summary;
   const [row, colour, kernel] = [kernels[rank], kernelColour(rank), app.trace.kernel(rank)];
   const sites = call_sites.filter((site) => site.name === row.name);
   const find = () => app.timeline().find(`"${row.name}"`);

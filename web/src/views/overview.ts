@@ -5,12 +5,11 @@ import { isLeftOut, LEFT_OUT } from "../data/pieces";
 import type { DeviceRow } from "../data/types";
 import { type Child, div, h, later, link, span } from "../dom";
 import { sum } from "../numbers";
-import { bytes, count, counted, duration, share } from "../units";
+import { bytes, count, counted, duration, share, words } from "../units";
 import { card, hostParts, legend, nothing, notice, stackedBar, tiles } from "../widgets/parts";
 import { figure, table, text } from "../widgets/table";
 import { findingLine } from "./findings";
 import { kernelTable } from "./kernels";
-import { imbalance } from "./processes";
 import { commandColour, siteTable } from "./sites";
 import { callTable, transferTable } from "./tables";
 
@@ -67,7 +66,7 @@ export function overview(app: App): Child {
         : findings.slice(0, 4).map((finding) => findingLine(app, finding)),
     );
   const timed = summary.kernels.filter((row) => row.total_ns !== null);
-  const sites = summary.call_sites?.filter((site) => site.total_ns) ?? [];
+  const sites = summary.call_sites.filter((site) => site.commands > 0);
   return [
     card(
       "Where the time went",
@@ -80,7 +79,7 @@ export function overview(app: App): Child {
           "p",
           { class: "muted" },
           `Summed over ${count(summary.processes.length)} processes. `,
-          imbalance(summary),
+          summary.verdict && `${words(summary.verdict)}.`,
           " ",
           all("processes", "Processes"),
         ),

@@ -1,73 +1,59 @@
-// Each process or rank beside the others, and how unevenly they were loaded.
+// Each rank and each process beside the others, and how unevenly they were loaded.
 
 import type { App } from "../app";
 import { COLOURS } from "../colours";
 import { processName } from "../data/tracks";
-import type { Summary } from "../data/types";
+import type { ProcessRow, RankRow } from "../data/types";
 import { type Child, h } from "../dom";
-import { groupBy, most, sum } from "../numbers";
-import { bytes, duration, share } from "../units";
-import { card, hostParts, legend, stackedBar } from "../widgets/parts";
+import { most } from "../numbers";
+import { bytes, count, duration, words } from "../units";
+import { card, hostParts, legend, notice, stackedBar } from "../widgets/parts";
 import { figure, table, text } from "../widgets/table";
 
-function loads({ processes, devices }: Summary) {
-  const byPid = groupBy(devices, (device) => `${device.pid} ${device.wall_ns}`);
-  return processes.map((process) => {
-    const wall = process.end_ns - process.start_ns;
-    const used = (byPid.get(`${process.pid} ${wall}`) ?? []).filter(
-      (device) => device.commands > 0,
-    );
-    const isKnown = used.every((device) => device.busy_ns !== null);
-    const busy = isKnown ? sum(used, (device) => device.busy_ns) : null;
-    return { ...process, name: processName(process), wall, busy };
-  });
-}
-
-export function imbalance(summary: Summary): string {
-  const rows = loads(summary);
-  const [highest, mean] = [
-    most(rows, (row) => row.busy),
-    sum(rows, (row) => row.busy) / rows.length,
-  ];
-  const busiest = rows.find((row) => row.busy === highest);
-  if (!busiest || highest === 0 || rows.some((row) => row.busy === null)) return "";
-  return `${busiest.name} kept its devices busiest: ${duration(highest)}, ${share(highest - mean, mean)} above the mean.`;
+function rankTable(app: App): Child {
+  const { ranks, processes } = app.trace.summary;
+  const open = ({ rank }: RankRow) => {
+    const own = processes.find((process) => process.rank === rank);
+    if (own) app.timeline().showProcess(own);
+  };
+  return table<RankRow>(
+    ranks,
+    [
+      text("Rank", (row) => row.rank),
+      text("Host", (row) => row.host),
+      figure("Kernels", (row) => row.kernel_ns, duration, () => COLOURS.kernel),
+      figure("Transfers", (row) => row.transfer_ns, duration),
+      figure("Waiting", (row) => row.waiting_ns, duration),
+      figure("Launches", (row) => row.launches, count),
+      figure("Wall time", (row) => row.wall_ns, duration),
+    ],
+    { sort: "Kernels", open, limit: 16, filter: (row) => `${row.rank} ${row.host}` },
+  );
 }
 
 export function processes(app: App): Child {
-  const { summary } = app.trace;
-  const rows = loads(summary);
-  const longest = most(rows, (row) => row.wall);
-  const list = table(
-    rows,
+  const { processes, verdict, alignment, host_time } = app.trace.summary;
+  const wall = (row: ProcessRow) => row.end_ns - row.start_ns;
+  const longest = most(processes, wall);
+  const list = table<ProcessRow>(
+    processes,
     [
-      text("Process", (row) => row.name),
+      text("Process", processName),
       text("Host", (row) => row.host),
-      figure(
-        "Device time",
-        (row) => row.busy,
-        duration,
-        () => COLOURS.kernel,
-      ),
-      figure("Wall time", (row) => row.wall, duration),
-      text(
-        "Where it went",
-        (row) => row.wall,
-        (row) => stackedBar(hostParts(row.host_time), longest),
-      ),
+      text("Command", (row) => row.command.join(" ")),
+      text("Where its time went", wall, (row) => stackedBar(hostParts(row.host_time), longest)),
+      figure("Wall time", wall, duration),
       figure("Peak memory", (row) => row.memory.peak_bytes, bytes),
     ],
     {
       open: (row) => app.timeline().showProcess(row),
-      filter: (row) => `${row.name} ${row.host} ${row.pid}`,
+      filter: (row) => `${processName(row)} ${row.host} ${row.pid}`,
     },
   );
-  const headline = h("h1", {}, imbalance(summary));
-  return card(
-    "Processes",
-    "click one to see it on the timeline",
-    headline,
-    list,
-    legend(hostParts(summary.host_time)),
-  );
+  const hint = "click one to see it on the timeline";
+  return [
+    verdict && card("Imbalance", hint, h("h1", {}, `${words(verdict)}.`), rankTable(app)),
+    alignment && notice("note", `Clocks: ${alignment}.`),
+    card("Processes", hint, legend(hostParts(host_time)), list),
+  ];
 }

@@ -32,7 +32,7 @@ export function siteTable(
       figure(
         "Device time",
         (row) => row.total_ns,
-        orNone(duration),
+        (ns, row) => (row.commands ? (row.estimated ? "≈ " : "") + duration(ns) : span("muted", "–")),
         (row) => colour(row.name),
       ),
       full && figure("In the call", (row) => row.host_ns, duration),
@@ -51,7 +51,7 @@ export function commandColour({ trace }: App) {
 }
 
 export function sites(app: App): Child {
-  const { call_sites = [], device_stacks = [] } = app.trace.summary;
+  const { call_sites, device_stacks } = app.trace.summary;
   if (call_sites.length + device_stacks.length === 0) {
     return card(
       "Call sites",

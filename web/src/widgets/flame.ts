@@ -1,7 +1,7 @@
 // Device time by the stack that enqueued it: callers above, and the kernel or transfer at the tip.
 
-import { softColour } from "../colours";
-import type { DeviceStack } from "../data/types";
+import { COLOURS, softColour } from "../colours";
+import type { DeviceStack, Frame } from "../data/types";
 import { type Child, div, fill, h } from "../dom";
 import { counted, duration, share } from "../units";
 import { frameName, framePlace } from "./parts";
@@ -23,12 +23,15 @@ interface Branch {
 
 function tree(stacks: DeviceStack[], tipColour: (name: string) => string): Branch {
   const blank = () => ({ ns: 0, count: 0, children: new Map<string, Branch>() });
-  const root: Branch = { name: "All device time", place: "", colour: "#c6ccd6", ...blank() };
+  const root: Branch = { name: "All device time", place: "", colour: COLOURS.host, ...blank() };
   for (const { stack, name, total_ns, count } of stacks) {
-    const callers = stack.map((frame) => ({
+    // A library without symbols is one box, however many frames it has.
+    const repeats = (frame: Frame, i: number) =>
+      frame.function === null && stack[i + 1]?.function === null && stack[i + 1].module === frame.module;
+    const callers = stack.filter((frame, i) => !repeats(frame, i)).map((frame) => ({
       name: frameName(frame),
-      place: framePlace(frame),
-      colour: softColour(frame.file ?? frame.module ?? ""),
+      place: frame.file ? framePlace(frame) : "",
+      colour: frame.file ? softColour(frame.file) : COLOURS.host,
     }));
     let parent = root;
     root.ns += total_ns;

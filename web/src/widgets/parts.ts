@@ -4,7 +4,7 @@ import { COLOURS } from "../colours";
 import type { Frame, HostTime, Stack } from "../data/types";
 import { type Child, div, h, span } from "../dom";
 import { sum } from "../numbers";
-import { duration, share } from "../units";
+import { counted, duration, share } from "../units";
 import { tip } from "./tooltip";
 
 export function card(title: string, aside: Child, ...body: Child[]): HTMLElement {
@@ -84,22 +84,23 @@ const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
 export const frameName = (frame: Frame) => frame.function ?? baseName(frame.module ?? "?");
 
-/** `solver.py:41`, or `app+0x11a4` where there is no line. */
-export function framePlace({ file, line, module, address }: Frame): string {
+/** `solver.py:41`, or `app+0x11a4` where there is no line. Beside its name, "app" is said once. */
+export function framePlace(frame: Frame, besideName = false): string {
+  const { file, line, module, address } = frame;
   if (file) return line === null ? baseName(file) : `${baseName(file)}:${line}`;
-  return baseName(module ?? "") + (address ? `+0x${address.toString(16)}` : "");
+  const where = besideName && frame.function === null ? "" : baseName(module ?? "");
+  return where + (address ? `+0x${address.toString(16)}` : "");
 }
 
-export function stackList({ frames, site }: Stack): HTMLElement {
-  const item = (frame: Frame, i: number) =>
-    h(
-      "li",
-      {
-        class: i === site ? "site" : site !== null && i < site && "muted",
-        title: frame.file ?? false,
-      },
-      span("clip", frameName(frame)),
-      span("place", framePlace(frame)),
-    );
-  return h("ol", { class: "stack" }, frames.map(item));
+/** Opens at the user's own frame. Those inside it, a binding's or a library's, are folded. */
+export function stackList({ frames, site }: Stack): Child {
+  const item = (frame: Frame) => {
+    const isSite = site !== null && frame === frames[site];
+    const attributes = { class: isSite && "site", title: frame.file ?? frame.module ?? false };
+    return h("li", attributes, span("clip", frameName(frame)), span("clip place", framePlace(frame, true)));
+  };
+  const list = (frames: Frame[]) => h("ol", { class: "stack" }, frames.map(item));
+  const inner = frames.slice(0, site ?? 0);
+  const title = h("summary", {}, `${counted(inner.length, "frame")} in libraries`);
+  return [inner.length > 0 && h("details", { class: "muted" }, title, list(inner)), list(frames.slice(inner.length))];
 }
