@@ -1,1 +1,8 @@
-# What the tests under `page` need.
+# What the tests under `page` need: a browser, and the scenes in web/test that drive it.
+install_packages chromium
+command -v npm >/dev/null || install_packages nodejs npm
+if ! cmp -s web/package-lock.json web/node_modules/installed.json; then
+  (cd web && npm ci --ignore-scripts --loglevel=error)
+  cp web/package-lock.json web/node_modules/installed.json
+fi
+(cd web && node build.js --tests)

@@ -56,7 +56,7 @@ export class Trace {
     const tracks = this.tracks();
     this.end = Math.max(
       1000,
- summary.wall_ns,
+      summary.wall_ns,
       most(tracks, (track) => most(track.blocks, (block) => block.end)),
       most(timeline.processes, (process) => process.end_ns - process.origin_ns),
     );

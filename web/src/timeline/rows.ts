@@ -129,7 +129,7 @@ export class Rows {
     const group = ({ name, piece, number }: Process): Row => ({
       title: name,
       note: piece.host,
-about: `${piece.command.join(" ")} · process ${piece.pid}`,
+      about: `${piece.command.join(" ")} · process ${piece.pid}`,
       children: this.lists[number],
       folded: number > 0 && processes.length > UNFOLDED,
       tracks: [],

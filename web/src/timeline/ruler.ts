@@ -64,7 +64,8 @@ export class Minimap {
   constructor(private readonly trace: Trace) {}
 
   draw({ from, to, width, end }: Viewport) {
-    const key = () => `${width} ${devicePixelRatio} ${ink.surface} ${this.needed.every((block) => block.slices)}`;
+    const key = () =>
+      `${width} ${devicePixelRatio} ${ink.surface} ${this.needed.every((block) => block.slices)}`;
     if (this.drawnFor !== key()) this.drawPicture(width);
     this.drawnFor = key();
     const context = contextOf(this.canvas, width, MAP_HEIGHT);
@@ -86,7 +87,11 @@ export class Minimap {
     const style = { bare: true, sketchOnly: tracks.length > MOST_TRACKS };
     const painter = new Painter(context, { from: 0, to: trace.end, width }, trace.labels, style);
     ["calls", "commands"].forEach((kind, i) => {
-      painter.paint(tracks.filter((track) => track.kind === kind), 6 + 14 * i, 14);
+      painter.paint(
+        tracks.filter((track) => track.kind === kind),
+        6 + 14 * i,
+        14,
+      );
     });
     this.needed = painter.needed;
   }

@@ -21,7 +21,12 @@ function rankTable(app: App): Child {
     [
       text("Rank", (row) => row.rank),
       text("Host", (row) => row.host),
-      figure("Kernels", (row) => row.kernel_ns, duration, () => COLOURS.kernel),
+      figure(
+        "Kernels",
+        (row) => row.kernel_ns,
+        duration,
+        () => COLOURS.kernel,
+      ),
       figure("Transfers", (row) => row.transfer_ns, duration),
       figure("Waiting", (row) => row.waiting_ns, duration),
       figure("Launches", (row) => row.launches, count),

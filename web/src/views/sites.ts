@@ -32,7 +32,8 @@ export function siteTable(
       figure(
         "Device time",
         (row) => row.total_ns,
-        (ns, row) => (row.commands ? (row.estimated ? "≈ " : "") + duration(ns) : span("muted", "–")),
+        (ns, row) =>
+          row.commands ? (row.estimated ? "≈ " : "") + duration(ns) : span("muted", "–"),
         (row) => colour(row.name),
       ),
       full && figure("In the call", (row) => row.host_ns, duration),

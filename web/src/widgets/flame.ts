@@ -27,12 +27,16 @@ function tree(stacks: DeviceStack[], tipColour: (name: string) => string): Branc
   for (const { stack, name, total_ns, count } of stacks) {
     // A library without symbols is one box, however many frames it has.
     const repeats = (frame: Frame, i: number) =>
-      frame.function === null && stack[i + 1]?.function === null && stack[i + 1].module === frame.module;
-    const callers = stack.filter((frame, i) => !repeats(frame, i)).map((frame) => ({
-      name: frameName(frame),
-      place: frame.file ? framePlace(frame) : "",
-      colour: frame.file ? softColour(frame.file) : COLOURS.host,
-    }));
+      frame.function === null &&
+      stack[i + 1]?.function === null &&
+      stack[i + 1].module === frame.module;
+    const callers = stack
+      .filter((frame, i) => !repeats(frame, i))
+      .map((frame) => ({
+        name: frameName(frame),
+        place: frame.file ? framePlace(frame) : "",
+        colour: frame.file ? softColour(frame.file) : COLOURS.host,
+      }));
     let parent = root;
     root.ns += total_ns;
     root.count += count;

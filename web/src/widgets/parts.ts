@@ -97,10 +97,18 @@ export function stackList({ frames, site }: Stack): Child {
   const item = (frame: Frame) => {
     const isSite = site !== null && frame === frames[site];
     const attributes = { class: isSite && "site", title: frame.file ?? frame.module ?? false };
-    return h("li", attributes, span("clip", frameName(frame)), span("clip place", framePlace(frame, true)));
+    return h(
+      "li",
+      attributes,
+      span("clip", frameName(frame)),
+      span("clip place", framePlace(frame, true)),
+    );
   };
   const list = (frames: Frame[]) => h("ol", { class: "stack" }, frames.map(item));
   const inner = frames.slice(0, site ?? 0);
   const title = h("summary", {}, `${counted(inner.length, "frame")} in libraries`);
-  return [inner.length > 0 && h("details", { class: "muted" }, title, list(inner)), list(frames.slice(inner.length))];
+  return [
+    inner.length > 0 && h("details", { class: "muted" }, title, list(inner)),
+    list(frames.slice(inner.length)),
+  ];
 }

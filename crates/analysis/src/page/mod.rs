@@ -162,7 +162,8 @@ impl Timeline {
     }
 }
 
-/// Zero is when the run began on each host, as in the listing of calls.
+/// Zero is when the run began, as in the listing of calls. Hosts are lined up by their wall clocks;
+/// one whose clock is unknown counts from its own start.
 fn set_origins(trace: &Trace, processes: &mut [ProcessTracks]) {
     let mut launched = FxHashMap::<&str, u64>::default();
     for run in trace.runs.iter().filter(|run| run.start_ns != 0) {
@@ -175,5 +176,13 @@ fn set_origins(trace: &Trace, processes: &mut [ProcessTracks]) {
         let origin = origins.entry(process.host.clone()).or_insert(u64::MAX);
         *origin = process.origin_ns.min(*began_ns).min(*origin);
     }
-    processes.iter_mut().for_each(|process| process.origin_ns = origins[&process.host]);
+    let known = processes.iter().rev().filter(|process| process.epoch_offset_ns != 0);
+    let offsets: FxHashMap<_, _> = known.map(|p| (p.host.clone(), p.epoch_offset_ns)).collect();
+    let began = |host: &String| offsets.get(host)?.checked_add(origins[host]);
+    let earliest = origins.keys().filter_map(began).min();
+    for process in processes {
+        let later_by = began(&process.host).zip(earliest).map_or(0, |(own, first)| own - first);
+        let own = origins[&process.host];
+        process.origin_ns = own.checked_sub(later_by).unwrap_or(own);
+    }
 }

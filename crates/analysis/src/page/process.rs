@@ -43,6 +43,8 @@ pub struct ProcessTracks {
     #[serde(skip)]
     pub(super) started: (u64, u32),
     #[serde(skip)]
+    pub(super) epoch_offset_ns: u64,
+    #[serde(skip)]
     pub(super) log: PathBuf,
     #[serde(skip)]
     pub(super) commands: Commands,
@@ -97,6 +99,7 @@ impl ProcessTracks {
             allocations,
             tracks,
             started: (started_ns.or(first_ns).unwrap_or(end_ns), process.image),
+            epoch_offset_ns: info.epoch_offset_ns,
             log: log.into(),
             sources: sources.flat_map(|program| program.code).collect(),
             commands,

@@ -8,7 +8,7 @@ mod file;
 
 pub use file::{File, file};
 
-use crate::summary::{headline, notes};
+use crate::summary::{headline, notes, ranks};
 use clscope_analysis::Trace;
 use clscope_analysis::findings::{self, Findings};
 use clscope_analysis::page::{BlockId, Timeline};
@@ -81,6 +81,8 @@ impl Site {
             headline: String,
             incompleteness: Vec<String>,
             caveats: Vec<String>,
+            verdict: Option<String>,
+            alignment: Option<String>,
         }
         let piece = self.summary.get_or_init(|| {
             let summary = &Summary::of(&self.trace).map_err(|error| error.to_string())?;
@@ -89,6 +91,9 @@ impl Site {
                 headline: headline::of(summary),
                 incompleteness: notes::incompleteness(summary),
                 caveats: notes::caveats(summary),
+                verdict: summary.imbalance.as_ref().map(ranks::verdict),
+                alignment: (summary.imbalance.is_some() || summary.clocks.hosts.len() > 1)
+                    .then(|| ranks::alignment(&summary.clocks)),
             }))
         });
         piece.as_deref().map_err(String::clone)

@@ -1,0 +1,99 @@
+// measure.js CLSCOPE TRACE: how soon the page shows a trace, and how long its frames take.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { browse, type User } from "./browser";
+
+const [clscope, trace] = process.argv.slice(2);
+const say = (what: string, ms: number) =>
+  console.log(`  ${what}: ${ms.toFixed(ms < 100 ? 1 : 0)} ms`);
+
+async function timed(what: string, work: () => Promise<unknown> | void) {
+  const began = performance.now();
+  await work();
+  say(what, performance.now() - began);
+}
+
+/** Zooms from the whole run to a few microseconds and back, at three places, a notch a frame. */
+function zoom(canvas: HTMLElement): Promise<{ scripts: number[]; intervals: number[] }> {
+  const { left, top, width } = canvas.getBoundingClientRect();
+  const notches = [0.3, 0.55, 0.8].flatMap((part) =>
+    Array.from({ length: 160 }, (_, i) => ({
+      clientX: left + width * part,
+      deltaY: i < 80 ? -60 : 60,
+    })),
+  );
+  const [scripts, intervals] = [[] as number[], [] as number[]];
+  const request = window.requestAnimationFrame.bind(window);
+  window.requestAnimationFrame = (draw) =>
+    request((now) => {
+      const began = performance.now();
+      draw(now);
+      scripts.push(performance.now() - began);
+    });
+  return new Promise((resolve) => {
+    const step = (last: number) => (now: number) => {
+      if (last) intervals.push(now - last);
+      const notch = notches.shift();
+      if (!notch) return resolve({ scripts, intervals });
+      canvas.dispatchEvent(
+        new WheelEvent("wheel", { ...notch, clientY: top + 40, cancelable: true }),
+      );
+      request(step(now));
+    };
+    request(step(0));
+  });
+}
+
+async function explore(user: User) {
+  await user.page.evaluate(() => (location.hash = "findings"));
+  await timed("then the findings", () => user.card("Findings").waitFor());
+  await user.tab("Timeline");
+  await user.settled();
+  for (const [name, times] of Object.entries(await user.canvas.evaluate(zoom))) {
+    const at = (part: number) =>
+      times.sort((a, b) => a - b)[Math.floor(part * (times.length - 1))].toFixed(1);
+    const what = name === "scripts" ? "drawing a frame" : "from frame to frame";
+    console.log(`  ${what}: median ${at(0.5)}, 99% ${at(0.99)}, longest ${at(1)} ms`);
+  }
+  await user.page.getByPlaceholder("Search names").fill("cl");
+  await timed("arguments of the last call", async () => {
+    await user.page.keyboard.press("Shift+Enter");
+    await user.panel.locator("[aria-label=Arguments], .notice").waitFor();
+  });
+}
+
+const drawn = (user: User) => user.page.waitForSelector("canvas[data-to]");
+
+console.log("clscope view");
+await browse({}, async (user, open) => {
+  const began = performance.now();
+  const server = spawn(clscope, ["view", "--no-open", trace], {
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  try {
+    await open(`${String(await once(server.stdout, "data")).trim()}#timeline`);
+    await drawn(user);
+    say("from starting the command to the timeline", performance.now() - began);
+    await explore(user);
+  } finally {
+    server.kill();
+  }
+});
+
+console.log("clscope report --html");
+const folder = mkdtempSync(`${tmpdir()}/clscope-`);
+const file = `${folder}/page.html`;
+await timed(
+  "writing the file",
+  () => void execFileSync(clscope, ["report", trace, "--html", file]),
+);
+console.log(`  its size: ${statSync(file).size} bytes`);
+await browse({}, async (user, open) => {
+  await timed("from opening it to the timeline", () =>
+    open(`file://${file}#timeline`).then(() => drawn(user)),
+  );
+  await explore(user);
+}).finally(() => rmSync(folder, { recursive: true }));

@@ -1,0 +1,15 @@
+// run.js SCENE ADDRESS FACTS: plays a scene for the tests in crates/clscope/tests/e2e/page, which
+// record the traces. FACTS is a file of what the command line says of the same trace.
+
+import { readFileSync } from "node:fs";
+import { browse } from "./browser";
+import type { Facts, Scene } from "./facts";
+import * as timeline from "./timeline";
+import * as views from "./views";
+
+const [name, address, facts] = process.argv.slice(2);
+const scenes: Record<string, Scene> = { ...timeline, ...views };
+await browse({ reducedMotion: "reduce" }, async (user, open) => {
+  await open(address);
+  await scenes[name](user, JSON.parse(readFileSync(facts, "utf8")) as Facts);
+});
