@@ -85,7 +85,7 @@ function deviceRows({ tracks, piece }: Process): Row[] {
       ...(id ? (partsOf.get(id) ?? []) : []).flatMap(group),
     ];
     queuesOn.delete(id);
-    const title = `${parent ? "Sub-device" : "Device"} ${id?.replace(/^\D*/, "") ?? ""}`;
+    const title = `${parent ? "Sub-device" : "Device"} ${id?.replace(/^[^#]*/, "") ?? ""}`;
     const units = compute_units !== null && counted(compute_units, "compute unit");
     const about = [!parent && name, units].filter(Boolean).join(" · ");
     return children.length ? [{ title, note: "", about, children, tracks: [] }] : [];
