@@ -16,6 +16,7 @@ export const COLOURS = {
   device_to_device: "#dfc65c",
   command: "#93c4b9",
   range: "#d6c7a4",
+  mark: "#ee9455",
   host: "#c6ccd6",
   latency: "#e6a890",
 } satisfies Record<LabelKind, string>;

@@ -10,7 +10,7 @@ import { kernels } from "./views/kernels";
 import { overview } from "./views/overview";
 import { processes } from "./views/processes";
 import { sites } from "./views/sites";
-import { calls, memory, transfers } from "./views/tables";
+import { calls, memory, ranges, transfers } from "./views/tables";
 import { tooltip } from "./widgets/tooltip";
 
 type Tab = [route: string, title: string, view?: (app: App, rest: string) => Child];
@@ -22,6 +22,7 @@ const TABS: Tab[] = [
   ["kernels", "Kernels", kernels],
   ["transfers", "Transfers", transfers],
   ["calls", "Calls", calls],
+  ["ranges", "Ranges", ranges],
   ["memory", "Memory", memory],
   ["sites", "Call sites", sites],
   ["processes", "Processes", processes],
@@ -48,7 +49,11 @@ function start(trace: Trace, root: HTMLElement) {
   const { summary } = trace;
   const command = summary.command.join(" ");
   document.title = `${command} · clscope`;
-  const tabs = TABS.filter(([route]) => route !== "processes" || summary.processes.length > 1);
+  const lacks: Record<string, boolean> = {
+    processes: summary.processes.length < 2,
+    ranges: summary.ranges.length + summary.marks.length === 0,
+  };
+  const tabs = TABS.filter(([route]) => !lacks[route]);
   const links = tabs.map(([route, title]) => h("a", { href: `#${route}` }, title));
   const main = h("main");
   let timeline: TimelineView | undefined;

@@ -7,7 +7,7 @@ import type { Scene } from "./facts";
 
 export const slowestKernel: Scene = async (user, { report, source }) => {
   const [slowest] = report.kernels;
-  const line = `page_heat.py:${1 + source.findIndex((line) => line.includes(`["${slowest.name}"]`))}`;
+  const line = `page_heat.py:${1 + source.findIndex((line) => line.includes(`["${slowest.name}"](`))}`;
   const [top] = await user.rows(user.card("Kernels"));
   assert.deepEqual(top.slice(0, 2), [slowest.name, duration(slowest.total_ns)]);
   await user.card("Kernels").locator("tbody tr").first().click();
@@ -26,8 +26,25 @@ export const slowestKernel: Scene = async (user, { report, source }) => {
 
   assert.equal(nanoseconds((await user.selection(slowest.name)).Duration), slowest.max_ns);
   const site = user.card("Stack").locator(".site .place");
-  if (slowest.name !== "diffuse") assert.equal(await site.innerText(), line);
-  else assert.match(await site.innerText(), /^page_heat\.py:\d+$/);
+  assert.equal(await site.innerText(), line);
+
+  await user.tab("Ranges");
+  const ranges = await user.rows(user.card("Ranges"));
+  assert.deepEqual(ranges.map(([name, , number]) => `${number} ${name}`).sort(), [
+    "1 set up",
+    "3 measure",
+    "3 plate",
+    "3 solve",
+  ]);
+  await user.card("Ranges").getByText("set up").click();
+  await user.page.keyboard.press("Enter");
+  const setUp = report.ranges.find((range) => range.name === "set up")!;
+  assert.equal(nanoseconds((await user.selection("set up")).Duration), setUp.host_ns);
+  await user.find("kind:mark");
+  assert.deepEqual(
+    [(await user.selection("measured")).Duration, await user.matches()],
+    ["0 ns", "3 matches"],
+  );
 
   await user.tab("Call sites");
   const frames = user.card("Flame graph").locator(".flame > div");

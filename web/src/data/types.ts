@@ -76,6 +76,14 @@ export interface ProcessRow {
   };
 }
 
+export interface RangeRow {
+  name: string;
+  count: number;
+  host_ns: number;
+  commands: number;
+  device_ns: Maybe;
+}
+
 export interface RankRow {
   rank: number;
   host: string;
@@ -126,6 +134,8 @@ export interface Summary {
   processes: ProcessRow[];
   device_stacks: DeviceStack[];
   call_sites: CallSite[];
+  ranges: RangeRow[];
+  marks: { name: string; count: number }[];
   ranks: RankRow[];
   /** With several ranks or hosts: how even they are, and how well their clocks agree. */
   verdict: string | null;
@@ -183,6 +193,7 @@ export type LabelKind =
   | "device_to_device"
   | "command"
   | "range"
+  | "mark"
   | "host"
   | "latency";
 

@@ -79,6 +79,7 @@ export class Painter {
       if (wantsSlices && !block.leftOut) this.needed.push(block);
       if (wantsSlices && block.leftOut && bin > 2 * WIDEST_BIN) coarse.push(block);
       if (wantsSlices && block.slices) {
+        if (block.track.kind === "ranges") this.marks(block.slices, top + height / 2);
         this.slices(block.slices, top, height, add);
         continue;
       }
@@ -134,6 +135,23 @@ export class Painter {
           end[i] - start[i],
         );
       }
+    }
+  }
+
+  /** Instants are diamonds, where there is room for one. */
+  private marks(slices: Slices, y: number) {
+    const { context, span } = this;
+    let free = -Infinity;
+    for (let [i, last] = slices.within(span.from, span.to); i < last; i++) {
+      const [x, label] = [
+        Math.floor((slices.start[i] - span.from) * this.scale) + 0.5,
+        slices.value[i],
+      ];
+      if (this.labels[label].kind !== "mark" || x < free) continue;
+      free = x + 6;
+      context.globalAlpha = this.matches && !this.matches[label] ? DIMMED : 1;
+      context.fillStyle = this.labels[label].colour;
+      context.fill(new Path2D(`M${x} ${y - 6}l5 6l-5 6l-5 -6z`));
     }
   }
 

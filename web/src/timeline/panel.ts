@@ -15,7 +15,7 @@ import type { Range } from "./scene";
 const KINDS = {
   calls: "Call",
   commands: "Command",
-  ranges: "Range",
+  ranges: "Marker",
   memory: "Memory",
   path: "Step of the critical path",
 };
@@ -39,7 +39,7 @@ function where({ track }: Place): [string, Child][] {
   return [
     [
       "Thread",
-      piece.tid !== undefined && `${piece.tid} ${process.piece.thread_names[piece.tid] ?? ""}`,
+      Boolean(piece.tid) && `${piece.tid} ${process.piece.thread_names[piece.tid ?? 0] ?? ""}`,
     ],
     ["Queue", queue && `${queue.id} on ${queue.device ?? "an unknown device"}`],
   ];

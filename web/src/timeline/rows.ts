@@ -47,7 +47,7 @@ function threadRows({ tracks, piece }: Process): Row[] {
   return [...groupBy(own, (track) => track.piece.tid ?? 0)].flatMap(([tid, tracks]) => {
     const of = (kind: string) => tracks.filter((track) => track.kind === kind).sort(byLane);
     const [ranges, calls, name] = [of("ranges"), of("calls"), piece.thread_names[tid]];
-    const title = tid === piece.pid ? "Main thread" : `Thread ${tid}`;
+    const title = tid === piece.pid ? "Main thread" : tid ? `Thread ${tid}` : "Any thread";
     const rows = [
       { title: "Ranges", note: title, tracks: ranges },
       {

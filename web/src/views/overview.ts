@@ -11,7 +11,7 @@ import { figure, table, text } from "../widgets/table";
 import { findingLine } from "./findings";
 import { kernelTable } from "./kernels";
 import { commandColour, siteTable } from "./sites";
-import { callTable, transferTable } from "./tables";
+import { callTable, rangeTable, transferTable } from "./tables";
 
 const ROWS = 5;
 
@@ -107,6 +107,8 @@ export function overview(app: App): Child {
       card("Transfers", all("transfers", "All transfers"), transferTable(app, true)),
       card("Devices", null, devices(app)),
       card("Calls", all("calls", "All calls"), callTable(app, ROWS)),
+      summary.ranges.length > 0 &&
+        card("Ranges", all("ranges", "All ranges"), rangeTable(app, ROWS)),
       sites.length > 0 &&
         card("Call sites", all("sites", "Flame graph"), siteTable(sites, ROWS, commandColour(app))),
     ),

@@ -1,8 +1,8 @@
-// Transfers, calls and memory.
+// Transfers, calls, marker ranges and memory.
 
 import type { App } from "../app";
-import { COLOURS } from "../colours";
-import type { Summary, Totals } from "../data/types";
+import { COLOURS, softColour } from "../colours";
+import type { RangeRow, Summary, Totals } from "../data/types";
 import { type Child, span } from "../dom";
 import { most, sum } from "../numbers";
 import { bandwidth, bytes, count, duration, moment, words } from "../units";
@@ -10,6 +10,12 @@ import { card, named, nothing, tiles } from "../widgets/parts";
 import { figure, table, text } from "../widgets/table";
 
 type Commands = Totals & { name: string; colour: string; query?: string };
+
+/** Makes a table's rows searchable, there and on the timeline. */
+const byName = (app: App) => ({
+  open: ({ name }: { name: string }) => app.timeline().find(`"${name}"`),
+  filter: ({ name }: { name: string }) => name,
+});
 
 function commandTable(
   title: string,
@@ -73,7 +79,7 @@ export function callTable(app: App, limit?: number): Child {
     labels.find((label) => label.text === name && label.kind !== "failed")?.colour ??
     COLOURS.failed;
   const errors = (number: number | null) => span(number ? "bad" : "muted", count(number));
-  return table(
+  return table<Summary["calls"][0]>(
     summary.calls.slice(0, limit),
     [
       text(
@@ -88,8 +94,7 @@ export function callTable(app: App, limit?: number): Child {
     ],
     {
       sort: "Total",
-      open: (row) => app.timeline().find(`"${row.name}"`),
-      filter: (row) => row.name,
+      ...byName(app),
     },
   );
 }
@@ -112,6 +117,41 @@ export function calls(app: App): Child {
   return [
     errors.length > 0 && card("Errors", null, failures),
     card("Calls", "click a row to find it on the timeline", callTable(app)),
+  ];
+}
+
+export function rangeTable(app: App, limit?: number): Child {
+  const colour = (row: RangeRow) => softColour(row.name);
+  const onDevice = (ns: number | null, row: RangeRow) =>
+    row.commands ? duration(ns) : span("muted", "–");
+  return table<RangeRow>(
+    app.trace.summary.ranges.slice(0, limit),
+    [
+      text(
+        "Range",
+        (row) => row.name,
+        (row) => named(colour(row), row.name),
+      ),
+      figure("Host time", (row) => row.host_ns, duration, colour),
+      figure("Count", (row) => row.count, count),
+      figure("Device time", (row) => row.device_ns, onDevice),
+      limit === undefined && figure("Commands", (row) => row.commands, count),
+    ],
+    { sort: "Host time", ...byName(app) },
+  );
+}
+
+export function ranges(app: App): Child {
+  const { ranges, marks } = app.trace.summary;
+  const instants = table<Summary["marks"][0]>(
+    marks,
+    [text("Mark", (row) => row.name), figure("Count", (row) => row.count, count)],
+    { sort: "Count", ...byName(app) },
+  );
+  return [
+    ranges.length > 0 &&
+      card("Ranges", "device time is that of the commands enqueued in a range", rangeTable(app)),
+    marks.length > 0 && card("Marks", null, instants),
   ];
 }
 

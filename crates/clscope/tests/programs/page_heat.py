@@ -3,6 +3,7 @@
 import sys
 
 import numpy as np
+import nvtx
 import pyopencl as cl
 
 SOURCE = """
@@ -47,10 +48,10 @@ class Solver:
         return buffer, cl.enqueue_copy(self.copies, buffer, plate, is_blocking=False)
 
     def diffuse(self, plate, uploaded):
-        spare, step = self.buffer(SIDE * SIDE), self.kernels["diffuse"]
-        constants = np.int32(SIDE), np.float32(0.25)
+        spare, grid = self.buffer(SIDE * SIDE), (SIDE, SIDE)
+        fixed = np.int32(SIDE), np.float32(0.25)
         for waits in [[uploaded], None, None, None]:
-            step(self.compute, (SIDE, SIDE), None, plate, spare, *constants, wait_for=waits)
+            self.kernels["diffuse"](self.compute, grid, None, plate, spare, *fixed, wait_for=waits)
             plate, spare = spare, plate
         return plate
 
@@ -65,13 +66,18 @@ class Solver:
 
 
 def main(plates, rounds):
-    solver, random = Solver(), np.random.default_rng(1)
-    coming = solver.upload(random.random(SIDE * SIDE, np.float32))
-    for _ in range(plates):
-        plate = solver.diffuse(*coming)
-        solver.radiate(plate, rounds)
+    with nvtx.annotate("set up"):
+        solver, random = Solver(), np.random.default_rng(1)
         coming = solver.upload(random.random(SIDE * SIDE, np.float32))
-        mean = solver.measure(plate)
+    for _ in range(plates):
+        with nvtx.annotate("plate"):
+            with nvtx.annotate("solve"):
+                plate = solver.diffuse(*coming)
+                solver.radiate(plate, rounds)
+            coming = solver.upload(random.random(SIDE * SIDE, np.float32))
+            with nvtx.annotate("measure"):
+                mean = solver.measure(plate)
+            nvtx.mark("measured")
     print(f"mean {mean:.3f}")
 
 
