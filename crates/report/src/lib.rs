@@ -13,3 +13,5 @@ pub mod page;
 pub mod summary;
 pub mod table;
 pub mod units;
+
+pub mod scaling;

@@ -5,9 +5,11 @@ pub mod check;
 pub mod demo;
 pub mod devices;
 pub mod diff;
+pub mod env;
 pub mod export;
 pub mod report;
 pub mod run;
+pub mod scale;
 pub mod view;
 
 use std::time::Duration;
