@@ -10,7 +10,6 @@ mod program;
 mod scope;
 mod signals;
 
-pub use device::DeviceOptions;
 pub use environment::Environment;
 pub use job::is_last;
 pub use options::Recording;
