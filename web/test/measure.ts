@@ -16,6 +16,16 @@ async function timed(what: string, work: () => Promise<unknown> | void) {
   say(what, performance.now() - began);
 }
 
+/** Runs `work`, and gives the CPU time of the page's main thread in it, which a busy machine leaves true. */
+async function cpuMs({ page }: User, work: () => Promise<unknown>): Promise<number> {
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
+  await work();
+  const { metrics } = await session.send("Performance.getMetrics");
+  await session.detach();
+  return 1000 * (metrics.find(({ name }) => name === "TaskDuration")?.value ?? NaN);
+}
+
 /** Zooms from the whole run to a few microseconds and back, at three places, a notch a frame. */
 function zoom(canvas: HTMLElement): Promise<{ scripts: number[]; intervals: number[] }> {
   const { left, top, width } = canvas.getBoundingClientRect();
@@ -52,7 +62,10 @@ async function explore(user: User) {
   await timed("then the findings", () => user.card("Findings").waitFor());
   await user.tab("Timeline");
   await user.settled();
-  for (const [name, times] of Object.entries(await user.canvas.evaluate(zoom))) {
+  let frames = { scripts: [0], intervals: [0] };
+  const zooming = await cpuMs(user, async () => (frames = await user.canvas.evaluate(zoom)));
+  say("CPU time of a frame, on average", zooming / frames.intervals.length);
+  for (const [name, times] of Object.entries(frames)) {
     const at = (part: number) =>
       times.sort((a, b) => a - b)[Math.floor(part * (times.length - 1))].toFixed(1);
     const what = name === "scripts" ? "drawing a frame" : "from frame to frame";
@@ -92,8 +105,7 @@ await timed(
 );
 console.log(`  its size: ${statSync(file).size} bytes`);
 await browse({}, async (user, open) => {
-  await timed("from opening it to the timeline", () =>
-    open(`file://${file}#timeline`).then(() => drawn(user)),
-  );
+  const opening = () => open(`file://${file}#timeline`).then(() => drawn(user));
+  say("its CPU time", await cpuMs(user, () => timed("from opening it to the timeline", opening)));
   await explore(user);
 }).finally(() => rmSync(folder, { recursive: true }));

@@ -353,6 +353,7 @@ export class TimelineView {
 
   /** `from` and `to` are shown if the slice itself is not in the file. */
   showPlace(place: Place, from: number, to: number) {
+    this.select(undefined, undefined, div("contents"));
     this.endSearch();
     if (this.trace.blockOf(place).leftOut) {
       this.viewport.frame(from, to, 20);

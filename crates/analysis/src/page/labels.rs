@@ -29,6 +29,7 @@ pub enum Kind {
     DeviceToDevice,
     Command,
     Range,
+    Mark,
 }
 
 impl Kind {
@@ -82,7 +83,8 @@ impl Labels {
     fn number(&self, mut label: Label) -> u32 {
         let mut numbers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let next = numbers.len();
-        if label.kind == Kind::Range && next >= MOST_RANGE_NAMES && !numbers.contains_key(&label) {
+        let is_marker = matches!(label.kind, Kind::Range | Kind::Mark);
+        if is_marker && next >= MOST_RANGE_NAMES && !numbers.contains_key(&label) {
             label.text = "(too many names to keep)".into();
         }
         *numbers.entry(label).or_insert(next as u32)

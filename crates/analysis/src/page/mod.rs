@@ -4,6 +4,7 @@ mod commands;
 mod details;
 mod labels;
 mod launches;
+mod markers;
 mod memory;
 mod process;
 mod threads;

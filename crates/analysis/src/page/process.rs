@@ -2,6 +2,7 @@
 
 use super::commands::{Collector, Commands};
 use super::labels::{Kind, Labels};
+use super::markers::Markers;
 use super::memory::{Life, Memory};
 use super::threads::Threads;
 use super::track::{Slice, Track};
@@ -68,12 +69,15 @@ impl ProcessTracks {
             thread_names: BTreeMap::new(),
             tracks: Vec::new(),
             commands: Collector::default(),
+            markers: Markers::default(),
             memory: Memory::new(),
         };
         let (world, _) = walk::walk(process, &functions, &mut layout);
-        let Layout { mut tracks, commands, memory, thread_names, last_beat_ns, .. } = layout;
+        let Layout { mut tracks, commands, markers, memory, thread_names, last_beat_ns, .. } =
+            layout;
         let end_ns = world.now_ns.max(last_beat_ns);
         let commands = commands.lay_out(&mut tracks);
+        markers.lay_out(labels, end_ns, &mut tracks);
         let (memory, allocations) = memory.finish(end_ns);
         tracks.extend(memory);
         tracks.iter_mut().for_each(Track::close);
@@ -121,6 +125,7 @@ struct Layout<'a> {
     thread_names: BTreeMap<u32, String>,
     tracks: Vec<Track>,
     commands: Collector,
+    markers: Markers,
     memory: Memory,
 }
 
@@ -184,7 +189,8 @@ impl Observer for Layout<'_> {
         self.commands.settled(command, fate);
     }
 
-    fn note(&mut self, _: &World, note: &Note) {
+    fn note(&mut self, world: &World, note: &Note) {
+        self.markers.note(self.labels, world.now_ns, note);
         if note.kind == NoteKind::Thread && note.tid != 0 {
             self.thread_names.insert(note.tid, text(note.bytes));
         }

@@ -41,7 +41,7 @@ impl Packer<'_> {
     /// Adds pieces in order until one does not fit in `tenths` of the room that is left.
     fn pack(&mut self, names: impl Iterator<Item = String>, tenths: usize) -> Result<bool, String> {
         let room = self.limit.saturating_sub(self.markup.len());
-        let limit = self.markup.len() + room / 10 * tenths;
+        let limit = self.limit - room / 10 * (10 - tenths);
         for name in names {
             if !self.packed.contains(&name)
                 && let Some(json) = self.site.piece(&name)?

@@ -27,13 +27,16 @@ fn the_file_keeps_to_its_limit_and_the_command_says_what_is_left_out() {
 fn bad_input_is_named_and_writes_nothing() {
     let case = Case::on_pocl();
     let recorded = case.record(&[], "true", &[]);
-    recorded.read("report", &["--html", "/no/such/folder/page.html"])
+    recorded
+        .read("report", &["--html", "/no/such/folder/page.html"])
         .assert_status(2)
         .assert_said("cannot write /no/such/folder/page.html");
     case.clscope(&["report", "0.trace", "--html", "page.html", "--html-limit", "lots"])
         .assert_status(2)
         .assert_said("expected a size");
-    case.clscope(&["report", "vendors", "--html", "page.html"]).assert_status(2).assert_said("not a trace");
+    case.clscope(&["report", "vendors", "--html", "page.html"])
+        .assert_status(2)
+        .assert_said("not a trace");
     assert!(!case.path("page.html").exists());
 }
 
@@ -46,7 +49,11 @@ fn a_damaged_log_still_makes_a_page() {
     let intact = fs::read(&log).unwrap();
     for eighth in 0..8 {
         let (mut bytes, at) = (intact.clone(), intact.len() * eighth / 8);
-        if eighth % 2 == 0 { bytes[at..at + 64].fill(0xa5) } else { bytes.truncate(at) }
+        if eighth % 2 == 0 {
+            bytes[at..at + 64].fill(0xa5)
+        } else {
+            bytes.truncate(at)
+        }
         fs::write(&log, bytes).unwrap();
         assert_eq!(recorded.report()["complete"], false);
         write_page(&case, &recorded, &[]).1.assert_said("wrote");

@@ -60,7 +60,9 @@ fn only_a_loopback_name_with_the_token_is_answered() {
     }
 
     let port = socket.split_once(':').unwrap().1;
-    case.clscope(&["view", "0.trace", "--port", port]).assert_status(2).assert_said("another --port");
+    case.clscope(&["view", "0.trace", "--port", port])
+        .assert_status(2)
+        .assert_said("another --port");
     case.clscope(&["view", "vendors"]).assert_status(2).assert_said("not a trace");
 }
 
