@@ -12,3 +12,12 @@ mod page;
 mod stacks;
 
 mod portable;
+
+mod attaching;
+mod command_line;
+mod damage;
+mod drivers;
+mod neighbours;
+mod scope;
+mod selection;
+mod survival;
