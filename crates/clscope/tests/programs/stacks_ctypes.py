@@ -39,7 +39,7 @@ def shapes():
     # Each code object is freed, and the next takes its place.
     for line in range(1000, 1020):
         source = "\n" * (line - 1) + "platforms(here(), None, None)"
-        exec(compile(source, f"made{line}.py", "exec"))
+        exec(compile(source, f"made{line}.py", "exec"))  # noqa: S102
 
 
 def recurse(depth):

@@ -91,7 +91,7 @@ impl Source {
                 })
             }
             _ => {
-                let copies = call.named("flags") & u64::from(cl::CL_MEM_COPY_HOST_PTR) != 0;
+                let copies = call.named("flags") & cl::CL_MEM_COPY_HOST_PTR != 0;
                 let start = call.named(match call.function.class {
                     Class::Create => copies.then_some("host_ptr")?,
                     Class::Command(Work::Memcpy) => "src_ptr",
