@@ -109,6 +109,14 @@ static void plugins(void) {
   }
 }
 
+/* Loads Python when the recording is under way. Arguments: its library, and code to run. */
+static void embedder(void) {
+  rig = rig_with(0);
+  void *python = dlopen(arguments[0], RTLD_NOW | RTLD_GLOBAL);
+  ((void (*)(void))dlsym(python, "Py_Initialize"))();
+  OK(((int (*)(const char *))dlsym(python, "PyRun_SimpleString"))(arguments[1])); // embed
+}
+
 static void forked(void) {
   rig = rig_with(0);
   for (volatile int child = 0; child < 2; child++) {
@@ -156,4 +164,4 @@ static void hang(void) {
 }
 
 SCENES(SCENE(kinds), SCENE(deep), SCENE(unusual), SCENE(plugins), SCENE(forked),
-       SCENE(forks_while_busy), SCENE(hang))
+       SCENE(forks_while_busy), SCENE(embedder), SCENE(hang))

@@ -128,8 +128,8 @@ pub fn look_in(library: Option<&CStr>) {
     let handle = library.map_or(libc::RTLD_DEFAULT, |name| unsafe {
         libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD)
     });
-    // SAFETY: the handle is valid, or null and so the default.
     let symbol = |name: &CStr| {
+        // SAFETY: the handle is valid, or null and so the default.
         Some(unsafe { libc::dlsym(handle, name.as_ptr()) } as usize).filter(|&found| found != 0)
     };
     if let Some(interpreter) = Interpreter::among(symbol) {

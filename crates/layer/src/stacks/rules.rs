@@ -129,8 +129,8 @@ pub fn frames(modules: &mut Modules, lane: ThreadLane, frames: &mut Vec<Frame>) 
     let live = if stack.contains(&sp) { sp..stack.end - 7 } else { 0..0 };
     // Tables can be wrong, so a word that is not in the live stack is read through the kernel.
     let load = |base: u64, offset: i32| match base.wrapping_add_signed(offset.into()) {
-        // SAFETY: the stack is mapped from its pointer up.
         address if live.contains(&address) => {
+            // SAFETY: the stack is mapped from its pointer up.
             Some(unsafe { (address as *const u64).read_unaligned() })
         }
         address => Some(memory::read_words(address, 1)?[0]),

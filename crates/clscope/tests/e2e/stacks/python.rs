@@ -1,7 +1,7 @@
 //! Python's frames.
 
 use super::{assert_at, functions, launches, line_of, site};
-use crate::support::{Case, Json, python, source};
+use crate::support::{Case, Json, program, python, source};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -84,4 +84,19 @@ fn threads_have_their_own_frames_until_the_interpreter_ends() {
         assert!(calls.len() >= 3 * 2 * 210);
         assert!(calls.iter().all(|call| functions(call).contains(&"churn")));
     }
+}
+
+#[test]
+fn an_interpreter_that_is_loaded_late_has_frames_inside_its_hosts() {
+    let case = Case::on_pocl();
+    let library = case.bare(
+        "/usr/bin/python3",
+        &["-c", "import sysconfig; print(sysconfig.get_config_var('INSTSONAME'))"],
+    );
+    let code = "import ctypes\nctypes.CDLL('libOpenCL.so.1').clGetPlatformIDs(0, None, None)";
+    let recorded =
+        case.record(&["--stacks"], program("stacks"), &["embedder", library.stdout.trim(), code]);
+    let call = &recorded.calls(&["--failed"])[0];
+    assert_eq!((&site(call)["file"], &site(call)["line"]), (&"<string>".into(), &2.into()));
+    assert_at(&call["stack"][call["site"].number() as usize + 1], "embedder", "stacks.c", "embed");
 }
