@@ -61,7 +61,9 @@ def threads():
         thread.start()
     for thread in joined:
         thread.join()
-    for _ in range(2):
+    sys.setswitchinterval(0.005)
+    # Older interpreters sometimes crash by themselves when they end under such threads.
+    for _ in range(2 if sys.version_info >= (3, 11) else 0):
         threading.Thread(target=churn, args=(10**9,), daemon=True).start()
 
 
