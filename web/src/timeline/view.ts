@@ -161,8 +161,8 @@ export class TimelineView {
       matches: this.search?.matches,
       allArrows: this.arrows.checked,
     });
-    trace.want(painter.needed);
     this.minimap.draw(viewport);
+    trace.want([...new Set([...painter.needed, ...this.minimap.needed])]);
     this.base.textContent = drawRuler(this.ruler, viewport, range);
     this.shown.textContent = `${duration(viewport.to - viewport.from)} in view`;
     this.tell(
@@ -353,6 +353,7 @@ export class TimelineView {
 
   /** `from` and `to` are shown if the slice itself is not in the file. */
   showPlace(place: Place, from: number, to: number) {
+    this.select(undefined, undefined, div("contents"));
     this.endSearch();
     if (this.trace.blockOf(place).leftOut) {
       this.viewport.frame(from, to, 20);
