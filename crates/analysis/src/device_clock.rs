@@ -191,10 +191,15 @@ impl DeviceClocks {
             stamp.wrapping_add(*base).wrapping_add_signed(line.at(rough))
         };
         // Some drivers do not stamp markers as queued. The call stands in, if the rest fits it.
-        if queued == 0 && (completion.call_start.saturating_sub(SLACK_NS)..seen_ns).contains(&host(start)) {
+        if queued == 0
+            && (completion.call_start.saturating_sub(SLACK_NS)..seen_ns).contains(&host(start))
+        {
             queued = start.wrapping_sub(host(start).saturating_sub(completion.call_start));
         }
-        if !is_plausible(&Completion { stamps: [queued, submit, start, end], ..*completion }, seen_ns) {
+        if !is_plausible(
+            &Completion { stamps: [queued, submit, start, end], ..*completion },
+            seen_ns,
+        ) {
             return None;
         }
         // Whatever the fit says, a command is queued within its call and starts no earlier.
