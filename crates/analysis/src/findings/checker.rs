@@ -9,6 +9,7 @@ use super::schedule::{Activity, Backlog, Op, Span};
 use super::{Example, Finding, Findings, Skipped, rules};
 use crate::call::{Call, Known, number, words};
 use crate::command::Command;
+use crate::model::{Catalog, Device, Queue};
 use crate::stacks::{Frame, StackId};
 use crate::summary::Problem;
 use crate::walk::{self, Observer, World};
@@ -18,7 +19,7 @@ use clscope_trace::Vital;
 use clscope_trace::read::{Note, Process, Value};
 use rustc_hash::FxHashMap;
 
-/// A shorter call that neither waits nor flushes counts with the program's own code.
+/// A shorter call that does not enqueue, wait or flush counts with the program's own code.
 const BRIEF_NS: u64 = 20_000;
 
 /// Returns what was found in the process, and its wall time.
@@ -168,6 +169,7 @@ impl Checker<'_> {
             command: command.clone(),
             device: command.device(&world.model),
             blocking,
+            toll_ns: queue.map_or(0, |queue| timestamp_toll_ns(&world.model.catalog, queue)),
             object: target.map(|access| access.view.name).or_else(|| uses_host.then(named)?),
             offset: target.filter(|access| access.exact).map(|access| access.range.start),
             brief_ns: std::mem::take(&mut self.brief_ns),
@@ -247,6 +249,7 @@ impl Checker<'_> {
             Class::Wait => Activity::Waiting,
             _ if waited.is_some() => Activity::Waiting,
             _ if id == Some(Id::clFlush) => Activity::Flushing,
+            Class::Command(_) => Activity::Other,
             _ if site.duration_ns() >= BRIEF_NS => Activity::Other,
             _ => {
                 self.brief_ns += site.duration_ns();
@@ -334,6 +337,13 @@ impl Checker<'_> {
         }
         all
     }
+}
+
+/// What the driver charges a command for timestamps that only the tracer asked for. On an H100 a
+/// tiny launch takes 7 µs without them and 14 µs with them; the other drivers charge next to nothing.
+fn timestamp_toll_ns(catalog: &Catalog, queue: &Queue) -> u64 {
+    let device = queue.device_index.map(|device| &catalog.devices[device]);
+    if !queue.profiling && device.is_some_and(Device::is_nvidia) { 7_000 } else { 0 }
 }
 
 /// The execution status that a call of `clGetEventInfo` gave, if it asked for that.

@@ -35,6 +35,8 @@ pub struct Op {
     pub command: Command,
     pub device: Option<usize>,
     pub blocking: bool,
+    /// The part of its cost that is there only because it is traced.
+    pub toll_ns: u64,
     /// The memory object of a transfer, and the offset into its allocation.
     pub object: Option<Name>,
     pub offset: Option<u64>,
@@ -76,7 +78,7 @@ pub enum Activity {
     Other,
 }
 
-/// A call that waits, flushes or takes long.
+/// A call that enqueues, waits, flushes or takes long.
 pub struct Span {
     pub call: Site,
     pub activity: Activity,
@@ -209,7 +211,8 @@ impl Backlog {
         op.cost_ns = ready.map(|(ready_ns, _)| {
             let span = times.end_ns.max(op.call.end_ns).saturating_sub(ready_ns.max(free_ns));
             let most = op.call.duration_ns().saturating_add(times.duration_ns());
-            span.min(most.saturating_add(MAX_LATENCY_NS))
+            let cost_ns = span.min(most.saturating_add(MAX_LATENCY_NS));
+            cost_ns - op.toll_ns.min(cost_ns.saturating_sub(times.duration_ns()) / 2)
         });
     }
 

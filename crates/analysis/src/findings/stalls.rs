@@ -50,7 +50,9 @@ impl Stalls {
             let (Some(end_ns), Some(next)) = (before.end_ns(), after.times()) else { continue };
             let first = || (Tally { first: wait, ..Tally::of(before) }, ());
             let (tally, ()) = self.tallies.count((wait.function, wait.place), first);
-            let idle_ns = next.start_ns.saturating_sub(end_ns);
+            let latency_ns = next.start_ns.saturating_sub(after.call.start_ns.max(end_ns));
+            // A command takes a while to start even when it is queued behind another.
+            let idle_ns = next.start_ns.saturating_sub(end_ns) - latency_ns / 2;
             tally.add_saving(idle_ns.min(wait.duration_ns()));
             tally.add_cost(wait.duration_ns());
         }

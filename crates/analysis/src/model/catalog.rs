@@ -36,6 +36,12 @@ pub struct Device {
     pub max_allocation_bytes: Option<u64>,
 }
 
+impl Device {
+    pub(crate) fn is_nvidia(&self) -> bool {
+        self.vendor.as_ref().is_some_and(|vendor| vendor.starts_with("NVIDIA"))
+    }
+}
+
 /// What a driver says of a kernel on a device.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct KernelLimits {

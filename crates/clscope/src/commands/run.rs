@@ -37,7 +37,10 @@ pub fn record(recording: &Recording, command: &[OsString], quiet: bool) -> anyho
     let launch = Launch::prepare(recording, command)?;
     let trace = launch.trace().to_owned();
     let ending = launch.run()?;
-    if !quiet && let Err(error) = summarise(&trace) {
+    if !quiet
+        && launch::is_last(&trace)
+        && let Err(error) = summarise(&trace)
+    {
         output::tell(format_args!("{error:#}"));
     }
     Ok(launch::exit_status(ending))

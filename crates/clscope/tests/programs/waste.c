@@ -207,6 +207,15 @@ static void uploaded_again(void) {
   end(&rig);
 }
 
+static void made_again(void) {
+  Rig rig = rig_spinning(1);
+  char *data = touched(LARGE);
+  for (int i = 0; i < 4; i++) {
+    data[0] = fixed() ? i : 0;
+    OK(clReleaseMemObject(MAKE(clCreateBuffer, rig.context, CL_MEM_COPY_HOST_PTR, LARGE, data)));
+  }
+}
+
 static void rows(void) {
   Rig rig = rig_spinning(1);
   cl_mem buffer = written(&rig, MIB);
@@ -323,4 +332,4 @@ static void chain(void) {
 SCENES(SCENE(calibrate), SCENE(own_code), SCENE(other_gaps), SCENE(unflushed), SCENE(finishes), SCENE(short_finishes),
        SCENE(polling), SCENE(needed_waits), SCENE(blocking_writes), SCENE(read_twice), SCENE(overwritten),
        SCENE(uploaded_again), SCENE(rows), SCENE(pageable), SCENE(host_resident), SCENE(tiny_kernels), SCENE(one_group),
-       SCENE(lone_items), SCENE(rebuilds), SCENE(churn), SCENE(large_churn), SCENE(chain))
+       SCENE(lone_items), SCENE(rebuilds), SCENE(churn), SCENE(large_churn), SCENE(made_again), SCENE(chain))

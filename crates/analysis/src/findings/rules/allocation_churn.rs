@@ -1,10 +1,11 @@
 //! A buffer is made again if one with its context, size and flags was released before.
 //!
-//! Drivers allocate at a buffer's first use, so the wait for that command to start is part of the
+//! A GPU's driver allocates at a buffer's first use, so the wait for that command to start is part of the
 //! price. A CPU pays for fresh pages inside its commands, where the trace cannot see it: there a
 //! large buffer gets no estimate.
 
 use super::prelude::*;
+use crate::model::Device;
 use std::collections::VecDeque;
 
 pub const SPEC: Spec = Spec {
@@ -39,6 +40,10 @@ struct AllocationChurn {
     last_release_ns: u64,
     first_uses: VecDeque<(u64, Shape)>,
     repeats: Tallies<Shape>,
+}
+
+fn is_cpu(device: &Device) -> bool {
+    device.r#type == Some("cpu")
 }
 
 impl AllocationChurn {
@@ -83,7 +88,9 @@ impl Rule for AllocationChurn {
                         fresh = fresh.max(Some(live.shape));
                     }
                 }
-                self.first_uses.extend(fresh.map(|shape| (op.id, shape)));
+                if !scene.device(op.device).is_some_and(is_cpu) {
+                    self.first_uses.extend(fresh.map(|shape| (op.id, shape)));
+                }
             }
             _ => {}
         }
@@ -118,8 +125,7 @@ impl Rule for AllocationChurn {
                 .devices
                 .iter()
                 .filter_map(|name| catalog.devices.get(name.number as usize - 1));
-            let is_paged =
-                size >= PAGED_BYTES && devices.any(|device| device.r#type == Some("cpu"));
+            let is_paged = size >= PAGED_BYTES && devices.any(is_cpu);
             tally.saving_ns = tally.cost_ns.filter(|_| !is_paged);
             let severity = scene.weigh(tally.cost_ns?).filter(|_| tally.count >= MIN_REPEATS)?;
             let message = format!(

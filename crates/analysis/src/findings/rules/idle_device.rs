@@ -21,6 +21,8 @@ const MIN_GAP_NS: u64 = 200_000;
 const MIN_TOTAL_NS: u64 = 5_000_000;
 /// How far a device's stamp may be from the host's clock.
 const CLOCK_ERROR_NS: u64 = 50_000;
+/// How many calls after a command are searched for the one that flushed it.
+const MAX_UNFLUSHED: usize = 1024;
 /// How many calls that end after a gap are searched for one that began in it.
 const OVERLAPPING: usize = 16;
 
@@ -108,7 +110,7 @@ fn queue_causes(
     let flushes = |activity| {
         matches!(activity, Activity::Waiting | Activity::Transferring | Activity::Flushing)
     };
-    let flush = later.iter().take(OVERLAPPING).find(|span| flushes(span.activity));
+    let flush = later.iter().take(MAX_UNFLUSHED).find(|span| flushes(span.activity));
     let held_until = flush.map(|flush| flush.call.start_ns).filter(|&ns| {
         ns > ready_ns.saturating_add(MIN_GAP_NS)
             && times.submit_ns.saturating_add(CLOCK_ERROR_NS) >= ns
@@ -261,7 +263,7 @@ fn explain(cause: Cause) -> (&'static str, &'static str, Severity) {
             Note,
         ),
         Cause::Calls => (
-            "while the program was in other OpenCL calls",
+            "while the program was in other OpenCL calls, or waking from waits",
             "Make objects once, ahead of the work, and enqueue the next command before waiting",
             Note,
         ),

@@ -5,6 +5,7 @@ use super::prelude::*;
 use crate::Direction;
 use crate::findings::memory::{Access, covers, overlap};
 use crate::findings::parameters::Mode;
+use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -18,6 +19,7 @@ pub const SPEC: Spec = Spec {
 
 /// How many transfers of an allocation are remembered.
 const MAX_REMEMBERED: usize = 16;
+const MAX_DISCARDED: usize = 1 << 16;
 /// Without device times, only this much data is worth a word.
 const MIN_UNTIMED_BYTES: u64 = 1 << 20;
 
@@ -26,6 +28,8 @@ enum Waste {
     ReadAgain,
     Overwritten,
     UploadedAgain,
+    /// Into a new buffer, after one that held them unchanged was released.
+    Discarded,
 }
 
 /// A transfer whose bytes have not changed on the device since.
@@ -45,10 +49,29 @@ struct RedundantTransfer {
     recent: FxHashMap<u64, Vec<Transfer>>,
     /// The command whose time per byte prices a fault, and the bytes wasted.
     unpriced: VecDeque<(u64, (Key, u64))>,
+    /// The hashes and sizes of uploads that were released unchanged.
+    discarded: FxHashSet<(u64, u64)>,
     faults: Tallies<Key>,
 }
 
 impl RedundantTransfer {
+    /// A buffer that is made with contents is an upload too.
+    fn create(&mut self, scene: &Scene, event: &Event) -> Option<()> {
+        let (hash, site) = (event.call.initial_hash()?, event.site);
+        let (view, bytes) = (scene.memory.view(event.call.raw.result())?, event.call.word("size")?);
+        if self.discarded.remove(&(hash, bytes)) {
+            let first = || (Tally { object: Some(view.name), ..Tally::at(site) }, ());
+            let (tally, ()) =
+                self.faults.count((Waste::Discarded, site.function, site.place), first);
+            tally.add_bytes(bytes);
+            tally.add_cost(site.duration_ns());
+        }
+        let (range, hash) = (view.range.clone(), Some(hash));
+        let upload = Transfer { range, site, bytes, is_upload: true, is_used: true, hash };
+        self.recent.insert(view.store.id, vec![upload]);
+        Some(())
+    }
+
     fn touch(&mut self, op: &Op, access: &Access) {
         let (range, hash, bytes) = (&access.range, op.command.hash, op.command.bytes.unwrap_or(0));
         let direction = op.command.direction.filter(|_| access.exact && bytes > 0);
@@ -71,6 +94,9 @@ impl RedundantTransfer {
                     && recent.iter().any(|old| old.hash == hash && old.range == *range)
                 {
                     return report(Waste::UploadedAgain, op.call, bytes);
+                }
+                if hash.is_some_and(|hash| self.discarded.remove(&(hash, bytes))) {
+                    report(Waste::Discarded, op.call, bytes);
                 }
                 let unused = recent.iter().filter(|old| !old.is_used && covers(range, &old.range));
                 unused.for_each(|old| report(Waste::Overwritten, old.site, old.bytes));
@@ -95,10 +121,13 @@ impl RedundantTransfer {
 
 impl Rule for RedundantTransfer {
     fn wants(&self, function: &Known) -> bool {
-        matches!(function.class, Class::Command(_))
+        matches!(function.class, Class::Command(_) | Class::Create)
     }
 
-    fn call(&mut self, _: &Scene, event: &Event) {
+    fn call(&mut self, scene: &Scene, event: &Event) {
+        if event.call.known.class == Class::Create && event.succeeded() {
+            self.create(scene, event);
+        }
         let Some(Enqueued { op, stamp, accesses }) = event.enqueued else { return };
         for access in accesses {
             let store = &access.view.store;
@@ -112,7 +141,11 @@ impl Rule for RedundantTransfer {
     }
 
     fn freed(&mut self, store: u64) {
-        self.recent.remove(&store);
+        if self.discarded.len() >= MAX_DISCARDED {
+            self.discarded.clear();
+        }
+        let unchanged = self.recent.remove(&store).into_iter().flatten();
+        self.discarded.extend(unchanged.filter_map(|upload| Some((upload.hash?, upload.bytes))));
     }
 
     fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
@@ -131,7 +164,10 @@ impl Rule for RedundantTransfer {
         self.faults.drafts(|(waste, ..), tally, ()| {
             let severity = match tally.saving_ns {
                 Some(ns) => scene.weigh(ns)?,
-                None => (tally.bytes >= MIN_UNTIMED_BYTES).then_some(Severity::Note)?,
+                None => {
+                    let by_size = (tally.bytes >= MIN_UNTIMED_BYTES).then_some(Severity::Note);
+                    tally.cost_ns.map_or(by_size, |ns| scene.weigh(ns))?
+                }
             };
             let (one, many, what, fix) = match waste {
                 Waste::ReadAgain => (
@@ -145,6 +181,12 @@ impl Rule for RedundantTransfer {
                     "writes",
                     "sent data that was overwritten before anything used it",
                     "Leave the earlier write out",
+                ),
+                Waste::Discarded => (
+                    "upload",
+                    "uploads",
+                    "sent the same bytes that a released buffer had held unchanged",
+                    "Keep that buffer, and use it again",
                 ),
                 Waste::UploadedAgain => (
                     "write",

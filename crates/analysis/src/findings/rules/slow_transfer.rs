@@ -46,8 +46,7 @@ fn is_discrete(device: &Device) -> bool {
 
 /// NVIDIA's driver moves such a buffer to the device for a kernel.
 fn stays_on_host(view: &View, device: &Device) -> bool {
-    let moves = device.vendor.as_ref().is_some_and(|vendor| vendor.contains("NVIDIA"));
-    view.flags & cl::CL_MEM_ALLOC_HOST_PTR != 0 && (view.is_pointer || !moves)
+    view.flags & cl::CL_MEM_ALLOC_HOST_PTR != 0 && (view.is_pointer || !device.is_nvidia())
 }
 
 impl Rule for SlowTransfer {

@@ -50,3 +50,32 @@ fn a_damaged_log_proves_no_race() {
     assert_eq!(reason(&check, "race"), "records are lost");
     assert_eq!(check["problems"][0]["kind"], "damaged");
 }
+
+#[test]
+fn a_filtered_wait_is_no_race_and_a_filtered_kernel_still_wrote() {
+    let (case, mistakes) = (Case::on_pocl(), program("mistakes"));
+    let check = checked(&case.record(
+        &["--skip-functions", "clFinish,clGetEventInfo"],
+        &mistakes,
+        &["sharing"],
+    ));
+    Found::of(&check, "race").assert_none();
+    assert_eq!(reason(&check, "race"), "filters left calls out");
+    let check =
+        checked(&case.record(&["--skip-kernels", "copy"], &mistakes, &["unwritten", "fixed"]));
+    Found::of(&check, "uninitialized-read").assert_none();
+}
+
+#[test]
+fn time_is_judged_only_while_recording_is_on() {
+    let case = Case::on_pocl();
+    let recorded = case.record(&["--max-calls", "30"], program("waste"), &["own_code"]);
+    let check = checked(&recorded);
+    assert_eq!(reason(&check, "leak"), "recording was off for a time");
+    let launches = recorded.report().kernel("spin")["count"].number();
+    assert_eq!(Found::of(&check, "idle-device").one("own code")["count"], launches - 1);
+    assert!(
+        check["critical_path"]["end_ns"].number()
+            < recorded.report()["processes"][0]["end_ns"].number()
+    );
+}

@@ -71,6 +71,7 @@ fn the_same_bytes_uploaded_again_show_only_with_hashes() {
     trial("redundant-transfer").run(&["uploaded_again"]).assert_none();
     let hashing = Trial { options: &["--hash-transfers"], ..trial("redundant-transfer") };
     assert_eq!(priced(hashing.against_twin("uploaded_again").one("same bytes")), 6);
+    assert_eq!(hashing.against_twin("made_again").one("a released buffer")["count"], 3);
 }
 
 #[test]
