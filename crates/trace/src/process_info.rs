@@ -15,7 +15,7 @@ pub struct ProcessInfo {
     pub epoch_offset_ns: u64,
     /// How far that time may be from true time, where the kernel knows.
     pub clock_error_ns: Option<u64>,
-    /// The settings that decide what was recorded, by name.
+    /// The settings that decide what was recorded, by name; a list repeats its name.
     pub settings: Vec<(String, String)>,
 }
 
