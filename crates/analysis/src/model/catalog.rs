@@ -37,6 +37,10 @@ pub struct Device {
 }
 
 impl Device {
+    pub(crate) fn is_cpu(&self) -> bool {
+        self.r#type == Some("cpu")
+    }
+
     pub(crate) fn is_nvidia(&self) -> bool {
         self.vendor.as_ref().is_some_and(|vendor| vendor.starts_with("NVIDIA"))
     }

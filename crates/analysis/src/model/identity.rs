@@ -68,6 +68,11 @@ pub struct Object {
 }
 
 impl Object {
+    /// Whether a recorded call made it, so that `references` is its whole count.
+    pub fn is_own(&self) -> bool {
+        self.born_ns != 0
+    }
+
     pub fn listed(&self) -> Option<usize> {
         match self.detail {
             Detail::Listed(index) => Some(index),

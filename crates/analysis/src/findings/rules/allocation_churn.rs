@@ -42,10 +42,6 @@ struct AllocationChurn {
     repeats: Tallies<Shape>,
 }
 
-fn is_cpu(device: &Device) -> bool {
-    device.r#type == Some("cpu")
-}
-
 impl AllocationChurn {
     fn create(&mut self, scene: &Scene, event: &Event) -> Option<()> {
         let (call, view) = (event.call, scene.memory.view(event.call.raw.result())?);
@@ -88,7 +84,7 @@ impl Rule for AllocationChurn {
                         fresh = fresh.max(Some(live.shape));
                     }
                 }
-                if !scene.device(op.device).is_some_and(is_cpu) {
+                if !scene.device(op.device).is_some_and(Device::is_cpu) {
                     self.first_uses.extend(fresh.map(|shape| (op.id, shape)));
                 }
             }
@@ -125,7 +121,7 @@ impl Rule for AllocationChurn {
                 .devices
                 .iter()
                 .filter_map(|name| catalog.devices.get(name.number as usize - 1));
-            let is_paged = size >= PAGED_BYTES && devices.any(is_cpu);
+            let is_paged = size >= PAGED_BYTES && devices.any(Device::is_cpu);
             tally.saving_ns = tally.cost_ns.filter(|_| !is_paged);
             let severity = scene.weigh(tally.cost_ns?).filter(|_| tally.count >= MIN_REPEATS)?;
             let message = format!(

@@ -151,6 +151,8 @@ impl Rule for Leak {
             let abandoned =
                 objects.iter().filter(|live| live.used_ns <= last_ns).count() as u64 + 1;
             let grows = abandoned >= if label == "event" { GROWTH_OF_EVENTS } else { GROWTH };
+            // Some of a set that was made up front may simply have gone unused.
+            let grows = grows && abandoned >= objects.len() as u64 * 3 / 4;
             // One call that makes many, such as the parts of a device, is no loop.
             let grows = grows && objects[0].made.start_ns != last_ns;
             let tally = tally(&objects);

@@ -83,9 +83,10 @@ impl Rule for UseAfterRelease {
         let launched = || scene.model.listed_arg(call, Kind::Kernel, "kernel");
         match call.known.class {
             Class::Release if event.succeeded() => event.objects(|kind, handle| {
-                // A root device has no count.
+                // A device is lent in too many ways, and an inherited object's count is not known.
                 if let Some(object) = scene.model.objects.get(kind, handle, event.site.start_ns)
                     && object.references == 0
+                    && object.is_own()
                     && kind != Kind::Device
                 {
                     self.released.insert((kind, handle), (object.name, event.site.end_ns));

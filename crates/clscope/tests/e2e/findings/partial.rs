@@ -55,14 +55,14 @@ fn a_damaged_log_proves_no_race() {
 fn a_filtered_wait_is_no_race_and_a_filtered_kernel_still_wrote() {
     let (case, mistakes) = (Case::on_pocl(), program("mistakes"));
     let check = checked(&case.record(
-        &["--skip-functions", "clFinish,clGetEventInfo"],
+        &["--skip-function", "clFinish,clGetEventInfo"],
         &mistakes,
         &["sharing"],
     ));
     Found::of(&check, "race").assert_none();
     assert_eq!(reason(&check, "race"), "filters left calls out");
     let check =
-        checked(&case.record(&["--skip-kernels", "copy"], &mistakes, &["unwritten", "fixed"]));
+        checked(&case.record(&["--skip-kernel", "copy"], &mistakes, &["unwritten", "fixed"]));
     Found::of(&check, "uninitialized-read").assert_none();
 }
 

@@ -91,8 +91,11 @@ fn pageable_and_host_resident_memory_matter_only_on_a_discrete_gpu() {
 
 #[test]
 fn kernels_shorter_than_their_launch() {
-    assert!(priced(trial("launch-bound").against_twin("tiny_kernels").one("bump")) >= 10_000);
-    trial("launch-bound").run(&["finishes", "fixed"]).assert_none();
+    // With more threads, waking them may count as the kernel's time.
+    let case = Case::on_pocl().with("POCL_MAX_PTHREAD_COUNT", "1");
+    let bound = Trial { case, ..trial("launch-bound") };
+    assert!(priced(bound.against_twin("tiny_kernels").one("bump")) >= 10_000);
+    bound.run(&["blocking_writes", "fixed"]).assert_none();
 }
 
 #[test]
