@@ -122,8 +122,8 @@ pub enum News {
 #[derive(Default)]
 pub struct Order {
     chains: Vec<Chain>,
-    /// By position in the catalog; `None` gathers the commands whose queue is unknown.
-    queues: FxHashMap<Option<usize>, Queue>,
+    /// One past their positions in the catalog. The first has the commands whose queue is unknown.
+    queues: Vec<Queue>,
     events: FxHashMap<u64, Signal>,
     user_events: u64,
 }
@@ -147,7 +147,11 @@ impl Order {
     }
 
     pub fn enqueue(&mut self, request: &Request) -> (Stamp, Predecessors) {
-        let mut queue = self.queues.remove(&request.queue).unwrap_or_default();
+        let position = request.queue.map_or(0, |queue| queue + 1);
+        if self.queues.len() <= position {
+            self.queues.resize_with(position + 1, Queue::default);
+        }
+        let mut queue = std::mem::take(&mut self.queues[position]);
         let (mut before, mut direct) = (Vec::new(), Predecessors::default());
         let is_unknown = request.waits_elsewhere || request.queue.is_none();
         let mut hold = if is_unknown { Hold::Unknown } else { Hold::None };
@@ -187,7 +191,7 @@ impl Order {
         if request.is_barrier {
             queue.barrier = Some(stamp.clone());
         }
-        self.queues.insert(request.queue, queue);
+        self.queues[position] = queue;
         (stamp, direct)
     }
 
@@ -299,7 +303,7 @@ impl Order {
 
     /// Returns the queue's last commands.
     pub fn observe_queue(&mut self, queue: usize, news: &mut News) -> Vec<u64> {
-        let chains = self.queues.get(&Some(queue)).into_iter().flat_map(|queue| &queue.chains);
+        let chains = self.queues.get(queue + 1).into_iter().flat_map(|queue| &queue.chains);
         let last: Vec<_> = chains.filter_map(|&chain| self.chains[chain].last.clone()).collect();
         last.iter().for_each(|stamp| self.observe(stamp, news));
         last.iter().map(|stamp| stamp.op).collect()
@@ -338,7 +342,7 @@ mod tests {
                         ancestors.extend(theirs);
                     }
                 }
-                let is_exact = order.queues.values().all(|queue| queue.chains.len() < MAX_CHAINS);
+                let is_exact = order.queues.iter().all(|queue| queue.chains.len() < MAX_CHAINS);
                 for (.., earlier, _) in &commands {
                     let ordered = ancestors.contains(&earlier.op) || done.contains(&earlier.op);
                     let unordered = order.is_unordered(earlier, &stamp);

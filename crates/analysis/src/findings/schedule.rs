@@ -130,7 +130,9 @@ impl Schedule<'_> {
 pub struct Backlog {
     ops: Vec<Op>,
     spans: Vec<Span>,
+    /// Fates mostly come in order. Only when one does not are the commands before `indexed` listed.
     unsettled: FxHashMap<CommandId, u64>,
+    indexed: u64,
     /// How many commands have gone out, and how many of those at the front have their fates.
     first_id: u64,
     settled: usize,
@@ -146,7 +148,6 @@ impl Backlog {
     }
 
     pub fn add(&mut self, op: Op) {
-        self.unsettled.insert(op.command.id, op.id);
         self.ops.push(op);
     }
 
@@ -158,10 +159,21 @@ impl Backlog {
         self.spans.push(span);
     }
 
+    fn position(&mut self, command: CommandId) -> Option<usize> {
+        let is_it = |op: &Op| op.command.id == command && op.id >= self.indexed;
+        if self.ops.get(self.settled).is_some_and(is_it) {
+            return Some(self.settled);
+        }
+        let unlisted = self.ops.iter().skip(self.indexed.saturating_sub(self.first_id) as usize);
+        let unlisted = unlisted.filter(|op| op.fate.is_none());
+        self.unsettled.extend(unlisted.map(|op| (op.command.id, op.id)));
+        self.indexed = self.next_id();
+        Some(self.unsettled.remove(&command)?.checked_sub(self.first_id)? as usize)
+    }
+
     pub fn settle(&mut self, command: CommandId, fate: Fate) {
-        let index = self.unsettled.remove(&command).and_then(|id| id.checked_sub(self.first_id));
-        if let Some(index) = index {
-            self.ops[index as usize].fate = Some(fate);
+        if let Some(index) = self.position(command) {
+            self.ops[index].fate = Some(fate);
         }
         while self.ops.get(self.settled).is_some_and(|op| op.fate.is_some()) {
             self.settled += 1;
