@@ -39,7 +39,7 @@ def shapes():
     # Each code object is freed, and the next takes its place.
     for line in range(1000, 1020):
         source = "\n" * (line - 1) + "platforms(here(), None, None)"
-        exec(compile(source, f"made{line}.py", "exec"))
+        exec(compile(source, f"made{line}.py", "exec"))  # noqa: S102
 
 
 def recurse(depth):
@@ -61,7 +61,9 @@ def threads():
         thread.start()
     for thread in joined:
         thread.join()
-    for _ in range(2):
+    sys.setswitchinterval(0.005)
+    # Older interpreters sometimes crash by themselves when they end under such threads.
+    for _ in range(2 if sys.version_info >= (3, 11) else 0):
         threading.Thread(target=churn, args=(10**9,), daemon=True).start()
 
 
