@@ -1,9 +1,9 @@
-// screenshot.js FILE FOLDER: the pictures in the docs, from the page of tests/programs/page_heat.py.
+// screenshot.js FILE FOLDER [LAUNCH]: the pictures in the docs, from the page of tests/programs/page_heat.py.
 
 import { pathToFileURL } from "node:url";
 import { browse } from "./browser";
 
-const [file, folder] = process.argv.slice(2);
+const [file, folder, launch = "20"] = process.argv.slice(2);
 const screen = {
   viewport: { width: 1360, height: 800 },
   deviceScaleFactor: 1.5,
@@ -19,9 +19,13 @@ await browse({ ...screen, colorScheme: "light" }, async (user, open) => {
 await browse({ ...screen, colorScheme: "dark" }, async (user, open) => {
   await open(pathToFileURL(file).href);
   await user.card("Kernels").getByText("radiate").click();
-  await user.card("Launches over time").locator("circle").nth(20).dispatchEvent("click");
+  await user
+    .card("Launches over time")
+    .locator("circle")
+    .nth(Number(launch))
+    .dispatchEvent("click");
   await user.selection("radiate");
-  for (const key of ["s", "s"]) await user.page.keyboard.press(key);
+  for (const key of ["s", "s", "s"]) await user.page.keyboard.press(key);
   await user.page.mouse.move(0, 0);
   await user.settled();
   await user.page.screenshot({ path: `${folder}/timeline.png` });

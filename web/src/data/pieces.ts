@@ -6,12 +6,12 @@ export const LEFT_OUT = "left out to keep this file small. `clscope view` shows 
 
 export const isLeftOut = (name: string) => isFile && document.getElementById(name) === null;
 
-async function embedded(name: string): Promise<Response> {
+function embedded(name: string): Response {
   const text = atob(document.getElementById(name)?.textContent ?? "");
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return Promise.resolve(new Response(stream));
+  return new Response(stream);
 }
 
 async function served(name: string): Promise<Response> {
@@ -24,5 +24,5 @@ async function served(name: string): Promise<Response> {
 
 export async function piece<T>(name: string): Promise<T> {
   if (isLeftOut(name)) throw new Error(`This was ${LEFT_OUT}`);
-  return (await (await (isFile ? embedded(name) : served(name))).json()) as T;
+  return (await (isFile ? embedded(name) : await served(name)).json()) as T;
 }

@@ -79,8 +79,8 @@ export class Painter {
       if (wantsSlices && !block.leftOut) this.needed.push(block);
       if (wantsSlices && block.leftOut && bin > 2 * WIDEST_BIN) coarse.push(block);
       if (wantsSlices && block.slices) {
-        if (block.track.kind === "ranges") this.marks(block.slices, top + height / 2);
         this.slices(block.slices, top, height, add);
+        if (block.track.kind === "ranges") this.marks(block.slices, top + height / 2);
         continue;
       }
       const left = (block.start - span.from) * scale;

@@ -199,7 +199,7 @@ export function rangePanel(app: App, [from, to]: Range): Child {
     div(
       "panel-head",
       h("h2", {}, `Range of ${duration(to - from)}`),
-      span("muted", `${moment(from)} to ${moment(to)}`),
+      span("muted", `${moment(from)} to ${moment(to)}, summed over all threads and queues`),
       link("Zoom to it", () => app.timeline().frameSelection()),
     ),
     later(body, "sections one"),

@@ -48,7 +48,7 @@ export function drawScene(context: Context, scene: Scene) {
     for (const lane of lanes) painter.paint([lane.track], lane.top, lane.height, row.peak);
   }
   let arrows = 0;
-  context.globalAlpha = selected ? 0.2 : 0.45;
+  context.globalAlpha = selected ? 0.3 : 0.5;
   for (const slice of scene.allArrows ? commandsInView(viewport, visible) : []) {
     arrows += drawLinks(context, scene, slice, [Relation.EnqueuedBy, Relation.WaitsFor], 1);
   }

@@ -55,6 +55,8 @@ export class TimelineView {
   private turn = 0;
   private lastFrame?: number;
   private isDue = false;
+  /** The critical path's row may still come. */
+  private awaitsPath = true;
 
   constructor(private readonly app: App) {
     const trace = (this.trace = app.trace);
@@ -91,9 +93,10 @@ export class TimelineView {
     };
     const addPath = () => {
       for (const track of trace.tracks()) if (track.kind === "path") this.rows.addPath(track);
+      this.awaitsPath = false;
       this.redraw();
     };
-    trace.findings().then(addPath, () => {});
+    trace.findings().then(addPath, addPath);
     this.clear();
   }
 
@@ -172,7 +175,7 @@ export class TimelineView {
     this.drawNames(rows.within(scroll, scroll + height));
     // What the canvas shows, for tests and other tools that cannot look at it.
     Object.assign(this.canvas.dataset, { from: viewport.from, to: viewport.to, arrows });
-    this.element.ariaBusy = `${this.isDue || trace.isReading}`;
+    this.element.ariaBusy = `${this.isDue || this.awaitsPath || trace.isReading}`;
   }
 
   private tell(message: string) {
@@ -306,10 +309,10 @@ export class TimelineView {
   private readonly keepInView = (slice: Slice) => {
     const { from, to, scale } = this.viewport;
     const [ns, middle] = [slice.end - slice.start, (slice.start + slice.end) / 2];
-    if (ns * scale < 3 && ns > 0)
-      return (this.viewport.frame(slice.start, slice.end, 10), this.scrollTo(slice.track));
-    if (slice.end < from || slice.start > to)
+    if (ns * scale < 3 && ns > 0) this.viewport.frame(slice.start, slice.end, 10);
+    else if (slice.end < from || slice.start > to) {
       this.viewport.show(middle - (to - from) / 2, middle + (to - from) / 2);
+    }
     this.scrollTo(slice.track);
   };
 

@@ -102,9 +102,12 @@ export function overview(app: App): Child {
     ),
     div(
       "columns",
-      card("Kernels", all("kernels", "All kernels"), kernelTable(app, ROWS)),
+      div(
+        "pile",
+        card("Kernels", all("kernels", "All kernels"), kernelTable(app, ROWS)),
+        card("Transfers", all("transfers", "All transfers"), transferTable(app, true)),
+      ),
       card("Findings", all("findings", "All findings"), later(findings)),
-      card("Transfers", all("transfers", "All transfers"), transferTable(app, true)),
       card("Devices", null, devices(app)),
       card("Calls", all("calls", "All calls"), callTable(app, ROWS)),
       summary.ranges.length > 0 &&

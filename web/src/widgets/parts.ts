@@ -58,7 +58,7 @@ export function hostParts(time: HostTime): Part[] {
   return parts.map(([name, colour, ns]) => ({ name, colour, ns })).filter((part) => part.ns > 0);
 }
 
-/** Parts side by side, in a bar whose whole length is `scale`. */
+/** Parts side by side, in a bar whose whole length is `scale`. Those under a pixel are not drawn. */
 export function stackedBar(parts: Part[], scale = sum(parts, (part) => part.ns)): HTMLElement {
   const whole = sum(parts, (part) => part.ns);
   const piece = ({ name, colour, ns }: Part) =>
@@ -66,7 +66,7 @@ export function stackedBar(parts: Part[], scale = sum(parts, (part) => part.ns))
       style: `background:${colour};width:${(100 * ns) / scale}%`,
       ...tip(name, `${duration(ns)}, ${share(ns, whole)}`),
     });
-  return div("stacked", parts.map(piece));
+  return div("stacked", parts.filter((part) => part.ns >= scale / 1000).map(piece));
 }
 
 export function legend(parts: Part[]): HTMLElement {

@@ -3,7 +3,7 @@
 use super::{Site, block_name, columns, document, gzip};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clscope_analysis::page::{BLOCK, BlockId, Relation, Role, Timeline};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// For this many kernels and findings, what the overview leads to goes in before other detail.
 const LEADING: usize = 8;
@@ -51,6 +51,22 @@ impl Packer<'_> {
             }
         }
         Ok(true)
+    }
+
+    /// Adds a few blocks, each with its arguments before the next, until the room runs out.
+    fn pack_whole(&mut self, blocks: &[BlockId]) -> Result<(), String> {
+        let (site, mut details) = (self.site, BTreeMap::new());
+        let mut keep = |id, calls: Vec<_>| details.insert(id, columns::details(&calls)).is_none();
+        site.timeline().details(&site.trace, blocks, &mut keep).map_err(|e| e.to_string())?;
+        for &id in blocks {
+            if !self.pack([block_name("slices", id)].into_iter(), 10)? {
+                break;
+            }
+            if let Some(json) = details.remove(&id) {
+                self.put(block_name("details", id), &json, self.limit);
+            }
+        }
+        Ok(())
     }
 
     /// Adds the arguments of those of `blocks` whose slices are there, until some do not fit.
@@ -116,8 +132,7 @@ pub fn file(site: &Site, limit: usize) -> Result<File, String> {
     packer.pack(kernel_pieces(), 3)?;
     let slices = |id: &BlockId| block_name("slices", *id);
     let leading = leading_blocks(site, &kernels)?;
-    packer.pack(leading.iter().map(slices), 5)?;
-    packer.pack_details(&leading)?;
+    packer.pack_whole(&leading)?;
 
     // Short tracks are cheap and would be poor as sketches. The rest go in from the run's start.
     let mut blocks: Vec<_> = timeline.blocks().collect();
