@@ -35,6 +35,8 @@ pub struct Op {
     pub command: Command,
     pub device: Option<usize>,
     pub blocking: bool,
+    /// The part of its cost that is there only because it is traced.
+    pub toll_ns: u64,
     /// The memory object of a transfer, and the offset into its allocation.
     pub object: Option<Name>,
     pub offset: Option<u64>,
@@ -76,7 +78,7 @@ pub enum Activity {
     Other,
 }
 
-/// A call that waits, flushes or takes long.
+/// A call that enqueues, waits, flushes or takes long.
 pub struct Span {
     pub call: Site,
     pub activity: Activity,
@@ -128,7 +130,9 @@ impl Schedule<'_> {
 pub struct Backlog {
     ops: Vec<Op>,
     spans: Vec<Span>,
+    /// Fates mostly come in order. Only when one does not are the commands before `indexed` listed.
     unsettled: FxHashMap<CommandId, u64>,
+    indexed: u64,
     /// How many commands have gone out, and how many of those at the front have their fates.
     first_id: u64,
     settled: usize,
@@ -144,7 +148,6 @@ impl Backlog {
     }
 
     pub fn add(&mut self, op: Op) {
-        self.unsettled.insert(op.command.id, op.id);
         self.ops.push(op);
     }
 
@@ -156,10 +159,21 @@ impl Backlog {
         self.spans.push(span);
     }
 
+    fn position(&mut self, command: CommandId) -> Option<usize> {
+        let is_it = |op: &Op| op.command.id == command && op.id >= self.indexed;
+        if self.ops.get(self.settled).is_some_and(is_it) {
+            return Some(self.settled);
+        }
+        let unlisted = self.ops.iter().skip(self.indexed.saturating_sub(self.first_id) as usize);
+        let unlisted = unlisted.filter(|op| op.fate.is_none());
+        self.unsettled.extend(unlisted.map(|op| (op.command.id, op.id)));
+        self.indexed = self.next_id();
+        Some(self.unsettled.remove(&command)?.checked_sub(self.first_id)? as usize)
+    }
+
     pub fn settle(&mut self, command: CommandId, fate: Fate) {
-        let index = self.unsettled.remove(&command).and_then(|id| id.checked_sub(self.first_id));
-        if let Some(index) = index {
-            self.ops[index as usize].fate = Some(fate);
+        if let Some(index) = self.position(command) {
+            self.ops[index].fate = Some(fate);
         }
         while self.ops.get(self.settled).is_some_and(|op| op.fate.is_some()) {
             self.settled += 1;
@@ -209,7 +223,8 @@ impl Backlog {
         op.cost_ns = ready.map(|(ready_ns, _)| {
             let span = times.end_ns.max(op.call.end_ns).saturating_sub(ready_ns.max(free_ns));
             let most = op.call.duration_ns().saturating_add(times.duration_ns());
-            span.min(most.saturating_add(MAX_LATENCY_NS))
+            let cost_ns = span.min(most.saturating_add(MAX_LATENCY_NS));
+            cost_ns - op.toll_ns.min(cost_ns.saturating_sub(times.duration_ns()) / 2)
         });
     }
 

@@ -71,6 +71,7 @@ fn the_same_bytes_uploaded_again_show_only_with_hashes() {
     trial("redundant-transfer").run(&["uploaded_again"]).assert_none();
     let hashing = Trial { options: &["--hash-transfers"], ..trial("redundant-transfer") };
     assert_eq!(priced(hashing.against_twin("uploaded_again").one("same bytes")), 6);
+    assert_eq!(hashing.against_twin("made_again").one("a released buffer")["count"], 3);
 }
 
 #[test]
@@ -90,8 +91,11 @@ fn pageable_and_host_resident_memory_matter_only_on_a_discrete_gpu() {
 
 #[test]
 fn kernels_shorter_than_their_launch() {
-    assert!(priced(trial("launch-bound").against_twin("tiny_kernels").one("bump")) >= 10_000);
-    trial("launch-bound").run(&["finishes", "fixed"]).assert_none();
+    // With more threads, waking them may count as the kernel's time.
+    let case = Case::on_pocl().with("POCL_MAX_PTHREAD_COUNT", "1");
+    let bound = Trial { case, ..trial("launch-bound") };
+    assert!(priced(bound.against_twin("tiny_kernels").one("bump")) >= 10_000);
+    bound.run(&["blocking_writes", "fixed"]).assert_none();
 }
 
 #[test]
