@@ -1,5 +1,6 @@
 //! A recorded call, joined with its row of the API table.
 
+use crate::stacks::StackId;
 use clscope_api::{Class, Function, Returns, Role, Work, status_name};
 use clscope_trace::Signature;
 use clscope_trace::read::{self, Value};
@@ -69,6 +70,17 @@ impl<'a> Call<'a> {
             Class::Command(work) => Some(work),
             _ => None,
         }
+    }
+
+    /// Known from `leave` on, under `--stacks`. `World::stacks` has the frames.
+    #[inline]
+    pub fn stack(&self) -> Option<StackId> {
+        self.raw.annotations().stack.map(StackId)
+    }
+
+    /// Under `--hash-transfers`, the hash of the host's bytes that a new buffer starts with.
+    pub fn initial_hash(&self) -> Option<u64> {
+        self.raw.annotations().transfer_hash.filter(|_| self.known.class == Class::Create)
     }
 
     pub fn returns(&self) -> Returns {

@@ -8,11 +8,17 @@
 mod argument;
 mod call;
 mod command;
+pub mod compare;
 mod device_clock;
+pub mod findings;
+mod host_reads;
 mod listing;
 pub mod model;
+pub mod page;
 pub mod ranges;
+pub mod rows;
 pub mod scaling;
+pub mod stacks;
 pub mod summary;
 mod walk;
 

@@ -23,6 +23,7 @@ mod record;
 mod scope;
 mod select;
 pub mod settings;
+mod stacks;
 mod thread;
 mod timing;
 

@@ -18,6 +18,8 @@ pub const LAYER: &str = "CLSCOPE_LAYER";
 pub const LAYER_LIST: &str = "CLSCOPE_LAYER_LIST";
 pub const MAX_SIZE: &str = "CLSCOPE_MAX_SIZE";
 pub const SAMPLE: &str = "CLSCOPE_SAMPLE";
+pub const STACKS: &str = "CLSCOPE_STACKS";
+pub const HASH_TRANSFERS: &str = "CLSCOPE_HASH_TRANSFERS";
 
 /// A [`DeviceKey`].
 pub const DEVICE: &str = "CLSCOPE_DEVICE";
@@ -52,7 +54,7 @@ pub const SCOPE: [&str; 9] = [
 /// The settings that change what the program sees or builds.
 const CHANGES: [&str; 6] =
     [DEVICE, POSE_AS, COMPUTE_UNITS, PARTITION, BUILD_OPTIONS, REPLACE_SOURCE];
-const RECORDED: [&str; 2] = [MAX_SIZE, SAMPLE];
+const RECORDED: [&str; 4] = [MAX_SIZE, SAMPLE, STACKS, HASH_TRANSFERS];
 const PLUMBING: [&str; 3] = [TRACE, LAYER, LAYER_LIST];
 
 /// The settings that a trace keeps, as they decide what is in it.
@@ -161,6 +163,8 @@ pub(crate) struct Settings {
     pub max_size: Option<u64>,
     /// One launch in this many is timed.
     pub sample: u64,
+    pub stacks: bool,
+    pub hash_transfers: bool,
     pub selection: Option<Selection>,
     /// What selects a program, and the file to build in its place.
     pub replacements: Vec<(String, String)>,
@@ -223,6 +227,8 @@ impl Settings {
         };
         Self {
             trace: path(TRACE).and_then(|trace| std::path::absolute(trace).ok()),
+            stacks: reader.value::<u8>(STACKS) > Some(0),
+            hash_transfers: reader.value::<u8>(HASH_TRANSFERS) > Some(0),
             max_size: reader.value(MAX_SIZE),
             sample: reader.value(SAMPLE).unwrap_or(1),
             selection: reader.selection(),

@@ -1,12 +1,16 @@
 //! One module for each command. Each `main` gives the exit status.
 
 pub mod calls;
+pub mod check;
 pub mod demo;
 pub mod devices;
+pub mod diff;
 pub mod env;
+pub mod export;
 pub mod report;
 pub mod run;
 pub mod scale;
+pub mod view;
 
 use std::time::Duration;
 

@@ -3,6 +3,7 @@
 mod device;
 mod environment;
 mod folder;
+mod job;
 mod libraries;
 mod options;
 mod program;
@@ -10,6 +11,7 @@ mod scope;
 mod signals;
 
 pub use environment::Environment;
+pub use job::is_last;
 pub use options::Recording;
 pub use program::NotStarted;
 
@@ -54,6 +56,7 @@ pub struct Launch {
     words: Vec<String>,
     obstacle: Option<String>,
     trace: PathBuf,
+    stacks: bool,
     /// They may exist only as long as this does.
     _libraries: Libraries,
 }
@@ -78,6 +81,7 @@ impl Launch {
             words,
             obstacle: program::obstacle(&file),
             trace,
+            stacks: recording.stacks,
             _libraries: libraries,
         })
     }
@@ -113,6 +117,9 @@ impl Launch {
         let _ = run.save(&self.trace);
         if let Ok(trace) = Trace::open(&self.trace) {
             seal(&trace, &run.host);
+            if self.stacks {
+                clscope_analysis::stacks::keep_symbols(&trace, &run);
+            }
         }
         Ok(ending)
     }

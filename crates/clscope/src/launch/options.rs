@@ -23,6 +23,12 @@ pub struct Recording {
     /// Time one launch in N, at random, and estimate the totals
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     sample: Option<u64>,
+    /// Record the source line and stack of commands, allocations, builds, waits and errors
+    #[arg(long)]
+    pub stacks: bool,
+    /// Record a hash of each write to a device, to find data that is sent twice
+    #[arg(long)]
+    hash_transfers: bool,
     /// Add these options to every build, such as --build-options=-cl-fast-relaxed-math
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     build_options: Option<String>,
@@ -76,6 +82,8 @@ impl Recording {
         self.scope.add_to(&mut all)?;
         all.set(settings::MAX_SIZE, self.max_size);
         all.set(settings::SAMPLE, self.sample);
+        all.set(settings::STACKS, self.stacks.then_some(1));
+        all.set(settings::HASH_TRANSFERS, self.hash_transfers.then_some(1));
         all.set(settings::BUILD_OPTIONS, &self.build_options);
         all.set(settings::REPLACE_SOURCE, &self.replace_source);
         Ok(all)

@@ -4,6 +4,13 @@
 
 mod support;
 
+mod clusters;
+mod diff;
+mod export;
+mod findings;
+mod page;
+mod stacks;
+
 mod portable;
 
 mod attaching;

@@ -1,8 +1,12 @@
 //! The summary as text: the answer first, then its grounds, on one screen.
 
-mod headline;
-mod notes;
+pub(crate) mod headline;
+pub(crate) mod notes;
+pub(crate) mod ranks;
+pub(crate) mod sites;
 mod tables;
+
+pub use sites::Folded;
 
 use crate::table::{BOLD, DIM};
 use crate::units::{bytes, counted, duration, plain, share};
@@ -54,8 +58,13 @@ impl Display for Text<'_> {
         notes::write(f, notes::incompleteness(summary), limit(6))?;
         writeln!(f)?;
         tables::host_time(summary).fmt(f)?;
-        tables::devices(summary, limit(4)).fmt(f)?;
+        ranks::write(f, summary, self.all)?;
+        // The first few ranks' devices would add nothing to the table of ranks.
+        if self.all || summary.ranks.len() <= 4 {
+            tables::devices(summary, limit(4)).fmt(f)?;
+        }
         tables::kernels(summary, limit(6), limit(32)).fmt(f)?;
+        sites::table(summary, limit(5), limit(36)).fmt(f)?;
         tables::ranges(summary, limit(4), limit(40)).fmt(f)?;
         tables::transfers(summary, limit(4)).fmt(f)?;
         tables::calls(summary, limit(4)).fmt(f)?;
