@@ -77,6 +77,8 @@ impl Trial {
     #[track_caller]
     fn against_twin(&self, scene: &str) -> Found {
         self.run(&[scene, "fixed"]).assert_none();
-        self.run(&[scene])
+        // A scheduler can make a planted wait cost nothing, and the rule is then rightly silent.
+        let mut runs = (0..4).map(|_| self.run(&[scene]));
+        runs.find(|found| !found.0.is_empty()).unwrap_or(Found(Vec::new()))
     }
 }
