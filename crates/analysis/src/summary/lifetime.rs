@@ -55,7 +55,9 @@ pub fn of_all(trace: &Trace, digests: &[Digest]) -> Vec<Lifetime> {
             None => runs().map(|run| run.start_ns).min(),
         };
         let first_ns = digest.first_ns.unwrap_or(digest.last_ns);
-        let known_start = not_before.max(Some(digest.info.started_ns).filter(|&ns| ns != 0));
+        // A launched program's life is its run, so that its parts add up to the wall time.
+        let own_start = Some(digest.info.started_ns).filter(|&ns| ns != 0 && run.is_none());
+        let known_start = not_before.max(own_start);
         let start_ns = known_start.unwrap_or(first_ns).min(first_ns);
         let end_ns =
             run.and_then(|run| run.end_ns).filter(|_| !replaced).unwrap_or(0).max(digest.last_ns);
