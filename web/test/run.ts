@@ -4,11 +4,14 @@
 import { readFileSync } from "node:fs";
 import { browse } from "./browser";
 import type { Facts, Scene } from "./facts";
+import * as counters from "./counters";
+import * as inside from "./inside";
+import * as resources from "./resources";
 import * as timeline from "./timeline";
 import * as views from "./views";
 
 const [name, address, facts] = process.argv.slice(2);
-const scenes: Record<string, Scene> = { ...timeline, ...views };
+const scenes: Record<string, Scene> = { ...counters, ...inside, ...resources, ...timeline, ...views };
 await browse({ reducedMotion: "reduce" }, async (user, open) => {
   await open(address);
   await scenes[name](user, JSON.parse(readFileSync(facts, "utf8")) as Facts);

@@ -43,6 +43,18 @@ enum Command {
     Devices(devices::Args),
     /// Rerun a program on 1, 2, 4… compute units, and show how its kernels scale
     Scale(commands::scale::Args),
+    /// Write each program's source, options, log and compiled code
+    Dump(commands::dump::Args),
+    /// Work out a kernel's occupancy, with no device
+    Occupancy(commands::occupancy::Args),
+    /// List the hardware counters that `run --counters` can sample
+    Counters(commands::counters::Args),
+    /// Rerun a captured kernel without its program
+    Replay(commands::replay::Args),
+    /// Search for a captured kernel's best group size and build options
+    Tune(commands::tune::Args),
+    #[command(hide = true)]
+    ReplayWorker(commands::replay_worker::Args),
     #[command(hide = true)]
     DemoWorkload,
 }
@@ -70,6 +82,12 @@ fn main() -> ExitCode {
         Command::Devices(args) => devices::main(args),
         Command::Env(args) => commands::env::main(args),
         Command::Scale(args) => commands::scale::main(args),
+        Command::Dump(args) => commands::dump::main(args),
+        Command::Occupancy(args) => commands::occupancy::main(args),
+        Command::Counters(args) => commands::counters::main(args),
+        Command::Replay(args) => commands::replay::main(args),
+        Command::Tune(args) => commands::tune::main(args),
+        Command::ReplayWorker(args) => commands::replay_worker::main(args),
         Command::DemoWorkload => demo::workload(),
     };
     match outcome {

@@ -6,10 +6,15 @@
 #![forbid(unsafe_code)]
 
 pub mod calls;
+pub mod counters;
 pub mod diff;
 pub mod export;
 pub mod findings;
+pub mod inside;
 pub mod page;
+pub mod rcp;
+pub mod replay;
+pub mod resources;
 pub mod summary;
 pub mod table;
 pub mod units;

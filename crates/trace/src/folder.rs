@@ -13,6 +13,10 @@ pub const POOL: &str = "pool";
 pub const RUN: &str = "run";
 pub const LOADER: &str = "loader";
 pub const SYMBOLS: &str = "symbols";
+pub const COUNTERS: &str = "counters";
+pub const RESOURCES: &str = "resources";
+pub const CAPTURE: &str = "capture";
+pub const INSIDE: &str = "inside";
 pub const BLOBS: &str = "blobs";
 /// Grows by a byte for each KiB that any process takes under a size limit.
 pub const LEDGER: &str = "ledger";
@@ -51,7 +55,9 @@ pub fn is_recorded(name: &str) -> bool {
         |stem: &str| stem.rsplit_once('-').is_some_and(|(_, last)| last.parse::<u32>().is_ok());
     match name.rsplit_once('.') {
         Some((stem, LOG | POOL | RUN)) => numbered(stem),
-        Some((_, extension)) => extension == LOADER || extension == SYMBOLS,
+        Some((_, extension)) => {
+            [LOADER, SYMBOLS, COUNTERS, RESOURCES, CAPTURE, INSIDE].contains(&extension)
+        }
         None => name == LEDGER || name == ANNOUNCED,
     }
 }

@@ -2,14 +2,20 @@
 
 pub mod calls;
 pub mod check;
+pub mod counters;
 pub mod demo;
 pub mod devices;
 pub mod diff;
+pub mod dump;
 pub mod env;
 pub mod export;
+pub mod occupancy;
+pub mod replay;
+pub mod replay_worker;
 pub mod report;
 pub mod run;
 pub mod scale;
+pub mod tune;
 pub mod view;
 
 use std::time::Duration;

@@ -1,5 +1,6 @@
 //! Starts a program with the layer attached, and otherwise as it would have been started.
 
+mod capture;
 mod device;
 mod environment;
 mod folder;
@@ -7,6 +8,7 @@ mod job;
 mod libraries;
 mod options;
 mod program;
+pub mod resources;
 mod scope;
 mod signals;
 
@@ -56,7 +58,7 @@ pub struct Launch {
     words: Vec<String>,
     obstacle: Option<String>,
     trace: PathBuf,
-    stacks: bool,
+    recording: Recording,
     /// They may exist only as long as this does.
     _libraries: Libraries,
 }
@@ -81,7 +83,7 @@ impl Launch {
             words,
             obstacle: program::obstacle(&file),
             trace,
-            stacks: recording.stacks,
+            recording: recording.clone(),
             _libraries: libraries,
         })
     }
@@ -117,7 +119,9 @@ impl Launch {
         let _ = run.save(&self.trace);
         if let Ok(trace) = Trace::open(&self.trace) {
             seal(&trace, &run.host);
-            if self.stacks {
+            resources::keep(&trace, &run);
+            self.recording.capture.finish(&trace);
+            if self.recording.stacks {
                 clscope_analysis::stacks::keep_symbols(&trace, &run);
             }
         }

@@ -1,5 +1,6 @@
 //! The options of every command that records.
 
+use super::capture::CaptureOptions;
 use super::device::DeviceOptions;
 use super::libraries::Libraries;
 use super::scope::ScopeOptions;
@@ -35,6 +36,8 @@ pub struct Recording {
     /// Build FILE in place of a source, chosen by a kernel's name, program#N or its blob's name
     #[arg(long, value_name = "WHICH=FILE", value_parser = parse_replacement)]
     replace_source: Vec<String>,
+    #[command(flatten)]
+    pub capture: CaptureOptions,
     #[command(flatten)]
     pub device: DeviceOptions,
     #[command(flatten)]
@@ -80,6 +83,7 @@ impl Recording {
     pub fn settings(&self, libraries: &Libraries) -> anyhow::Result<Settings> {
         let mut all = self.device.settings(libraries)?;
         self.scope.add_to(&mut all)?;
+        self.capture.add_to(&mut all)?;
         all.set(settings::MAX_SIZE, self.max_size);
         all.set(settings::SAMPLE, self.sample);
         all.set(settings::STACKS, self.stacks.then_some(1));

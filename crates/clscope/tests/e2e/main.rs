@@ -5,10 +5,15 @@
 mod support;
 
 mod clusters;
+mod counters;
 mod diff;
 mod export;
 mod findings;
+mod inside;
 mod page;
+mod rcprof;
+mod replay;
+mod resources;
 mod stacks;
 
 mod portable;

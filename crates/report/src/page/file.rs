@@ -1,6 +1,6 @@
 //! The page as one file. Every figure is always in it; detail goes in for as long as there is room.
 
-use super::{Site, block_name, columns, document, gzip};
+use super::{Site, block_name, columns, counters, document, gzip, inside, resources};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clscope_analysis::page::{BLOCK, BlockId, Relation, Role, Timeline};
 use std::collections::{BTreeMap, BTreeSet};
@@ -129,7 +129,11 @@ pub fn file(site: &Site, limit: usize) -> Result<File, String> {
             [format!("kernel/{label}")].into_iter().chain(source)
         })
     };
+    let extras = [counters::names(site), inside::names(site), resources::names(site)];
     packer.pack(kernel_pieces(), 3)?;
+    for names in &extras {
+        packer.pack(names.iter().cloned(), 2)?;
+    }
     let slices = |id: &BlockId| block_name("slices", *id);
     let leading = leading_blocks(site, &kernels)?;
     packer.pack_whole(&leading)?;
@@ -148,7 +152,7 @@ pub fn file(site: &Site, limit: usize) -> Result<File, String> {
     } else {
         packer.whole = false;
     }
-    packer.whole &= packer.pack(kernel_pieces(), 10)?;
+    packer.whole &= packer.pack(kernel_pieces().chain(extras.into_iter().flatten()), 10)?;
 
     let events = blocks.iter().filter(|(_, role, _)| *role != Role::Memory);
     let sketched = events.clone().filter(|(id, ..)| !packer.packed.contains(&slices(id)));

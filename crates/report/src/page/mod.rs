@@ -4,7 +4,10 @@
 //! `data/types.ts` describes them.
 
 mod columns;
+mod counters;
 mod file;
+mod inside;
+mod resources;
 
 pub use file::{File, file};
 
@@ -53,12 +56,15 @@ pub struct Site {
     summary: OnceLock<Result<Vec<u8>, String>>,
     findings: OnceLock<Result<Findings, String>>,
     timeline: OnceLock<Timeline>,
+    resources: resources::Cache,
+    inside: inside::Cache,
+    counters: counters::Cache,
 }
 
 impl Site {
     pub fn new(trace: Trace) -> Self {
-        let (summary, findings, timeline) = Default::default();
-        Self { trace, summary, findings, timeline }
+        let (summary, findings, timeline, counters, inside, resources) = Default::default();
+        Self { trace, summary, findings, timeline, counters, inside, resources }
     }
 
     /// Reads what the first picture needs.
@@ -125,6 +131,9 @@ impl Site {
                     .map_err(|error| error.to_string())?;
                 piece
             }
+            ("counters", rest) => counters::piece(self, rest)?,
+            ("inside", rest) => inside::piece(self, rest)?,
+            ("resources", rest) => resources::piece(self, rest)?,
             _ => None,
         })
     }

@@ -1,0 +1,3 @@
+//! Samples hardware counters from outside a program.
+//!
+//! Internal to clscope; nothing here is a stable interface.

@@ -1,0 +1,3 @@
+//! Replays, tunes and instruments captured kernels.
+//!
+//! Internal to clscope; nothing here is a stable interface.
