@@ -5,6 +5,7 @@ import { Trace } from "./data/trace";
 import { button, type Child, div, fill, h, reason, span, svg } from "./dom";
 import { startTheme, toggleTheme } from "./theme";
 import { TimelineView } from "./timeline/view";
+import { counters } from "./views/counters";
 import { findings } from "./views/findings";
 import { kernels } from "./views/kernels";
 import { overview } from "./views/overview";
@@ -20,6 +21,7 @@ const TABS: Tab[] = [
   ["timeline", "Timeline"],
   ["findings", "Findings", findings],
   ["kernels", "Kernels", kernels],
+  ["counters", "Counters", counters],
   ["transfers", "Transfers", transfers],
   ["calls", "Calls", calls],
   ["ranges", "Ranges", ranges],
@@ -27,6 +29,9 @@ const TABS: Tab[] = [
   ["sites", "Call sites", sites],
   ["processes", "Processes", processes],
 ];
+
+/** Tabs that appear once the trace is known to have the piece of the same name. */
+const EXTRAS = ["counters"];
 
 function logo(): Child {
   const bar = (x: number, y: number, width: number, fill: string) =>
@@ -54,7 +59,9 @@ function start(trace: Trace, root: HTMLElement) {
     ranges: summary.ranges.length + summary.marks.length === 0,
   };
   const tabs = TABS.filter(([route]) => !lacks[route]);
-  const links = tabs.map(([route, title]) => h("a", { href: `#${route}` }, title));
+  const links = tabs.map(([route, title]) =>
+    h("a", { href: `#${route}`, hidden: EXTRAS.includes(route) }, title),
+  );
   const main = h("main");
   let timeline: TimelineView | undefined;
   const app: App = {
@@ -83,6 +90,9 @@ function start(trace: Trace, root: HTMLElement) {
   fill(root, h("header", {}, logo(), h("nav", {}, links), title, themeButton()), main);
   addEventListener("popstate", show);
   show();
+  void trace.piece<string[]>("extras").then((extras) => {
+    tabs.forEach(([route], i) => extras.includes(route) && (links[i].hidden = false));
+  });
   // The findings' own view tells of a failure.
   trace.findings().then(
     ({ findings }) => {

@@ -37,6 +37,7 @@ export class Trace {
   /** Told when there is more to draw, or why there is not. */
   onChange: (error?: unknown) => void = () => {};
   private readonly reads = new Map<Block, Promise<Slices>>();
+  private readonly pieces = new Map<string, Promise<unknown>>();
   private wanted: Block[] = [];
   private reading = 0;
   private lastDetails?: [Block, Promise<Piece.DetailsPiece>];
@@ -68,6 +69,12 @@ export class Trace {
       piece<Piece.TimelinePiece>("timeline"),
     ]);
     return new Trace(summary, timeline);
+  }
+
+  /** The piece called `name`, read once. It fails, with the reason, if there is none. */
+  piece<T>(name: string): Promise<T> {
+    if (!this.pieces.has(name)) this.pieces.set(name, piece(name));
+    return this.pieces.get(name) as Promise<T>;
   }
 
   tracks(): Track[] {

@@ -119,6 +119,7 @@ impl Site {
             ("summary", "") => Some(self.summary()?.into()),
             ("findings", "") => Some(to_json(self.findings()?)),
             ("timeline", "") => Some(to_json(self.timeline())),
+            ("extras", "") => Some(to_json(&self.extras())),
             ("kernel", label) => label.parse().ok().and_then(|label| self.kernel(label)),
             ("source", blob) => {
                 self.timeline().source(&self.trace, blob).map(|text| to_json(&text))
@@ -136,6 +137,12 @@ impl Site {
             ("resources", rest) => resources::piece(self, rest)?,
             _ => None,
         })
+    }
+
+    /// The tabs that only some traces have, each called after its first piece.
+    fn extras(&self) -> Vec<&'static str> {
+        let tabs = [("counters", counters::names(self)), ("inside", inside::names(self))];
+        tabs.into_iter().filter(|(_, names)| !names.is_empty()).map(|(tab, _)| tab).collect()
     }
 
     fn kernel(&self, label: u32) -> Option<Vec<u8>> {
