@@ -6,10 +6,12 @@ use crate::device_clock::DeviceClocks;
 use crate::host_reads::HostReads;
 use crate::model::Model;
 use crate::stacks::Stacks;
-use crate::{Fate, Status};
+use crate::{Error, Fate, Status, Trace};
 use clscope_trace::read::{Damage, Note, Process, Record};
 use clscope_trace::{NoteKind, Timing};
 use rustc_hash::FxHashMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[derive(Default)]
 pub struct World {
@@ -41,6 +43,28 @@ pub trait Observer {
 
 pub fn functions(process: &Process) -> Vec<Known> {
     process.signatures.iter().map(Known::new).collect()
+}
+
+/// Gives `read` each log and its process, several at a time. The results are in no order.
+pub fn each_process<T: Send>(
+    trace: &Trace,
+    read: impl Fn(&Path, &Process) -> T + Sync,
+) -> Vec<Result<T, Error>> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let logs = std::iter::from_fn(|| trace.logs().get(next.fetch_add(1, Relaxed)));
+        logs.map(|log| trace.process(log).map(|process| read(log, &process))).collect::<Vec<_>>()
+    };
+    let threads =
+        std::thread::available_parallelism().map_or(1, usize::from).min(trace.logs().len());
+    std::thread::scope(|scope| {
+        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+        let mut results = work();
+        for helper in helpers {
+            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    })
 }
 
 pub fn walk(
