@@ -4,7 +4,7 @@ mod distribution;
 mod host_time;
 mod kernels;
 mod lifetime;
-mod observer;
+pub(crate) mod observer;
 mod problem;
 mod ranges;
 mod ranks;
@@ -33,7 +33,6 @@ use crate::{Error, Trace};
 use clscope_trace::Vital;
 use observer::Digest;
 use serde::Serialize;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use tables::Tables;
 
 /// Rises only if a key goes or changes its meaning.
@@ -137,29 +136,17 @@ impl Overhead {
     }
 }
 
-/// Reads the processes, several at a time.
-fn digest_all(trace: &Trace) -> Vec<Result<Digest, Error>> {
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let logs = std::iter::from_fn(|| trace.logs().get(next.fetch_add(1, Relaxed)));
-        logs.map(|log| trace.process(log).map(|process| Digest::of(&process))).collect::<Vec<_>>()
-    };
-    let threads =
-        std::thread::available_parallelism().map_or(1, usize::from).min(trace.logs().len());
-    std::thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
-        let mut digests = work();
-        for helper in helpers {
-            digests.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        digests
-    })
-}
-
 impl Summary {
     pub fn of(trace: &Trace) -> Result<Self, Error> {
+        Self::of_digests(trace, crate::walk::each_process(trace, |_, process| Digest::of(process)))
+    }
+
+    pub(crate) fn of_digests(
+        trace: &Trace,
+        all: Vec<Result<Digest, Error>>,
+    ) -> Result<Self, Error> {
         let (mut digests, mut problems) = (Vec::new(), Problem::of_folder(trace));
-        for digest in digest_all(trace) {
+        for digest in all {
             match digest {
                 Ok(digest) => digests.push(digest),
                 Err(error) => problems.push(Problem::unreadable(error)?),
