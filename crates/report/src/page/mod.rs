@@ -53,6 +53,7 @@ fn to_json(value: &impl serde::Serialize) -> Vec<u8> {
 /// A trace, and each analysis of it from when it is first needed.
 pub struct Site {
     trace: Trace,
+    disabled: Vec<&'static str>,
     summary: OnceLock<Result<Vec<u8>, String>>,
     findings: OnceLock<Result<Findings, String>>,
     timeline: OnceLock<Timeline>,
@@ -64,7 +65,12 @@ pub struct Site {
 impl Site {
     pub fn new(trace: Trace) -> Self {
         let (summary, findings, timeline, counters, inside, resources) = Default::default();
-        Self { trace, summary, findings, timeline, counters, inside, resources }
+        let disabled = Vec::new();
+        Self { trace, disabled, summary, findings, timeline, counters, inside, resources }
+    }
+
+    pub fn without_rules(self, disabled: Vec<&'static str>) -> Self {
+        Self { disabled, ..self }
     }
 
     /// Reads what the first picture needs.
@@ -107,8 +113,9 @@ impl Site {
 
     fn findings(&self) -> Result<&Findings, String> {
         let findings = self.findings.get_or_init(|| {
-            Findings::of(&self.trace, &findings::Options::default())
-                .map_err(|error| error.to_string())
+            let options =
+                findings::Options { disabled: self.disabled.clone(), ..Default::default() };
+            Findings::of(&self.trace, &options).map_err(|error| error.to_string())
         });
         findings.as_ref().map_err(String::clone)
     }

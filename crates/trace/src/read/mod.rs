@@ -3,7 +3,7 @@
 mod annotations;
 mod decode;
 mod lane;
-mod log;
+pub(crate) mod log;
 mod merge;
 mod pool;
 mod process;
@@ -18,4 +18,5 @@ pub use merge::{Note, Record, Records};
 pub use process::{Damage, Process, Vitals};
 pub use run::{Attachment, Ending, LoaderNote, Run};
 pub use seal::seal;
+pub(crate) use trace::open_plain;
 pub use trace::{Error, Trace};

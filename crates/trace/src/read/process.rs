@@ -3,8 +3,7 @@
 use super::log::{Frame, Index, Unpacker};
 use super::pool::Snapshot;
 use super::timebase::Timebase;
-use super::trace::open_plain;
-use super::{Error, Records};
+use super::{Error, Records, open_plain};
 use crate::clock::Anchor;
 use crate::frame::{MAX_PAYLOAD, kind};
 use crate::pool_layout::{DEVICE_LANE, MAX_LANES, VITAL_WORDS};

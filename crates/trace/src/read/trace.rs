@@ -27,7 +27,7 @@ impl Error {
 }
 
 /// Opens `path` if it is a plain file. Opening a pipe would block.
-pub(super) fn open_plain(path: &Path) -> io::Result<File> {
+pub(crate) fn open_plain(path: &Path) -> io::Result<File> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
@@ -42,6 +42,7 @@ fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 pub struct Trace {
     path: PathBuf,
+    files: Vec<PathBuf>,
     logs: Vec<PathBuf>,
     /// What each launcher saw. There is none for a trace recorded through `clscope env`.
     pub runs: Vec<Run>,
@@ -68,6 +69,7 @@ impl Trace {
         };
         let mut trace = Self {
             path: path.into(),
+            files: Vec::new(),
             logs: with(folder::LOG).cloned().collect(),
             runs: Vec::new(),
             loaders: Vec::new(),
@@ -90,7 +92,7 @@ impl Trace {
         }
         let notes = with(folder::LOADER).filter_map(|file| read_start(file, 8 << 10).ok());
         trace.loaders = notes.filter_map(|bytes| LoaderNote::parse(&bytes)).collect();
-        Ok(trace)
+        Ok(Self { files, ..trace })
     }
 
     /// The format version in the marker of `path`, if that is a trace.
@@ -121,6 +123,12 @@ impl Trace {
     /// The logs: one for each process image that called OpenCL.
     pub fn logs(&self) -> &[PathBuf] {
         &self.logs
+    }
+
+    /// The recorded files that had this extension when the trace was opened, sorted.
+    pub fn files(&self, extension: &str) -> impl Iterator<Item = &Path> {
+        let files = self.files.iter().map(PathBuf::as_path);
+        files.filter(move |file| file.extension().is_some_and(|found| found == extension))
     }
 
     pub fn process(&self, log: &Path) -> Result<Process, Error> {
