@@ -2,6 +2,7 @@
 //!
 //! Internal to clscope; nothing here is a stable interface.
 
+pub mod capture;
 pub mod clock;
 pub mod folder;
 pub mod frame;

@@ -7,6 +7,9 @@ use clscope_report::{page, units};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  clscope report app.trace --all\n  clscope report app.trace --html app.html"
+)]
 pub struct Args {
     /// The folder that `clscope run` wrote; its program may still be running
     trace: PathBuf,
@@ -30,7 +33,7 @@ fn size(text: &str) -> Result<u64, &'static str> {
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
     if let Some(path) = &args.html {
-        write_page(Trace::open(&args.trace)?, path, args.html_limit)?;
+        write_page(&page::Site::new(Trace::open(&args.trace)?), path, args.html_limit)?;
         if !args.json && !args.all {
             return Ok(0);
         }
@@ -44,9 +47,9 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     Ok(0)
 }
 
-fn write_page(trace: Trace, path: &Path, limit: u64) -> anyhow::Result<()> {
-    let file = page::file(&page::Site::new(trace), limit.try_into().unwrap_or(usize::MAX))
-        .map_err(anyhow::Error::msg)?;
+pub fn write_page(site: &page::Site, path: &Path, limit: u64) -> anyhow::Result<()> {
+    let file =
+        page::file(site, limit.try_into().unwrap_or(usize::MAX)).map_err(anyhow::Error::msg)?;
     std::fs::write(path, &file.html).with_context(|| format!("cannot write {}", path.display()))?;
     let bytes = file.html.len() as u64;
     output::tell(format_args!("wrote {} ({})", path.display(), units::bytes(bytes)));

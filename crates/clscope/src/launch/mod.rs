@@ -1,26 +1,27 @@
 //! Starts a program with the layer attached, and otherwise as it would have been started.
 
-mod capture;
+pub mod capture;
 mod device;
 mod environment;
 mod folder;
 mod job;
-mod libraries;
+pub mod libraries;
 mod options;
 mod program;
 pub mod resources;
 mod scope;
 mod signals;
 
+pub use device::DeviceOptions;
 pub use environment::Environment;
 pub use job::is_last;
+pub use libraries::Libraries;
 pub use options::Recording;
-pub use program::NotStarted;
+pub use program::{NotStarted, find};
 
 use anyhow::Context;
 use clscope_trace::clock::monotonic_ns;
 use clscope_trace::read::{Ending, LoaderNote, Run, Trace, seal};
-use libraries::Libraries;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -67,7 +68,7 @@ impl Launch {
     /// Checks all that can be checked before it touches the trace, so that a mistake loses nothing.
     pub fn prepare(recording: &Recording, words: &[OsString]) -> anyhow::Result<Self> {
         let (name, arguments) = words.split_first().context("no program was given")?;
-        let file = program::find(name)?;
+        let file = find(name)?;
         let libraries = Libraries::unpack()?;
         let settings = recording.settings(&libraries)?;
         let trace = folder::claim(recording.output.as_deref(), &file, recording.force)?;
