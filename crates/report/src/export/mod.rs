@@ -23,6 +23,7 @@ pub const FORMATS: &[Format] = &[
     sqlite::FORMAT,
     parquet::FORMAT,
     folded::FORMAT,
+    crate::rcp::atp::FORMAT,
 ];
 
 pub struct Source<'a> {

@@ -1,1 +1,92 @@
-//! PLACEHOLDER
+//! The files of AMD's Radeon Compute Profiler (RCP), as its own parsers expect them.
+
+pub mod atp;
+mod html;
+pub mod summary;
+
+use clscope_analysis::model::Device;
+use clscope_analysis::rows::ProcessRow;
+use clscope_analysis::summary::Summary;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The release of RCP whose files these are.
+const VERSION: &str = "5.6";
+
+/// RCP reads a line of a table into 2,048 bytes.
+const MAX_NAME: usize = 512;
+
+/// How the program was started.
+#[derive(Default)]
+pub struct Session {
+    pub name: String,
+    pub command: Vec<String>,
+    pub folder: String,
+    pub variables: Vec<(String, String)>,
+    /// `variables` were its whole environment.
+    pub full_environment: bool,
+}
+
+impl Session {
+    /// As much as a trace tells.
+    fn of(summary: &Summary) -> Self {
+        Self { command: summary.command.clone(), ..Self::default() }
+    }
+
+    fn header(&self) -> Vec<(&'static str, String)> {
+        let mut header = vec![
+            ("ProfilerVersion", format!("{VERSION}.0")),
+            ("Application", self.command.first().cloned().unwrap_or_default()),
+            ("ApplicationArgs", self.command.get(1..).unwrap_or_default().join(" ")),
+            ("WorkingDirectory", self.folder.clone()),
+        ];
+        if !self.variables.is_empty() {
+            header.push(("FullEnvironment", u8::from(self.full_environment).to_string()));
+            let variables = self.variables.iter();
+            header.extend(variables.map(|(name, value)| ("EnvVar", format!("{name}={value}"))));
+        }
+        header.push(("DisplayName", self.name.clone()));
+        header
+    }
+}
+
+/// RCP's formats have no quoting, so control characters and `syntax` are written as `%XX`.
+/// What exceeds `max_bytes` becomes `...`.
+fn escaped(text: &str, syntax: &str, max_bytes: usize) -> String {
+    let mut out = String::with_capacity(text.len().min(max_bytes));
+    for c in text.chars() {
+        if out.len() >= max_bytes {
+            return out + "...";
+        } else if c.is_control() || syntax.contains(c) {
+            out.extend(c.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("%{byte:02X}")));
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+/// A device's name as one word. It is the same in all the files, as CodeXL joins them by it.
+fn device_word(device: Option<&Device>) -> String {
+    let name = device.and_then(|device| device.name.as_deref()).unwrap_or_default();
+    let words: Vec<_> =
+        name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    if words.is_empty() { "unknown".into() } else { escaped(&words.join("_"), "", MAX_NAME / 4) }
+}
+
+/// The files know threads and no processes, so an id that another process had is replaced.
+#[derive(Default)]
+struct ThreadIds {
+    given: FxHashMap<(u64, u32), u64>,
+    taken: FxHashSet<u32>,
+}
+
+impl ThreadIds {
+    /// Linux gives no id above this.
+    const SPARE: u64 = 1 << 22;
+
+    fn of(&mut self, process: &ProcessRow, tid: u32) -> u64 {
+        let spare = Self::SPARE + self.given.len() as u64;
+        let fresh = || if self.taken.insert(tid) { tid.into() } else { spare };
+        *self.given.entry((process.number, tid)).or_insert_with(fresh)
+    }
+}

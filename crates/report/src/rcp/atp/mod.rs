@@ -1,0 +1,287 @@
+//! The application trace, `.atp`: for each thread its calls, their times, their places in the
+//! source, and its markers.
+
+mod calls;
+mod functions;
+pub mod read;
+mod spool;
+
+use super::{MAX_NAME, Session, ThreadIds, device_word, escaped};
+use crate::export::{Format, Source, Writer};
+use calls::Handles;
+use clscope_analysis::model::Name;
+use clscope_analysis::rows::{self, CallRow, CommandRow, ProcessRow, Row, Sink};
+use clscope_analysis::summary::Summary;
+use clscope_api::{Function, cl, symbol_name};
+use rustc_hash::FxHashMap;
+use spool::{Lines, Spool};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, VecDeque};
+use std::io::{self, BufWriter, Write};
+
+pub const FORMAT: Format = Format {
+    name: "atp",
+    about: "The application trace of AMD's RCP and CodeXL",
+    writer: Writer::Stream(|source, out| write(source, &Session::of(source.summary), out)),
+};
+
+const CALLS: &str = "=====ocl API Trace Output=====";
+const TIMES: &str = "=====ocl Timestamp Output=====";
+const SITES: &str = "=====ocl Stack Trace Output=====";
+const MARKERS: &str = "=====Perfmarker Output=====";
+
+/// Header keys of ours, which lead back to the trace.
+const TRACE_KEY: &str = "ClscopeTrace";
+const START_KEY: &str = "ClscopeStart";
+
+/// Tells a trace from a later one in its folder.
+fn start_ns(summary: &Summary) -> u64 {
+    summary.processes.first().map_or(0, |process| process.start_ns)
+}
+
+#[derive(Default)]
+struct Thread {
+    calls: Lines,
+    times: Lines,
+    sites: Lines,
+    /// Lines of times in order, by call, each with whether it still lacks its command.
+    held: VecDeque<(u64, String, bool)>,
+    ranges: Vec<(u64, Reverse<u64>, Option<u32>, String)>,
+}
+
+struct Sections {
+    spool: Spool,
+    threads: BTreeMap<u64, Thread>,
+    ids: ThreadIds,
+    handles: Handles,
+    has_sites: bool,
+    /// By stack, in this process.
+    sites: FxHashMap<u32, String>,
+    functions: FxHashMap<String, (usize, Option<&'static Function>)>,
+    /// The thread of each call whose command is to come, and its kernel object.
+    awaited: FxHashMap<u64, (u64, Option<Name>)>,
+    queues: FxHashMap<(u64, Name), usize>,
+    contexts: FxHashMap<(u64, Name), usize>,
+}
+
+pub fn write(source: &Source, session: &Session, out: &mut dyn Write) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    let mut sections = Sections {
+        spool: Spool::new(),
+        threads: BTreeMap::new(),
+        ids: ThreadIds::default(),
+        handles: Handles::default(),
+        has_sites: !source.summary.call_sites.is_empty(),
+        sites: FxHashMap::default(),
+        functions: FxHashMap::default(),
+        awaited: FxHashMap::default(),
+        queues: FxHashMap::default(),
+        contexts: FxHashMap::default(),
+    };
+    rows::stream(source.trace, source.summary, &mut sections)?;
+    header(source, session, &mut out)?;
+    sections.write(&mut out)?;
+    out.flush()
+}
+
+fn header(source: &Source, session: &Session, out: &mut impl Write) -> io::Result<()> {
+    let mut line = |key: &str, value: &str| writeln!(out, "{key}={}", escaped(value, "", 1 << 16));
+    line("TraceFileVersion", "3.2")?;
+    session.header().iter().try_for_each(|(key, value)| line(key, value))?;
+    line("UserTimer", "False")?;
+    line(TRACE_KEY, &std::path::absolute(source.trace.path())?.to_string_lossy())?;
+    line(START_KEY, &start_ns(source.summary).to_string())?;
+    let settings = source.summary.scope.settings.iter();
+    let skipped = settings.filter(|setting| setting.option.ends_with("skip-function"));
+    line("CLExcludedAPIs", &skipped.map(|setting| &*setting.value).collect::<Vec<_>>().join(","))?;
+
+    let mut described = Vec::new();
+    for catalog in source.summary.processes.iter().map(|process| &process.catalog) {
+        for device in &catalog.devices {
+            let name = device_word(Some(device));
+            if described.contains(&name) {
+                continue;
+            }
+            let platform = catalog.platforms.iter().find(|known| Some(known.id) == device.platform);
+            for (key, value) in [
+                ("Platform Vendor", platform.and_then(|platform| platform.vendor.as_ref())),
+                ("Platform Name", platform.and_then(|platform| platform.name.as_ref())),
+                ("Platform Version", platform.and_then(|platform| platform.version.as_ref())),
+                ("CLDriver Version", device.driver_version.as_ref()),
+                ("CLRuntime Version", device.version.as_ref()),
+            ] {
+                if let Some(value) = value {
+                    line(&format!("Device {name} {key} "), &format!(" {value}"))?;
+                }
+            }
+            described.push(name);
+        }
+    }
+    Ok(())
+}
+
+/// Text in a field that ends at a space.
+fn spaceless(text: &str) -> String {
+    let text = if text.is_empty() { "unknown" } else { text };
+    escaped(text, "+<>", MAX_NAME).replace(' ', "&nbsp;")
+}
+
+fn sizes(sizes: &[u64]) -> String {
+    format!("{{{}}}", sizes.iter().map(u64::to_string).collect::<Vec<_>>().join(","))
+}
+
+impl Sections {
+    fn call(&mut self, process: &ProcessRow, call: &CallRow) -> io::Result<()> {
+        let id = self.ids.of(process, call.tid);
+        let thread = self.threads.entry(id).or_default();
+        if !self.functions.contains_key(call.name) {
+            let known = (functions::number(call.name), Function::named(call.name).next());
+            self.functions.insert(call.name.into(), known);
+        }
+        let (number, function) = self.functions[call.name];
+        self.spool.add(&mut thread.calls, &self.handles.line(call, function))?;
+        let name = calls::name(call);
+        if self.has_sites {
+            let site = call.stack.and_then(|stack| self.sites.get(&stack));
+            let site = site.map_or("unknown\t0", String::as_str);
+            self.spool.add(&mut thread.sites, &format!("{name}\t{site}"))?;
+        }
+        let [start, end] = [call.start_ns, call.until_ns].map(|ns| ns + process.shift_ns);
+        let line = format!("{number:<4} {name:<44} {start:<20} {end}");
+        thread.held.push_back((call.number, line, call.has_command));
+        if call.has_command {
+            let kernel = call.arguments.iter().find_map(|argument| match argument {
+                ("kernel", clscope_analysis::Argument::Object(name, _)) => Some(*name),
+                _ => None,
+            });
+            self.awaited.insert(call.number, (id, kernel));
+        }
+        thread.release(&mut self.spool)
+    }
+
+    fn command(&mut self, process: &ProcessRow, command: &CommandRow) -> io::Result<()> {
+        let Some((id, kernel)) = self.awaited.remove(&command.call) else { return Ok(()) };
+        let fields = self.fields(process, command, kernel);
+        let thread = self.threads.entry(id).or_default();
+        if let Ok(index) = thread.held.binary_search_by_key(&command.call, |held| held.0) {
+            let (_, line, awaits) = &mut thread.held[index];
+            line.extend(fields);
+            *awaits = false;
+        }
+        thread.release(&mut self.spool)
+    }
+
+    /// `None` for a command without true times, which RCP takes as one whose times are missing.
+    fn fields(
+        &mut self,
+        process: &ProcessRow,
+        command: &CommandRow,
+        kernel: Option<Name>,
+    ) -> Option<String> {
+        let (kind, times) = (functions::command_type(command.function)?, command.fate.times()?);
+        let queues = &process.summary.catalog.queues;
+        let queue = queues.get(command.queue?.number.checked_sub(1)? as usize)?;
+        let context = queue.context.unwrap_or(Name { label: "context", number: 0 });
+        let mut identify = |known: &mut FxHashMap<_, _>, name| {
+            let next = known.len();
+            let number = *known.entry((process.number, name)).or_insert(next);
+            format!("{number} {}", self.handles.of(name))
+        };
+        let (queue, context) =
+            (identify(&mut self.queues, queue.id), identify(&mut self.contexts, context));
+        let [queued, submit, start, end] =
+            [times.queued_ns, times.submit_ns, times.start_ns, times.end_ns]
+                .map(|ns| ns + process.shift_ns);
+        let kernel = kernel.map_or_else(|| "NULL".into(), |name| self.handles.of(name));
+        let rest = match (command.shape, command.bytes) {
+            (Some(shape), _) => format!(
+                " {kernel} {} {} {}",
+                spaceless(command.name()),
+                sizes(shape.global()),
+                shape.local().map_or_else(|| "{NULL}".into(), sizes)
+            ),
+            _ if kind == cl::CL_COMMAND_NATIVE_KERNEL => format!(" {kernel}"),
+            (None, Some(bytes)) => format!(" {bytes}"),
+            (None, None) => String::new(),
+        };
+        let (name, device) = (symbol_name(kind)?, device_word(command.device));
+        Some(format!(
+            " {kind} {name} {queued} {submit} {start} {end} {queue} {context} {device}{rest}"
+        ))
+    }
+
+    fn write(mut self, out: &mut impl Write) -> io::Result<()> {
+        type Section = (&'static str, fn(&Thread) -> &Lines);
+        let sections: [Section; 3] =
+            [(CALLS, |t| &t.calls), (TIMES, |t| &t.times), (SITES, |t| &t.sites)];
+        for (title, lines) in sections {
+            let mut threads = self.threads.iter().filter(|(_, thread)| lines(thread).count > 0);
+            // RCP's parser fails on a section without threads.
+            let Some(first) = threads.next() else { continue };
+            writeln!(out, "{title}")?;
+            for (id, thread) in [first].into_iter().chain(threads) {
+                writeln!(out, "{id}\n{}", lines(thread).count)?;
+                self.spool.copy(lines(thread), out)?;
+            }
+        }
+        self.threads.retain(|_, thread| !thread.ranges.is_empty());
+        if !self.threads.is_empty() {
+            writeln!(out, "{MARKERS}")?;
+        }
+        for (id, thread) in &mut self.threads {
+            writeln!(out, "{id}\n{}", thread.ranges.len() * 2)?;
+            thread.write_markers(out)?;
+        }
+        Ok(())
+    }
+}
+
+impl Thread {
+    fn release(&mut self, spool: &mut Spool) -> io::Result<()> {
+        while self.held.front().is_some_and(|(.., awaits)| !awaits)
+            && let Some((_, line, _)) = self.held.pop_front()
+        {
+            spool.add(&mut self.times, &line)?;
+        }
+        Ok(())
+    }
+
+    fn write_markers(&mut self, out: &mut impl Write) -> io::Result<()> {
+        self.ranges.sort();
+        let mut open = Vec::new();
+        for (start_ns, Reverse(end_ns), _, name) in &self.ranges {
+            while let Some(earlier) = open.pop_if(|earlier| *earlier < *end_ns) {
+                writeln!(out, "clEndPerfMarker {earlier}")?;
+            }
+            writeln!(out, "clBeginPerfMarker {name} {start_ns} Default")?;
+            open.push(*end_ns);
+        }
+        open.iter().rev().try_for_each(|end_ns| writeln!(out, "clEndPerfMarker {end_ns}"))
+    }
+}
+
+impl Sink for Sections {
+    fn row(&mut self, process: &ProcessRow, row: &Row) -> io::Result<()> {
+        match row {
+            Row::Process => {
+                self.handles.process = process.number;
+                self.sites.clear();
+            }
+            Row::Call(call) => self.call(process, call)?,
+            Row::Command(command) => self.command(process, command)?,
+            Row::Frame { stack, frame, is_site: true, .. } => {
+                let file = frame.file.as_deref().map(spaceless).unwrap_or_default();
+                let site =
+                    format!("{}\t{}\t{file}", spaceless(frame.name()), frame.line.unwrap_or(0));
+                self.sites.insert(*stack, site);
+            }
+            Row::Range(range) if range.nests => {
+                let thread = self.threads.entry(self.ids.of(process, range.tid)).or_default();
+                let [start, end] = [range.start_ns, range.end_ns].map(|ns| ns + process.shift_ns);
+                thread.ranges.push((start, Reverse(end), range.depth, spaceless(range.name)));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
