@@ -3,9 +3,12 @@
 mod commands;
 mod launch;
 mod output;
+#[cfg(test)]
+mod tests;
+mod typed;
 
-use clap::{Parser, Subcommand};
-use commands::{calls, demo, devices, report, run};
+use clap::{CommandFactory, Parser, Subcommand};
+use commands::*;
 use std::process::ExitCode;
 
 /// Bad usage, or input that cannot be read.
@@ -13,7 +16,9 @@ const USAGE: u8 = 2;
 
 /// Find out where an OpenCL program's time goes
 #[derive(Parser)]
-#[command(version, after_help = "Try `clscope demo`, then `clscope run -- ./your-program`.")]
+#[command(version, max_term_width = 100)]
+#[command(after_help = "Examples:\n  clscope demo\n  clscope run -o app.trace -- ./app\n  \
+                        clscope check app.trace\n  clscope help run")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -26,35 +31,45 @@ enum Command {
     /// Record a program, then print the summary on stderr
     Run(run::Args),
     /// Print the variables that record a program without `run`
-    Env(commands::env::Args),
+    Env(env::Args),
     /// Summarise a trace
     Report(report::Args),
     /// List a trace's calls with their arguments
     Calls(calls::Args),
     /// Find what is wrong, what it costs and how to fix it
-    Check(commands::check::Args),
+    Check(check::Args),
     /// Explore a trace in the browser
-    View(commands::view::Args),
+    View(view::Args),
     /// Compare runs
-    Diff(commands::diff::Args),
+    Diff(diff::Args),
     /// Write a trace in another tool's format
-    Export(commands::export::Args),
+    Export(export::Args),
     /// List the OpenCL devices
     Devices(devices::Args),
     /// Rerun a program on 1, 2, 4… compute units, and show how its kernels scale
-    Scale(commands::scale::Args),
+    Scale(scale::Args),
     /// Write each program's source, options, log and compiled code
-    Dump(commands::dump::Args),
+    Dump(dump::Args),
     /// Work out a kernel's occupancy, with no device
-    Occupancy(commands::occupancy::Args),
+    Occupancy(occupancy::Args),
     /// List the hardware counters that `run --counters` can sample
-    Counters(commands::counters::Args),
+    Counters(counters::Args),
     /// Rerun a captured kernel without its program
-    Replay(commands::replay::Args),
+    Replay(replay::Args),
     /// Search for a captured kernel's best group size and build options
-    Tune(commands::tune::Args),
+    Tune(tune::Args),
+    /// Take the command line of AMD's rcprof, and write its files
+    Rcprof(Box<rcprof::Args>),
+    /// Test the loader, drivers and counters, and say how to get what is missing
+    Doctor(doctor::Args),
+    /// Print a shell's completions
+    Completions(completions::Args),
+    /// Write the manual pages
+    Man(man::Args),
     #[command(hide = true)]
-    ReplayWorker(commands::replay_worker::Args),
+    DoctorWorkload { device: usize },
+    #[command(hide = true)]
+    ReplayWorker(replay_worker::Args),
     #[command(hide = true)]
     DemoWorkload,
 }
@@ -75,19 +90,24 @@ fn main() -> ExitCode {
         Command::Run(args) => run::main(args),
         Command::Report(args) => report::main(args),
         Command::Calls(args) => calls::main(args),
-        Command::Check(args) => commands::check::main(args),
-        Command::View(args) => commands::view::main(args),
-        Command::Diff(args) => commands::diff::main(args),
-        Command::Export(args) => commands::export::main(args),
+        Command::Check(args) => check::main(args),
+        Command::View(args) => view::main(args),
+        Command::Diff(args) => diff::main(args),
+        Command::Export(args) => export::main(args),
         Command::Devices(args) => devices::main(args),
-        Command::Env(args) => commands::env::main(args),
-        Command::Scale(args) => commands::scale::main(args),
-        Command::Dump(args) => commands::dump::main(args),
-        Command::Occupancy(args) => commands::occupancy::main(args),
-        Command::Counters(args) => commands::counters::main(args),
-        Command::Replay(args) => commands::replay::main(args),
-        Command::Tune(args) => commands::tune::main(args),
-        Command::ReplayWorker(args) => commands::replay_worker::main(args),
+        Command::Env(args) => env::main(args),
+        Command::Scale(args) => scale::main(args),
+        Command::Dump(args) => dump::main(args),
+        Command::Occupancy(args) => occupancy::main(args),
+        Command::Counters(args) => counters::main(args),
+        Command::Replay(args) => replay::main(args),
+        Command::Tune(args) => tune::main(args),
+        Command::ReplayWorker(args) => replay_worker::main(args),
+        Command::Rcprof(args) => rcprof::main(*args),
+        Command::Doctor(args) => doctor::main(args),
+        Command::Completions(args) => completions::main(args, Cli::command()),
+        Command::Man(args) => man::main(args, Cli::command()),
+        Command::DoctorWorkload { device } => doctor::workload(device),
         Command::DemoWorkload => demo::workload(),
     };
     match outcome {

@@ -28,6 +28,7 @@ The demo filters six frames, badly on purpose. Now try `clscope run -- ./your-pr
 ";
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  clscope demo\n  clscope demo --device cpu -o demo.trace")]
 pub struct Args {
     #[command(flatten)]
     recording: Recording,

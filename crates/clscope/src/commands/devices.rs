@@ -7,6 +7,7 @@ pub const NO_DEVICE: &str =
     "there is no OpenCL device; install a driver, such as Debian's pocl-opencl-icd";
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  clscope devices\n  clscope devices --json")]
 pub struct Args {
     /// Print one JSON object
     #[arg(long)]
@@ -44,4 +45,15 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         output::print(table(&devices))?;
     }
     Ok(0)
+}
+
+/// Reads what `--json` printed, among whatever a driver printed too.
+pub fn parse_listing(stdout: &str) -> Option<Vec<DeviceInfo>> {
+    #[derive(serde::Deserialize)]
+    struct Listing {
+        devices: Vec<DeviceInfo>,
+    }
+    let json = &stdout[stdout.find("{\n  \"devices\"")?..];
+    let listing = serde_json::Deserializer::from_str(json).into_iter::<Listing>().next()?;
+    Some(listing.ok()?.devices)
 }

@@ -35,28 +35,45 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     let summary = Summary::of(&trace)?;
     write(&Source { trace: &trace, summary: &summary }, args.format, &args.output)
         .with_context(|| format!("cannot write {}", args.output.display()))?;
+    tell_problems(&summary);
+    Ok(0)
+}
+
+/// Says why what was written is not all of the run.
+pub fn tell_problems(summary: &Summary) {
     let empty =
         summary.empty.iter().map(|empty| format!("nothing was recorded: {}", empty.message));
     for message in summary.problems.iter().map(|problem| problem.message.clone()).chain(empty) {
         output::tell(plain(&message, usize::MAX));
     }
-    Ok(0)
+}
+
+/// Writes a stream to stdout, a pipe or a device, or in place of a file once it is whole.
+pub fn write_stream(
+    path: &Path,
+    write: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
+) -> anyhow::Result<()> {
+    match path {
+        _ if path == Path::new("-") => Ok(write(&mut io::stdout().lock())?),
+        _ if is_special(path) => Ok(write(&mut File::create(path)?)?),
+        _ => replace_file(path, |fresh| write(&mut File::create(fresh)?)),
+    }
+}
+
+fn is_special(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 fn write(source: &Source, format: &Format, path: &Path) -> anyhow::Result<()> {
     let name = format.name;
     let is_stdout = path == Path::new("-");
-    // A pipe or a device is written to, never replaced.
-    let is_special = fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir());
+    let is_one_file = !matches!(format.writer, Writer::Folder(_));
+    ensure!(!is_one_file || !path.is_dir(), "it is a folder, and {name} is one file");
     match format.writer {
-        Writer::Stream(write) if is_stdout => Ok(write(source, &mut io::stdout().lock())?),
-        Writer::Stream(write) if is_special => Ok(write(source, &mut File::create(path)?)?),
-        Writer::Stream(write) => {
-            replace_file(name, path, |fresh| write(source, &mut File::create(fresh)?))
-        }
+        Writer::Stream(write) => write_stream(path, |out| write(source, out)),
         Writer::File(write) => {
-            ensure!(!is_stdout && !is_special, "{name} needs a regular file");
-            replace_file(name, path, |fresh| write(source, fresh))
+            ensure!(!is_stdout && !is_special(path), "{name} needs a regular file");
+            replace_file(path, |fresh| write(source, fresh))
         }
         Writer::Folder(write) => {
             let is_folder = !is_stdout && (path.is_dir() || !path.exists());
@@ -67,12 +84,7 @@ fn write(source: &Source, format: &Format, path: &Path) -> anyhow::Result<()> {
     }
 }
 
-fn replace_file(
-    format: &str,
-    path: &Path,
-    write: impl FnOnce(&Path) -> io::Result<()>,
-) -> anyhow::Result<()> {
-    ensure!(!path.is_dir(), "it is a folder, and {format} is one file");
+fn replace_file(path: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> anyhow::Result<()> {
     // A link keeps pointing to its file.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let (folder, name) = path.parent().zip(path.file_name()).context("it names no file")?;

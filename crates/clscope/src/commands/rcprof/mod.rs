@@ -1,0 +1,119 @@
+//! AMD's rcprof, as a mapping onto `run`, `export`, `report`, `check`, `dump` and `counters`.
+
+mod args;
+mod lists;
+mod outputs;
+mod pages;
+mod program;
+
+pub use args::Args;
+
+use super::export;
+use crate::launch::{self, Launch, Recording};
+use crate::output;
+use anyhow::{bail, ensure};
+use clap::FromArgMatches;
+use clscope_analysis::Trace;
+use clscope_analysis::summary::Summary;
+use clscope_api::Function;
+use clscope_report::export::Source;
+use clscope_report::rcp::{self, Session};
+use outputs::Outputs;
+use program::Program;
+use std::ffi::OsString;
+use std::path::Path;
+
+pub fn main(mut args: Args) -> anyhow::Result<u8> {
+    args.refuse_what_cannot_apply()?;
+    if args.version {
+        output::print(concat!("clscope ", env!("CARGO_PKG_VERSION"), "\n"))?;
+        return Ok(0);
+    }
+    args.drop_idle_options().into_iter().for_each(output::tell);
+    let disabled = args.apirulesfile.as_deref().map(lists::disabled_rules).transpose()?;
+    let disabled = disabled.unwrap_or_default();
+    let records = args.apitrace || args.perfcounter || args.occupancy;
+    match &args.atpfile {
+        _ if records => record(&args, disabled),
+        Some(file) if args.command.is_empty() => {
+            pages::of_atp(file, args.outputfile.as_deref(), disabled).map(|()| 0)
+        }
+        _ if args.tracesummary => {
+            bail!("--tracesummary needs --atpfile, or --apitrace and a program")
+        }
+        _ => bail!("choose a mode, such as --apitrace, --perfcounter or --occupancy; see --help"),
+    }
+}
+
+/// Another command's options, from the words that a user would give it.
+fn parsed<T: clap::Args + FromArgMatches>(words: Vec<OsString>) -> anyhow::Result<T> {
+    let command = T::augment_args(clap::Command::new("clscope")).no_binary_name(true);
+    Ok(T::from_arg_matches(&command.try_get_matches_from(words)?)?)
+}
+
+/// The options of `run` that do what `args` asks for.
+fn recording(args: &Args, trace: &Path) -> anyhow::Result<Recording> {
+    let mut words = Vec::new();
+    let times = [("delay", args.startdelay), ("duration", args.profileduration)];
+    for (name, ms) in times {
+        // rcprof takes 0 for none.
+        words.extend(ms.filter(|&ms| ms > 0).map(|ms| format!("--{name}={ms}ms")));
+    }
+    words.extend(args.maxapicalls.map(|count| format!("--max-calls={count}")));
+    words.extend(args.startdisabled.then(|| "--start-paused".into()));
+    words.extend(args.sym.then(|| "--stacks".into()));
+    if let Some(path) = &args.apifilterfile {
+        for name in lists::names(path)? {
+            if Function::named(&name).next().is_some() {
+                words.push(format!("--skip-function={name}"));
+            } else if !name.starts_with("hsa_") {
+                output::tell(format_args!("{}: {name} is no OpenCL function", path.display()));
+            }
+        }
+    }
+    let own = ["--force".into(), "-o".into(), trace.into()];
+    parsed(words.into_iter().map(OsString::from).chain(own).collect())
+}
+
+fn record(args: &Args, disabled: Vec<&'static str>) -> anyhow::Result<u8> {
+    ensure!(!args.command.is_empty(), "no program was given");
+    let outputs = Outputs::of(args)?;
+    // The name keeps it apart from the traces of `run`, which only --force replaces.
+    let trace = outputs.path("rcprof.trace");
+    let recording = recording(args, &trace)?;
+    let program = Program::of(args)?;
+    let folder_name = || outputs.folder().file_name().unwrap_or_default().to_string_lossy().into();
+    let session = program.session(args.sessionname.clone().unwrap_or_else(folder_name));
+
+    program.enter()?;
+    let status = launch::exit_status(Launch::prepare(&recording, &program.words)?.run()?);
+    if !launch::is_last(&trace) {
+        return Ok(status);
+    }
+    match write(args, &outputs, &trace, &session, disabled) {
+        Err(error) if status != 0 => output::tell(format_args!("{error:#}")),
+        written => written?,
+    }
+    Ok(status)
+}
+
+fn write(
+    args: &Args,
+    outputs: &Outputs,
+    folder: &Path,
+    session: &Session,
+    disabled: Vec<&'static str>,
+) -> anyhow::Result<()> {
+    let trace = Trace::open(folder)?;
+    let summary = Summary::of(&trace)?;
+    let source = &Source { trace: &trace, summary: &summary };
+    export::tell_problems(&summary);
+    if args.apitrace {
+        outputs.write("atp", |out| rcp::atp::write(source, session, out))?;
+    }
+    output::tell(format_args!("clscope's other commands read {}", folder.display()));
+    if args.tracesummary {
+        pages::of_trace(trace, outputs, disabled)?;
+    }
+    Ok(())
+}

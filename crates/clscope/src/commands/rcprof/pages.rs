@@ -1,0 +1,52 @@
+//! `--tracesummary` and `--occupancydisplay`.
+
+use super::outputs::Outputs;
+use crate::commands::report;
+use crate::output;
+use anyhow::Context;
+use clscope_analysis::Trace;
+use clscope_analysis::findings::{Findings, Options};
+use clscope_analysis::summary::Summary;
+use clscope_report::rcp::atp::read::Digest;
+use clscope_report::{findings, page, rcp, summary};
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+const PAGE_BYTES: u64 = 5_000_000;
+
+/// What `report`, `check` and `report --html` give. The text is on stderr, as `run` has it.
+pub fn of_trace(
+    trace: Trace,
+    outputs: &Outputs,
+    disabled: Vec<&'static str>,
+) -> anyhow::Result<()> {
+    let options = Options { disabled, ..Options::default() };
+    output::print_aside(format_args!(
+        "\n{}\n{}",
+        summary::Text { summary: &Summary::of(&trace)?, all: false },
+        findings::Text { findings: &Findings::of(&trace, &options)?, all: false }
+    ));
+    let site = page::Site::new(trace).without_rules(options.disabled);
+    report::write_page(&site, &outputs.path("html"), PAGE_BYTES)
+}
+
+pub fn of_atp(
+    path: &Path,
+    named: Option<&Path>,
+    disabled: Vec<&'static str>,
+) -> anyhow::Result<()> {
+    let outputs = Outputs::named(named.unwrap_or(path), "")?;
+    let mut digest = File::open(path)
+        .and_then(|file| Digest::read(BufReader::new(file)))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    if let Some(trace) = digest.trace() {
+        return of_trace(trace, &outputs, disabled);
+    }
+    if disabled.contains(&"failed-call") {
+        digest.failures.clear();
+    }
+    output::print_aside(rcp::summary::text(&digest));
+    output::tell("the file comes without a trace; for the timeline and all findings, record again");
+    outputs.write("html", |out| out.write_all(rcp::summary::page(&digest).as_bytes()))
+}
