@@ -3,3 +3,10 @@
 //! Internal to clscope; nothing here is a stable interface.
 
 #![forbid(unsafe_code)]
+
+pub mod code;
+mod occupancy;
+
+pub use occupancy::{
+    Change, Curve, Demand, Limit, Limits, MAX_GROUP_SIZE, Model, Occupancy, Resource, Vendor,
+};
