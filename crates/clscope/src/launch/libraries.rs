@@ -28,6 +28,24 @@ pub fn is_ours(path: &Path) -> bool {
     [LAYER.0, PRELOAD.0].iter().any(|ours| name.contains(ours))
 }
 
+/// Creates `folder`, and sees that nobody else can write to it.
+fn private(folder: PathBuf) -> anyhow::Result<PathBuf> {
+    clscope_trace::folder::private_folder(&folder)
+        .with_context(|| format!("cannot create {}", folder.display()))?;
+    let status = fs::metadata(&folder)?;
+    let is_ours = status.uid() == rustix::process::geteuid().as_raw();
+    ensure!(is_ours && status.mode() & 0o022 == 0, "others could write to {}", folder.display());
+    Ok(folder)
+}
+
+/// clscope's folder in the user's cache.
+pub fn cache_folder() -> anyhow::Result<PathBuf> {
+    let folder =
+        |name| std::env::var_os(name).map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
+    private(cache.context("neither XDG_CACHE_HOME nor HOME is set")?.join("clscope"))
+}
+
 impl Libraries {
     /// Unpacks to the user's cache, or to memory if that is read-only or `noexec`.
     pub fn unpack() -> anyhow::Result<Self> {
@@ -38,22 +56,9 @@ impl Libraries {
     }
 
     pub fn in_cache() -> anyhow::Result<Self> {
-        let folder =
-            |name| std::env::var_os(name).map(PathBuf::from).filter(|folder| folder.is_absolute());
-        let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
         let hash =
             xxhash_rust::xxh3::xxh3_64_with_seed(LAYER.1, xxhash_rust::xxh3::xxh3_64(PRELOAD.1));
-        let ours = cache.context("neither XDG_CACHE_HOME nor HOME is set")?.join("clscope");
-        let folder = ours.join(format!("{hash:016x}"));
-        clscope_trace::folder::private_folder(&folder)
-            .with_context(|| format!("cannot create {}", folder.display()))?;
-        for folder in [&ours, &folder] {
-            let status = fs::metadata(folder)?;
-            let private =
-                status.uid() == rustix::process::geteuid().as_raw() && status.mode() & 0o022 == 0;
-            ensure!(private, "others could write to {}", folder.display());
-        }
-        Self::in_folder(&folder)
+        Self::in_folder(&private(cache_folder()?.join(format!("{hash:016x}")))?)
     }
 
     /// `folder` is absolute, and exists.

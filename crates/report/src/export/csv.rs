@@ -32,7 +32,7 @@ fn write(source: &Source, folder: &Path) -> io::Result<()> {
 
 /// A spreadsheet runs a formula even in quotes, but not behind an apostrophe. Text that starts
 /// with one gets another, so that dropping the first always gives the text back.
-fn quoted(out: &mut impl Write, text: &str) -> io::Result<()> {
+pub(crate) fn quoted(out: &mut impl Write, text: &str) -> io::Result<()> {
     const FORMULA: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
     let guarded = text.trim_start().starts_with(FORMULA) || text.starts_with(['\'', '\t', '\r']);
     out.write_all(if guarded { b"\"'" } else { b"\"" })?;

@@ -3,7 +3,7 @@
 //! Most are a `Store` of the tables in `tables`, or a `Canvas` for the timeline in `timeline`.
 
 mod chrome;
-mod csv;
+pub(crate) mod csv;
 mod folded;
 mod parquet;
 mod perfetto;
