@@ -1,7 +1,7 @@
 //! A recorded call, joined with its row of the API table.
 
 use crate::stacks::StackId;
-use clscope_api::{Class, Function, Returns, Role, Work, status_name};
+use clscope_api::{Class, Function, Param, Returns, Role, Work, status_name};
 use clscope_trace::Signature;
 use clscope_trace::read::{self, Value};
 use std::fmt;
@@ -33,6 +33,39 @@ pub struct Known {
     pub class: Class,
     /// It has no status, and tells of failure by returning null.
     fails_with_null: bool,
+    /// By [`Common`], the position of that parameter.
+    common: [Option<u8>; Common::COUNT],
+}
+
+/// Parameters that are read for every command, and so are looked up once for each function.
+#[derive(Clone, Copy)]
+pub enum Common {
+    Queue,
+    Kernel,
+    Dimensions,
+    GlobalSize,
+    LocalSize,
+    Blocking,
+    WaitList,
+    EventOut,
+}
+
+impl Common {
+    const COUNT: usize = Self::EventOut as usize + 1;
+
+    fn of(param: &Param) -> Option<Self> {
+        Some(match (param.name, param.role) {
+            ("command_queue", _) => Self::Queue,
+            ("kernel", _) => Self::Kernel,
+            ("work_dim", _) => Self::Dimensions,
+            ("global_work_size", _) => Self::GlobalSize,
+            ("local_work_size", _) => Self::LocalSize,
+            (_, Role::Blocking) => Self::Blocking,
+            (_, Role::WaitList(_)) => Self::WaitList,
+            (_, Role::EventOut) => Self::EventOut,
+            _ => return None,
+        })
+    }
 }
 
 impl Known {
@@ -42,7 +75,14 @@ impl Known {
             row.class == Class::Allocate
                 && row.params.iter().all(|param| param.role != Role::StatusOut)
         });
+        let mut common = [None; Common::COUNT];
+        for (position, param) in (0..).zip(row.map_or(&[][..], |row| row.params)) {
+            if let Some(which) = Common::of(param) {
+                common[which as usize].get_or_insert(position);
+            }
+        }
         Self {
+            common,
             signature: signature.clone(),
             row,
             class: row.map_or(Class::Opaque, |row| row.class),
@@ -104,11 +144,30 @@ impl<'a> Call<'a> {
         position.map_or(Value::Unknown, |position| self.raw.value(position))
     }
 
+    #[inline(always)]
+    pub fn common(&self, which: Common) -> Value<'a> {
+        let position = self.known.common[which as usize];
+        position.map_or(Value::Unknown, |position| self.raw.value(position.into()))
+    }
+
+    #[inline]
+    pub fn blocks(&self) -> bool {
+        matches!(self.common(Common::Blocking), Value::Word(1..))
+    }
+
+    #[inline]
+    pub fn wait_list(&self) -> &'a [u64] {
+        words(self.common(Common::WaitList))
+    }
+
+    /// The event that it gave the program, if any.
+    #[inline]
+    pub fn event_out(&self) -> &'a [u64] {
+        words(self.common(Common::EventOut))
+    }
+
     pub fn word(&self, name: &str) -> Option<u64> {
-        match self.value(name) {
-            Value::Word(word) => Some(word),
-            _ => None,
-        }
+        word(self.value(name))
     }
 
     pub fn words(&self, name: &str) -> &'a [u64] {
@@ -130,6 +189,15 @@ impl<'a> Call<'a> {
     }
 }
 
+#[inline]
+pub fn word(value: Value) -> Option<u64> {
+    match value {
+        Value::Word(word) => Some(word),
+        _ => None,
+    }
+}
+
+#[inline]
 pub fn words(value: Value<'_>) -> &[u64] {
     match value {
         Value::Words(words) => words,

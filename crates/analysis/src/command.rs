@@ -1,12 +1,13 @@
 //! What a call put on a queue, and what became of it.
 
 use crate::Status;
-use crate::call::Call;
+use crate::call::{Call, Common, word, words};
 use crate::model::{Detail, Model};
 use crate::stacks::StackId;
 use clscope_api::{Kind, Work};
 use clscope_trace::Timing;
 use serde::Serialize;
+use std::hash::{Hash, Hasher};
 
 /// A command's life on the host's clock. It runs for exactly as long as the driver said.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -66,26 +67,37 @@ pub enum Direction {
 }
 
 /// A launch's sizes. Unused dimensions are 0, as is all of `local` where the driver chose it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Shape {
     global: [u64; 3],
     local: [u64; 3],
     dimensions: u8,
 }
 
+/// Every launch is hashed, and words are much quicker to hash than arrays.
+impl Hash for Shape {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let fold = |[x, y, z]: [u64; 3]| x ^ y.rotate_left(21) ^ z.rotate_left(42);
+        (fold(self.global), fold(self.local)).hash(state);
+    }
+}
+
 impl Shape {
+    #[inline(always)]
     fn of(call: &Call) -> Self {
         // `clEnqueueTask` has no sizes.
-        let Some(dimensions) = call.word("work_dim") else {
+        let Some(dimensions) = word(call.common(Common::Dimensions)) else {
             return Self { global: [1, 0, 0], local: [1, 0, 0], dimensions: 1 };
         };
-        let sizes = |name| {
-            let given = call.words(name);
-            std::array::from_fn(|index| given.get(index).copied().unwrap_or(0))
+        let sizes = |which| {
+            let given = words(call.common(which));
+            let size = |index| given.get(index).copied().unwrap_or(0);
+            [size(0), size(1), size(2)]
         };
         Self {
-            global: sizes("global_work_size"),
-            local: sizes("local_work_size"),
+            global: sizes(Common::GlobalSize),
+            local: sizes(Common::LocalSize),
             dimensions: dimensions.min(3) as u8,
         }
     }
@@ -109,6 +121,8 @@ pub struct CommandId {
 #[derive(Clone, Debug)]
 pub struct Command {
     pub id: CommandId,
+    /// Counts the commands of its process.
+    pub number: u64,
     pub function: usize,
     pub work: Work,
     pub timing: Timing,
@@ -127,10 +141,11 @@ pub struct Command {
 
 impl Command {
     /// The command of a call that succeeded.
-    pub fn of(call: &Call, work: Work, model: &mut Model) -> Self {
+    #[inline(always)]
+    pub fn of(call: &Call, work: Work, number: u64, model: &mut Model) -> Self {
         let start_ns = call.raw.start_ns();
         let mut listed = |kind, param| {
-            let handle = call.word(param)?;
+            let handle = word(call.common(param))?;
             model.objects.listed(kind, handle, start_ns).or_else(|| {
                 model.discover(kind, handle);
                 model.objects.listed(kind, handle, start_ns)
@@ -138,10 +153,11 @@ impl Command {
         };
         let mut command = Self {
             id: CommandId { start_ns, lane: call.raw.lane },
+            number,
             function: call.raw.function(),
             work,
             timing: call.raw.timing(),
-            queue: listed(Kind::Queue, "command_queue"),
+            queue: listed(Kind::Queue, Common::Queue),
             kernel: None,
             batched: Vec::new(),
             shape: Shape::default(),
@@ -152,7 +168,8 @@ impl Command {
         };
         match work {
             Work::Kernel => {
-                (command.kernel, command.shape) = (listed(Kind::Kernel, "kernel"), Shape::of(call))
+                (command.kernel, command.shape) =
+                    (listed(Kind::Kernel, Common::Kernel), Shape::of(call))
             }
             Work::Batch => {
                 let batch = call
@@ -174,6 +191,7 @@ impl Command {
         command
     }
 
+    #[inline]
     pub fn device(&self, model: &Model) -> Option<usize> {
         model.catalog.queues[self.queue?].device_index
     }

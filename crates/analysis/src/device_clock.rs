@@ -8,6 +8,7 @@ use crate::Times;
 use clscope_trace::Completion;
 use clscope_trace::read::{Process, Record};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 const FIRST_WINDOW_NS: u64 = 1_000_000;
 const MAX_WINDOWS: usize = 1024;
@@ -52,19 +53,31 @@ struct Brackets {
     base: u64,
     window_ns: u64,
     windows: std::collections::BTreeMap<u64, Window>,
+    /// The window that is being filled, and the times that it stands for. It is not in `windows`.
+    open: Option<(Range<u64>, Window)>,
 }
 
 impl Brackets {
+    #[inline]
     fn add(&mut self, completion: &Completion) {
         let bound = |at_ns: u64| Bound {
             at_ns,
             offset: at_ns.wrapping_sub(completion.stamps[0]).wrapping_sub(self.base) as i64 as f64,
         };
-        self.insert(Window {
-            first_ns: completion.call_start,
-            low: bound(completion.call_start),
-            high: bound(completion.call_end),
-        });
+        let first_ns = completion.call_start;
+        let window = Window { first_ns, low: bound(first_ns), high: bound(completion.call_end) };
+        match &mut self.open {
+            Some((times, open)) if times.contains(&first_ns) => open.absorb(&window),
+            _ => {
+                self.close();
+                let from_ns = first_ns - first_ns % self.window_ns;
+                self.open = Some((from_ns..from_ns.saturating_add(self.window_ns), window));
+            }
+        }
+    }
+
+    fn close(&mut self) {
+        self.open.take().into_iter().for_each(|(_, window)| self.insert(window));
         while self.windows.len() > MAX_WINDOWS {
             self.window_ns *= 2;
             std::mem::take(&mut self.windows).into_values().for_each(|window| self.insert(window));
@@ -142,6 +155,25 @@ fn is_plausible(completion: &Completion, seen_ns: u64) -> bool {
         && end - start <= longest
 }
 
+/// By device handle.
+#[derive(Default)]
+struct Evidence(FxHashMap<u64, Brackets>);
+
+impl Evidence {
+    #[inline]
+    fn add(&mut self, completion: &Completion, seen_ns: u64) {
+        if is_plausible(completion, seen_ns) {
+            let new = || Brackets {
+                base: completion.call_start.wrapping_sub(completion.stamps[0]),
+                window_ns: FIRST_WINDOW_NS,
+                windows: Default::default(),
+                open: None,
+            };
+            self.0.entry(completion.device).or_insert_with(new).add(completion);
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct DeviceClocks {
     /// By device handle: the base offset, and lines in the order of time.
@@ -150,27 +182,19 @@ pub struct DeviceClocks {
 
 impl DeviceClocks {
     pub fn of(process: &Process) -> Self {
-        Self::fit(|add| {
-            process.completions().visit(|seen_ns, record| {
-                if let Record::Completion(completion) = record {
-                    add(&completion, seen_ns);
-                }
-                true
-            });
-        })
+        let mut devices = Evidence::default();
+        process.completions().visit(|seen_ns, record| {
+            if let Record::Completion(completion) = record {
+                devices.add(&completion, seen_ns);
+            }
+            true
+        });
+        Self::fit(devices)
     }
 
-    fn fit(feed: impl FnOnce(&mut dyn FnMut(&Completion, u64))) -> Self {
-        let mut devices = FxHashMap::<u64, Brackets>::default();
-        feed(&mut |completion, seen_ns| {
-            if is_plausible(completion, seen_ns) {
-                let base = completion.call_start.wrapping_sub(completion.stamps[0]);
-                let new =
-                    || Brackets { base, window_ns: FIRST_WINDOW_NS, windows: Default::default() };
-                devices.entry(completion.device).or_insert_with(new).add(completion);
-            }
-        });
-        let lines = |(device, brackets): (u64, Brackets)| {
+    fn fit(Evidence(devices): Evidence) -> Self {
+        let lines = |(device, mut brackets): (u64, Brackets)| {
+            brackets.close();
             let mut lines = Vec::new();
             let windows: Vec<_> = brackets.windows.into_values().collect();
             fit(&windows, brackets.base.wrapping_neg() as i64 as f64, &mut lines);
@@ -180,12 +204,16 @@ impl DeviceClocks {
     }
 
     /// The command's times on the host's clock, unless they are not real.
+    #[inline]
     pub fn times(&self, completion: &Completion, seen_ns: u64) -> Option<Times> {
         let (base, lines) = self.devices.get(&completion.device)?;
         let line = lines
             [lines.partition_point(|line| line.from_ns <= completion.call_start).saturating_sub(1)];
         let [mut queued, submit, start, end] = completion.stamps;
         let host = |stamp: u64| {
+            if line.slope == 0.0 {
+                return stamp.wrapping_add(*base).wrapping_add_signed(line.offset as i64);
+            }
             let rough =
                 stamp.wrapping_add(*base).wrapping_add_signed(line.at(completion.call_start));
             stamp.wrapping_add(*base).wrapping_add_signed(line.at(rough))
@@ -241,7 +269,9 @@ mod tests {
                 let completion = Completion { call_start: now, call_end: now + before + after, stamps, ..Completion::default() };
                 commands.push((completion, now + before + 50_000));
             }
-            let clocks = DeviceClocks::fit(|add| commands.iter().for_each(|(completion, _)| add(completion, now)));
+            let mut evidence = Evidence::default();
+            commands.iter().for_each(|(completion, _)| evidence.add(completion, now));
+            let clocks = DeviceClocks::fit(evidence);
             for (completion, true_start) in commands {
                 let times = clocks.times(&completion, now).unwrap();
                 prop_assert!(times.start_ns.abs_diff(true_start) <= 3_200, "{times:?} for {true_start}");

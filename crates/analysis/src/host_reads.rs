@@ -6,8 +6,7 @@
 use crate::Direction;
 use crate::call::Call;
 use crate::command::{Command, CommandId};
-use clscope_api::{Id, Role};
-use clscope_trace::read::Value;
+use clscope_api::Id;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -28,9 +27,7 @@ fn extent(call: &Call, pointer: &str) -> Range<u64> {
 
 impl HostReads {
     pub fn enqueued(&mut self, call: &Call, command: &mut Command) {
-        if command.direction.is_none()
-            || matches!(call.find(|role| role == Role::Blocking), Value::Word(1..))
-        {
+        if command.direction.is_none() || call.blocks() {
             return;
         }
         if command.direction == Some(Direction::DeviceToHost) {

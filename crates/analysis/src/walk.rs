@@ -1,5 +1,7 @@
 //! Streams one process past an observer, keeping its model and joining commands to their times.
 
+mod pending;
+
 use crate::call::{Call, Known};
 use crate::command::{Command, CommandId};
 use crate::device_clock::DeviceClocks;
@@ -7,9 +9,10 @@ use crate::host_reads::HostReads;
 use crate::model::Model;
 use crate::stacks::Stacks;
 use crate::{Error, Fate, Status, Trace};
+use clscope_api::Work;
 use clscope_trace::read::{Damage, Note, Process, Record};
 use clscope_trace::{NoteKind, Timing};
-use rustc_hash::FxHashMap;
+use pending::Pending;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -17,8 +20,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 pub struct World {
     pub model: Model,
     pub stacks: Stacks,
-    /// Commands whose fate is still to come.
-    pub pending: FxHashMap<CommandId, Command>,
+    pub pending: Pending,
+    /// How many commands there have been.
+    commands: u64,
     /// The time of the latest record.
     pub now_ns: u64,
     /// Kept only where transfers are hashed.
@@ -38,6 +42,37 @@ pub trait Observer {
     fn note(&mut self, world: &World, note: &Note) {}
     fn is_satisfied(&self) -> bool {
         false
+    }
+}
+
+/// Two observers of one walk. Neither can end it early.
+impl<A: Observer, B: Observer> Observer for (&mut A, &mut B) {
+    #[inline(always)]
+    fn enter(&mut self, world: &World, call: &Call) {
+        self.0.enter(world, call);
+        self.1.enter(world, call);
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, world: &World, call: &Call, command: Option<&Command>) {
+        self.0.leave(world, call, command);
+        self.1.leave(world, call, command);
+    }
+
+    fn in_flight(&mut self, world: &World, call: &Call) {
+        self.0.in_flight(world, call);
+        self.1.in_flight(world, call);
+    }
+
+    #[inline(always)]
+    fn settled(&mut self, world: &World, command: &Command, fate: Fate) {
+        self.0.settled(world, command, fate);
+        self.1.settled(world, command, fate);
+    }
+
+    fn note(&mut self, world: &World, note: &Note) {
+        self.0.note(world, note);
+        self.1.note(world, note);
     }
 }
 
@@ -102,14 +137,17 @@ pub fn walk(
                 Record::Completion(completion) => {
                     let id = CommandId { start_ns: completion.call_start, lane: completion.lane };
                     world.host_reads.iter_mut().for_each(|reads| reads.completed(id));
-                    if let Some(command) = world.pending.remove(&id) {
+                    if world.pending.seek(id)
+                        && let Some(command) = world.pending.front()
+                    {
                         let fate = match completion.status {
                             0 => clocks
                                 .times(&completion, now_ns)
                                 .map_or(Fate::NoTrueTimes, Fate::Timed),
                             status => Fate::Failed(Status(status)),
                         };
-                        observer.settled(&world, &command, fate);
+                        observer.settled(&world, command, fate);
+                        world.pending.drop_front();
                     }
                 }
                 Record::Note(note) if note.kind == NoteKind::Fact => {
@@ -123,8 +161,7 @@ pub fn walk(
             !observer.is_satisfied()
         },
     );
-    let mut unfinished: Vec<_> = world.pending.drain().map(|(_, command)| command).collect();
-    unfinished.sort_by_key(|command| command.id);
+    let unfinished = std::mem::take(&mut world.pending).into_list();
     unfinished.iter().for_each(|command| observer.settled(&world, command, Fate::Unfinished));
     (world, damage)
 }
@@ -134,10 +171,7 @@ impl World {
     fn exit(&mut self, call: &Call, observer: &mut impl Observer) {
         match call.work() {
             _ if !call.raw.in_scope() => self.model.apply(call),
-            Some(work) if !call.failed() => {
-                let command = Command::of(call, work, &mut self.model);
-                self.enqueue(call, command, observer);
-            }
+            Some(work) if !call.failed() => self.enqueue(call, work, observer),
             _ => {
                 self.model.apply(call);
                 self.host_reads.iter_mut().for_each(|reads| reads.returned(call));
@@ -147,19 +181,16 @@ impl World {
     }
 
     #[inline(never)]
-    fn enqueue(&mut self, call: &Call, mut command: Command, observer: &mut impl Observer) {
+    fn enqueue(&mut self, call: &Call, work: Work, observer: &mut impl Observer) {
+        let mut command = Command::of(call, work, self.commands, &mut self.model);
+        self.commands += 1;
         self.host_reads.iter_mut().for_each(|reads| reads.enqueued(call, &mut command));
         self.model.apply(call);
         observer.leave(self, call, Some(&command));
         match command.timing {
             Timing::Off => observer.settled(self, &command, Fate::NotTimeable),
             Timing::Skipped => observer.settled(self, &command, Fate::NotSampled),
-            Timing::Always | Timing::Sampled => {
-                // Only a damaged trace has two commands with one id.
-                if let Some(earlier) = self.pending.insert(command.id, command) {
-                    observer.settled(self, &earlier, Fate::Unfinished);
-                }
-            }
+            Timing::Always | Timing::Sampled => self.pending.push(command),
         }
     }
 }

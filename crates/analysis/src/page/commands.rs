@@ -1,8 +1,8 @@
 //! A process's commands, and the arrows that join them to their calls and to each other.
 
 use super::track::{BLOCK, Lanes, Place, Role, Slice, Track};
-use crate::call::{Call, words};
-use crate::command::{Command, CommandId};
+use crate::call::Call;
+use crate::command::Command;
 use crate::model::Model;
 use crate::{Fate, Times};
 use clscope_api::Kind;
@@ -50,8 +50,8 @@ pub struct Link {
 /// Commands as their calls and their fates go by.
 #[derive(Default)]
 pub struct Collector {
+    /// By the command's number.
     entries: Vec<Entry>,
-    pending: FxHashMap<CommandId, u32>,
     /// By handle: the event's number, since handles are reused, and its command.
     events: FxHashMap<u64, (u64, u32)>,
     waits: Vec<(u32, u32)>,
@@ -66,18 +66,16 @@ impl Collector {
         at: Place,
         label: u32,
     ) {
-        use clscope_api::Role::{EventOut, WaitList};
         let position = self.entries.len() as u32;
         let number = |handle, ns| Some(model.objects.name(Kind::Event, handle, ns)?.number);
-        for &handle in words(call.find(|role| matches!(role, WaitList(_)))) {
+        for &handle in call.wait_list() {
             let known = self.events.get(&handle);
             let known = known.filter(|known| Some(known.0) == number(handle, command.id.start_ns));
             self.waits.extend(known.map(|&(_, earlier)| (position, earlier)));
         }
-        for &handle in words(call.find(|role| role == EventOut)) {
+        for &handle in call.event_out() {
             self.events.extend(number(handle, u64::MAX).map(|number| (handle, (number, position))));
         }
-        self.pending.insert(command.id, position);
         self.entries.push(Entry {
             label,
             queue: command.queue.map_or(u32::MAX, |queue| queue as u32),
@@ -90,10 +88,8 @@ impl Collector {
     }
 
     pub fn settled(&mut self, command: &Command, fate: Fate) {
-        if let Some(position) = self.pending.remove(&command.id)
-            && let Fate::Timed(Times { start_ns, end_ns, .. }) = fate
-        {
-            let entry = &mut self.entries[position as usize];
+        if let Fate::Timed(Times { start_ns, end_ns, .. }) = fate {
+            let entry = &mut self.entries[command.number as usize];
             (entry.start_ns, entry.end_ns, entry.place.track) = (start_ns, end_ns, 0);
         }
     }

@@ -17,13 +17,13 @@ pub use process::ProcessTracks;
 pub use track::{BLOCK, Block, Role};
 
 use crate::model::Code;
-use crate::{Error, Trace};
+use crate::summary::Summary;
+use crate::{Error, Trace, walk};
 use clscope_trace::BlobId;
 use labels::{Label, Labels};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BlockId {
@@ -43,25 +43,21 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// Logs that cannot be read are passed over: the summary tells of them.
-    pub fn of(trace: &Trace) -> Self {
-        let (labels, next) = (Labels::default(), AtomicUsize::new(0));
-        let work = || {
-            let logs = std::iter::from_fn(|| trace.logs().get(next.fetch_add(1, Relaxed)));
-            logs.filter_map(|log| Some(ProcessTracks::of(&trace.process(log).ok()?, log, &labels)))
-                .filter(|process| !process.tracks.is_empty())
-                .collect::<Vec<_>>()
+    /// Makes the summary too, in the same reading. That tells of logs that cannot be read.
+    pub fn with_summary(trace: &Trace) -> (Self, Result<Summary, Error>) {
+        let (labels, mut processes) = (Labels::default(), Vec::new());
+        let read =
+            walk::each_process(trace, |log, process| ProcessTracks::of(process, log, &labels));
+        let mut keep = |(tracks, digest): (ProcessTracks, _)| {
+            processes.extend(Some(tracks).filter(|process| !process.tracks.is_empty()));
+            digest
         };
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let mut processes: Vec<_> = std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
-            let done = workers.into_iter().map(|worker| worker.join());
-            done.flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect()
-        });
+        let digests = read.into_iter().map(|read| read.map(&mut keep)).collect();
         processes.sort_by_cached_key(|p| (p.rank, p.host.clone(), p.started, p.pid));
         set_origins(trace, &mut processes);
-        Self { block_size: BLOCK, labels: labels.into_list(), processes, commands: OnceLock::new() }
+        let (labels, commands) = (labels.into_list(), OnceLock::new());
+        let timeline = Self { block_size: BLOCK, labels, processes, commands };
+        (timeline, Summary::of_digests(trace, digests))
     }
 
     pub fn block(&self, id: BlockId) -> Option<&Block> {

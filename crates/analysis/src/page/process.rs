@@ -10,6 +10,7 @@ use crate::Fate;
 use crate::call::{Call, Known, text};
 use crate::command::Command;
 use crate::model::{Code, Device, Queue};
+use crate::summary::observer::{Digest, Tally};
 use crate::walk::{self, Observer, World};
 use clscope_api::{Class, Work};
 use clscope_trace::read::{Note, Process};
@@ -55,13 +56,15 @@ pub struct ProcessTracks {
 }
 
 impl ProcessTracks {
-    pub(super) fn of(process: &Process, log: &Path, labels: &Labels) -> Self {
+    /// The summary's digest comes from the same walk.
+    pub(super) fn of(process: &Process, log: &Path, labels: &Labels) -> (Self, Digest) {
         let functions = walk::functions(process);
         let vitals = &process.vitals;
         let mut layout = Layout {
             functions: &functions,
             labels,
             call_labels: vec![[None; 3]; functions.len()],
+            kernel_labels: Vec::new(),
             command_labels: FxHashMap::default(),
             last_beat_ns: vitals.last_beat().ns.max(vitals.get(Vital::ExitNs)),
             in_flight: false,
@@ -72,7 +75,8 @@ impl ProcessTracks {
             markers: Markers::default(),
             memory: Memory::new(),
         };
-        let (world, _) = walk::walk(process, &functions, &mut layout);
+        let mut tally = Tally::new(process, &functions);
+        let (world, damage) = walk::walk(process, &functions, &mut (&mut tally, &mut layout));
         let Layout { mut tracks, commands, markers, memory, thread_names, last_beat_ns, .. } =
             layout;
         let end_ns = world.now_ns.max(last_beat_ns);
@@ -82,7 +86,8 @@ impl ProcessTracks {
         tracks.extend(memory);
         tracks.iter_mut().for_each(Track::close);
 
-        let (catalog, info) = (world.model.catalog, process.info.clone());
+        let digest = tally.finish(process, world, damage);
+        let (catalog, info) = (digest.catalog.clone(), process.info.clone());
         let queues = (0..).zip(catalog.queues).map(|(position, queue)| QueueUse {
             queue,
             untimed: commands.untimed.get(&position).copied().unwrap_or(0),
@@ -91,7 +96,7 @@ impl ProcessTracks {
             catalog.programs.into_iter().filter(|program| program.origin == Some("source"));
         let first_ns = tracks.iter().filter_map(|track| Some(track.blocks.first()?.start_ns)).min();
         let started_ns = Some(info.started_ns).filter(|&ns| ns != 0);
-        Self {
+        let tracks = Self {
             pid: info.pid,
             host: info.host,
             rank: info.rank,
@@ -108,7 +113,8 @@ impl ProcessTracks {
             log: log.into(),
             sources: sources.flat_map(|program| program.code).collect(),
             commands,
-        }
+        };
+        (tracks, digest)
     }
 }
 
@@ -117,7 +123,8 @@ struct Layout<'a> {
     labels: &'a Labels,
     /// By function: for a call that succeeded, that failed, and that never returned.
     call_labels: Vec<[Option<u32>; 3]>,
-    /// By kind, and kernel or function.
+    kernel_labels: Vec<Option<u32>>,
+    /// Of other commands, by kind and function.
     command_labels: FxHashMap<(Kind, usize), u32>,
     last_beat_ns: u64,
     in_flight: bool,
@@ -131,14 +138,17 @@ struct Layout<'a> {
 
 impl Layout<'_> {
     fn command_label(&mut self, world: &World, command: &Command) -> u32 {
-        let kind = command.kernel.map_or(Kind::of_command(command), |_| Kind::Kernel);
-        let key = (kind, command.kernel.unwrap_or(command.function));
-        *self.command_labels.entry(key).or_insert_with(|| match command.kernel {
-            Some(kernel) => self.labels.of_kernel(&world.model.catalog.kernels[kernel]),
-            None => {
-                let name = &self.functions[command.function].signature.name;
-                self.labels.of(name.strip_prefix("clEnqueue").unwrap_or(name), kind)
+        if let Some(kernel) = command.kernel {
+            if self.kernel_labels.len() <= kernel {
+                self.kernel_labels.resize(kernel + 1, None);
             }
+            let new = || self.labels.of_kernel(&world.model.catalog.kernels[kernel]);
+            return *self.kernel_labels[kernel].get_or_insert_with(new);
+        }
+        let kind = Kind::of_command(command);
+        *self.command_labels.entry((kind, command.function)).or_insert_with(|| {
+            let name = &self.functions[command.function].signature.name;
+            self.labels.of(name.strip_prefix("clEnqueue").unwrap_or(name), kind)
         })
     }
 }

@@ -45,10 +45,13 @@ impl Threads {
     pub fn leave(&mut self, call: &Call) -> Place {
         let position = self.position(call.raw.tid);
         let Thread { tid, entered, tracks } = &mut self.threads[position];
-        let depth = entered.iter().rposition(|&start_ns| start_ns == Some(call.raw.start_ns()));
-        depth.into_iter().for_each(|depth| entered[depth] = None);
-        while entered.pop_if(|start_ns| start_ns.is_none()).is_some() {}
-        let depth = depth.unwrap_or(0);
+        let mut depth = 0;
+        if entered[..] == [Some(call.raw.start_ns())] {
+            entered.clear();
+        } else if let Some(own) = entered.iter().rposition(|&ns| ns == Some(call.raw.start_ns())) {
+            (depth, entered[own]) = (own, None);
+            while entered.pop_if(|start_ns| start_ns.is_none()).is_some() {}
+        }
         if tracks.len() <= depth {
             tracks.resize(depth + 1, None);
         }

@@ -100,30 +100,39 @@ impl Block {
 fn sketch(slices: &[Slice], start_ns: u64, end_ns: u64, is_level: bool) -> (Vec<u8>, Vec<u64>) {
     #[derive(Clone, Copy, Default)]
     struct Bin {
-        covered: f64,
+        covered: u64,
         leader: Option<u64>,
-        lead: f64,
+        lead: u64,
     }
     let mut bins = [Bin::default(); BINS];
-    let scale = BINS as f64 / (end_ns - start_ns).max(1) as f64;
+    let edges: [u64; BINS + 1] = std::array::from_fn(|index| {
+        start_ns + (u128::from(end_ns - start_ns) * index as u128 / BINS as u128) as u64
+    });
+    let mut first = 0;
     for slice in slices {
-        let [from, to] = [slice.start_ns, slice.end_ns].map(|ns| (ns - start_ns) as f64 * scale);
-        let touched = (from as usize).min(BINS - 1)..=(to as usize).min(BINS - 1);
-        for index in touched {
-            let (bin, part) =
-                (&mut bins[index], to.min(index as f64 + 1.0) - from.max(index as f64));
-            bin.covered += part;
+        while first + 1 < BINS && edges[first + 1] <= slice.start_ns {
+            first += 1;
+        }
+        for (index, bin) in bins.iter_mut().enumerate().skip(first) {
+            let part = slice.end_ns.min(edges[index + 1]) - slice.start_ns.max(edges[index]);
+            bin.covered = bin.covered.saturating_add(part);
             // A weighted majority vote: a label with over half of the bin's time always wins.
             match bin.leader {
                 _ if is_level => bin.leader = bin.leader.max(Some(slice.value)),
-                Some(leader) if leader == slice.value => bin.lead += part,
+                Some(leader) if leader == slice.value => bin.lead = bin.lead.saturating_add(part),
                 Some(_) if bin.lead >= part => bin.lead -= part,
                 _ => (bin.leader, bin.lead) = (Some(slice.value), part - bin.lead),
             }
+            if slice.end_ns <= edges[index + 1] {
+                break;
+            }
         }
     }
-    let cover = |bin: &Bin| bin.leader.map_or(0, |_| ((bin.covered * 255.0).round() as u8).max(1));
-    bins.iter().map(|bin| (cover(bin), bin.leader.unwrap_or(0))).unzip()
+    let shown = |(bin, edges): (&Bin, &[u64])| {
+        let share = bin.covered as f64 / (edges[1] - edges[0]).max(1) as f64;
+        bin.leader.map_or((0, 0), |leader| (((share * 255.0).round() as u8).max(1), leader))
+    };
+    bins.iter().zip(edges.windows(2)).map(shown).unzip()
 }
 
 fn totals(slices: &[Slice]) -> Vec<[u64; 5]> {

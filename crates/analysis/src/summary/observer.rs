@@ -12,8 +12,7 @@ use crate::command::Command;
 use crate::model::{Catalog, MemoryUse};
 use crate::walk::{self, Observer, World};
 use crate::{Argument, Fate};
-use clscope_api::Role;
-use clscope_trace::read::{Note, Process, Value, Vitals};
+use clscope_trace::read::{Damage, Note, Process, Vitals};
 use clscope_trace::{NoteKind, ProcessInfo, Vital};
 use serde::Serialize;
 
@@ -59,70 +58,9 @@ pub struct Digest {
 impl Digest {
     pub fn of(process: &Process) -> Self {
         let functions = walk::functions(process);
-        let vitals = process.vitals.clone();
-        let mut tally = Tally {
-            functions: &functions,
-            pid: process.info.pid,
-            stopped: vitals.get(Vital::Stopped) != 0,
-            last_beat_ns: vitals.last_beat().ns.max(vitals.get(Vital::ExitNs)),
-            calls: functions
-                .iter()
-                .map(|known| (Activity::of(known), CallSummary::default()))
-                .collect(),
-            launches: Vec::new(),
-            tables: Tables::default(),
-            sites: SiteTally::default(),
-            host: HostClock::default(),
-            timeline: Timeline::default(),
-            in_flight: Vec::new(),
-            ranges: Default::default(),
-        };
-        tally.tables.scope = super::scope::Settings::of(&process.info);
+        let mut tally = Tally::new(process, &functions);
         let (world, damage) = walk::walk(process, &functions, &mut tally);
-        let sites = std::mem::take(&mut tally.sites).finish(&world, &functions);
-        tally.tables.markers = tally.ranges.finish(tally.last_beat_ns.max(world.now_ns));
-        let Tally {
-            calls,
-            launches,
-            mut tables,
-            mut host,
-            mut timeline,
-            in_flight,
-            last_beat_ns,
-            stopped,
-            ..
-        } = tally;
-        if stopped {
-            host.set_paused(true, host.now_ns, &mut timeline);
-        }
-        let count = calls.iter().map(|(_, calls)| calls.count).sum();
-        for (known, (activity, calls)) in
-            functions.iter().zip(calls).filter(|(_, (_, calls))| calls.count > 0)
-        {
-            let is_plain = matches!(activity, Activity::Submitting | Activity::Other);
-            tables.add_calls(CallSummary { name: known.signature.name.clone(), is_plain, ..calls });
-        }
-        let kernels = world.model.catalog.kernels.iter().cloned().zip(launches);
-        tables.kernels.extend(kernels.filter(|(_, launches)| launches.count > 0));
-        let (blocked, busy) = timeline.finish(tables.scope.is_narrowed());
-        host.time.add(&blocked);
-        Self {
-            info: process.info.clone(),
-            image: process.image,
-            alive: process.alive,
-            vitals,
-            problems: Problem::of_recording(process, damage),
-            calls: count,
-            first_ns: host.first_ns,
-            last_ns: last_beat_ns.max(world.now_ns),
-            host_time: host,
-            tables,
-            sites,
-            in_flight,
-            busy,
-            catalog: world.model.catalog,
-            memory: world.model.memory.usage,
-        }
+        tally.finish(process, world, damage)
     }
 
     pub fn order(&self) -> impl Ord {
@@ -130,7 +68,7 @@ impl Digest {
     }
 }
 
-struct Tally<'a> {
+pub struct Tally<'a> {
     functions: &'a [Known],
     pid: u32,
     /// The recording stopped early, so a call without its exit may well have returned.
@@ -147,7 +85,78 @@ struct Tally<'a> {
     ranges: super::ranges::Tally,
 }
 
-impl Tally<'_> {
+impl<'a> Tally<'a> {
+    pub fn new(process: &Process, functions: &'a [Known]) -> Self {
+        let vitals = &process.vitals;
+        let mut tally = Self {
+            functions,
+            pid: process.info.pid,
+            stopped: vitals.get(Vital::Stopped) != 0,
+            last_beat_ns: vitals.last_beat().ns.max(vitals.get(Vital::ExitNs)),
+            calls: functions
+                .iter()
+                .map(|known| (Activity::of(known), CallSummary::default()))
+                .collect(),
+            launches: Vec::new(),
+            tables: Tables::default(),
+            sites: SiteTally::default(),
+            host: HostClock::default(),
+            timeline: Timeline::default(),
+            in_flight: Vec::new(),
+            ranges: Default::default(),
+        };
+        tally.tables.scope = super::scope::Settings::of(&process.info);
+        tally
+    }
+
+    pub fn finish(mut self, process: &Process, world: World, damage: Damage) -> Digest {
+        let functions = self.functions;
+        let sites = std::mem::take(&mut self.sites).finish(&world, functions);
+        self.tables.markers = self.ranges.finish(self.last_beat_ns.max(world.now_ns));
+        let Tally {
+            calls,
+            launches,
+            mut tables,
+            mut host,
+            mut timeline,
+            in_flight,
+            last_beat_ns,
+            stopped,
+            ..
+        } = self;
+        if stopped {
+            host.set_paused(true, host.now_ns, &mut timeline);
+        }
+        let count = calls.iter().map(|(_, calls)| calls.count).sum();
+        for (known, (activity, calls)) in
+            functions.iter().zip(calls).filter(|(_, (_, calls))| calls.count > 0)
+        {
+            let is_plain = matches!(activity, Activity::Submitting | Activity::Other);
+            tables.add_calls(CallSummary { name: known.signature.name.clone(), is_plain, ..calls });
+        }
+        let kernels = world.model.catalog.kernels.iter().cloned().zip(launches);
+        tables.kernels.extend(kernels.filter(|(_, launches)| launches.count > 0));
+        let (blocked, busy) = timeline.finish(tables.scope.is_narrowed());
+        host.time.add(&blocked);
+        Digest {
+            info: process.info.clone(),
+            image: process.image,
+            alive: process.alive,
+            vitals: process.vitals.clone(),
+            problems: Problem::of_recording(process, damage),
+            calls: count,
+            first_ns: host.first_ns,
+            last_ns: last_beat_ns.max(world.now_ns),
+            host_time: host,
+            tables,
+            sites,
+            in_flight,
+            busy,
+            catalog: world.model.catalog,
+            memory: world.model.memory.usage,
+        }
+    }
+
     fn launches(&mut self, kernel: usize) -> &mut Launches {
         if self.launches.len() <= kernel {
             self.launches.resize_with(kernel + 1, Launches::default);
@@ -155,14 +164,13 @@ impl Tally<'_> {
         &mut self.launches[kernel]
     }
 
-    #[inline(never)]
+    #[inline]
     fn after_slow_call(&mut self, world: &World, call: &Call, activity: Activity) {
-        let blocks = matches!(call.find(|role| role == Role::Blocking), Value::Word(1..));
-        if activity == Activity::Waiting || blocks {
+        if activity == Activity::Waiting || call.blocks() {
             self.timeline.drained(world.now_ns);
         }
         if self.timeline.is_due() {
-            let oldest = world.pending.keys().map(|id| id.start_ns).min();
+            let oldest = world.pending.oldest_ns();
             self.timeline.sweep(oldest.unwrap_or(u64::MAX).min(call.raw.start_ns()));
         }
     }

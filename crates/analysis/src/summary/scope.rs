@@ -5,8 +5,8 @@ use serde::Serialize;
 use std::collections::BTreeSet;
 
 const PATTERNS: [&str; 5] = ["function", "skip-function", "kernel", "skip-kernel", "range"];
-const CHANGES: [&str; 5] =
-    ["pose-as", "compute-units", "partition", "build-options", "replace-source"];
+const CHANGES: [&str; 6] =
+    ["pose-as", "compute-units", "partition", "build-options", "replace-source", "tuned"];
 
 #[derive(Debug, Serialize)]
 pub struct Setting {
@@ -76,7 +76,8 @@ impl Settings {
     pub fn summary(&self) -> Scope {
         let setting = |given: &(String, String)| {
             let (option, value) = given.clone();
-            let is_pattern = PATTERNS.contains(&option.as_str()) || option == "replace-source";
+            let is_pattern = PATTERNS.contains(&option.as_str())
+                || matches!(option.as_str(), "replace-source" | "tuned");
             let changes_program = CHANGES.contains(&option.as_str());
             Setting {
                 option,

@@ -59,9 +59,35 @@ struct DeviceState {
     has_untimed: bool,
 }
 
+/// A time, and below it two bits that order the changes of one nanosecond.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Moment(u64);
+
+/// Where one command ends as the next starts, the gap between them is seen.
+#[derive(Clone, Copy)]
+enum Turn {
+    End,
+    Host,
+    Start,
+    EndAtStart,
+}
+
+impl Moment {
+    fn new(ns: u64, turn: Turn) -> Self {
+        Self(ns.min(u64::MAX >> 3) << 2 | turn as u64)
+    }
+
+    fn ns(self) -> u64 {
+        self.0 >> 2
+    }
+}
+
 #[derive(Default)]
 pub struct Timeline {
-    changes: Vec<(u64, Change)>,
+    /// Those that a sweep has left, and then the host's.
+    changes: Vec<(Moment, Change)>,
+    /// Enqueues, starts and ends. Apart, each list is nearly in order, so that sorting is merging.
+    commands: [Vec<(Moment, Change)>; 3],
     sweep_at: usize,
     now_ns: u64,
     blocked: Option<Blocked>,
@@ -76,7 +102,12 @@ pub struct Timeline {
 impl Timeline {
     #[inline(never)]
     pub fn block(&mut self, span: Range<u64>, how: Blocked) {
-        self.changes.extend([(span.start, Change::Block(how)), (span.end, Change::Unblock)]);
+        self.on_host(span.start, Change::Block(how));
+        self.on_host(span.end, Change::Unblock);
+    }
+
+    fn on_host(&mut self, ns: u64, change: Change) {
+        self.changes.push((Moment::new(ns, Turn::Host), change));
     }
 
     pub fn add(&mut self, command: &Command, fate: Fate, device: Option<usize>) {
@@ -97,30 +128,35 @@ impl Timeline {
         }
         let (enqueued_ns, device) = (command.id.start_ns, device.map(|index| index as u32));
         match fate {
-            Fate::Timed(times) => self.changes.extend([
-                (enqueued_ns, Change::Enqueue(load)),
-                (times.start_ns, Change::Start(load, device)),
-                (times.end_ns, Change::End(load, device)),
-            ]),
+            Fate::Timed(times) => {
+                let [enqueues, starts, ends] = &mut self.commands;
+                let start = Moment::new(times.start_ns, Turn::Start);
+                let end = Moment::new(times.end_ns, Turn::End);
+                let end = end.max(Moment::new(times.start_ns, Turn::EndAtStart));
+                enqueues.push((Moment::new(enqueued_ns, Turn::Host), Change::Enqueue(load)));
+                starts.push((start, Change::Start(load, device)));
+                ends.push((end, Change::End(load, device)));
+            }
             Fate::Failed(_) => {}
-            _ => self.changes.push((enqueued_ns, Change::Untimed(load))),
+            _ => self.on_host(enqueued_ns, Change::Untimed(load)),
         }
     }
 
     #[inline]
     pub fn is_due(&self) -> bool {
-        self.changes.len() >= self.sweep_at + BATCH
+        self.changes.len() + 3 * self.commands[0].len() >= self.sweep_at + BATCH
     }
 
     /// Sweeps up to `until_ns`, before which nothing more will be added.
     pub fn sweep(&mut self, until_ns: u64) {
         let mut changes = std::mem::take(&mut self.changes);
-        // The sort is stable, so each command's changes keep their order.
+        self.commands.iter_mut().for_each(|list| changes.append(list));
+        // The sort is stable, so the host's changes keep their order.
         changes.sort_by_key(|change| change.0);
-        let due = changes.partition_point(|change| change.0 < until_ns);
+        let due = changes.partition_point(|change| change.0.ns() < until_ns);
         let due = if changes.len() > MAX_HELD { due.max(changes.len() / 2) } else { due };
-        for (ns, change) in changes.drain(..due) {
-            self.advance(ns);
+        for (moment, change) in changes.drain(..due) {
+            self.advance(moment.ns());
             self.apply(change);
         }
         self.sweep_at = changes.len() * 3 / 2;
@@ -172,7 +208,7 @@ impl Timeline {
 
     /// A wait has returned, so the untimed commands before it are taken to have finished.
     pub fn drained(&mut self, ns: u64) {
-        self.changes.push((ns, Change::Drained));
+        self.on_host(ns, Change::Drained);
     }
 
     /// The blocked time by its cause, and each device's use by its position in the catalog.

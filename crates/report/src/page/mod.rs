@@ -54,9 +54,9 @@ fn to_json(value: &impl serde::Serialize) -> Vec<u8> {
 pub struct Site {
     trace: Trace,
     disabled: Vec<&'static str>,
-    summary: OnceLock<Result<Vec<u8>, String>>,
     findings: OnceLock<Result<Findings, String>>,
-    timeline: OnceLock<Timeline>,
+    /// What the first picture needs.
+    first: OnceLock<(Timeline, Result<Summary, String>)>,
     resources: resources::Cache,
     inside: inside::Cache,
     counters: counters::Cache,
@@ -64,9 +64,9 @@ pub struct Site {
 
 impl Site {
     pub fn new(trace: Trace) -> Self {
-        let (summary, findings, timeline, counters, inside, resources) = Default::default();
+        let (findings, first, counters, inside, resources) = Default::default();
         let disabled = Vec::new();
-        Self { trace, disabled, summary, findings, timeline, counters, inside, resources }
+        Self { trace, disabled, findings, first, counters, inside, resources }
     }
 
     pub fn without_rules(self, disabled: Vec<&'static str>) -> Self {
@@ -75,17 +75,25 @@ impl Site {
 
     /// Reads what the first picture needs.
     pub fn prepare(&self) -> Result<(), String> {
-        std::thread::scope(|scope| {
-            scope.spawn(|| self.timeline());
-            self.summary().map(drop)
+        self.summary().map(drop)
+    }
+
+    fn first(&self) -> &(Timeline, Result<Summary, String>) {
+        self.first.get_or_init(|| {
+            let (timeline, summary) = Timeline::with_summary(&self.trace);
+            (timeline, summary.map_err(|error| error.to_string()))
         })
     }
 
     fn timeline(&self) -> &Timeline {
-        self.timeline.get_or_init(|| Timeline::of(&self.trace))
+        &self.first().0
     }
 
-    fn summary(&self) -> Result<&[u8], String> {
+    fn summary(&self) -> Result<&Summary, String> {
+        self.first().1.as_ref().map_err(String::clone)
+    }
+
+    fn summary_piece(&self) -> Result<Vec<u8>, String> {
         #[derive(serde::Serialize)]
         struct Piece<'a> {
             #[serde(flatten)]
@@ -96,19 +104,16 @@ impl Site {
             verdict: Option<String>,
             alignment: Option<String>,
         }
-        let piece = self.summary.get_or_init(|| {
-            let summary = &Summary::of(&self.trace).map_err(|error| error.to_string())?;
-            Ok(to_json(&Piece {
-                summary,
-                headline: headline::of(summary),
-                incompleteness: notes::incompleteness(summary),
-                caveats: notes::caveats(summary),
-                verdict: summary.imbalance.as_ref().map(ranks::verdict),
-                alignment: (summary.imbalance.is_some() || summary.clocks.hosts.len() > 1)
-                    .then(|| ranks::alignment(&summary.clocks)),
-            }))
-        });
-        piece.as_deref().map_err(String::clone)
+        let summary = self.summary()?;
+        Ok(to_json(&Piece {
+            summary,
+            headline: headline::of(summary),
+            incompleteness: notes::incompleteness(summary),
+            caveats: notes::caveats(summary),
+            verdict: summary.imbalance.as_ref().map(ranks::verdict),
+            alignment: (summary.imbalance.is_some() || summary.clocks.hosts.len() > 1)
+                .then(|| ranks::alignment(&summary.clocks)),
+        }))
     }
 
     fn findings(&self) -> Result<&Findings, String> {
@@ -123,7 +128,7 @@ impl Site {
     /// The piece called `name`, if there is one, or why it cannot be read.
     pub fn piece(&self, name: &str) -> Result<Option<Vec<u8>>, String> {
         Ok(match name.split_once('/').unwrap_or((name, "")) {
-            ("summary", "") => Some(self.summary()?.into()),
+            ("summary", "") => Some(self.summary_piece()?),
             ("findings", "") => Some(to_json(self.findings()?)),
             ("timeline", "") => Some(to_json(self.timeline())),
             ("extras", "") => Some(to_json(&self.extras())),

@@ -237,6 +237,7 @@ impl Plan {
     }
 }
 
+#[inline(always)]
 pub fn completion(input: &mut Input, state: &mut [u64]) -> Option<Completion> {
     let lane = input.number()? as u32;
     let device = input.delta(&mut state[0])?;

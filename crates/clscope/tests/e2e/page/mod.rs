@@ -62,13 +62,13 @@ fn play(case: &Case, recorded: &Recorded, scene: &str, address: &str) {
 }
 
 #[track_caller]
-fn play_file(case: &Case, recorded: &Recorded, scene: &str, options: &[&str]) {
+pub fn play_file(case: &Case, recorded: &Recorded, scene: &str, options: &[&str]) {
     let (path, _) = write_page(case, recorded, options);
     play(case, recorded, scene, &format!("file://{}", path.display()));
 }
 
 #[track_caller]
-fn play_served(case: &Case, recorded: &Recorded, scene: &str) {
+pub fn play_served(case: &Case, recorded: &Recorded, scene: &str) {
     let served = Served::start(case, &recorded.trace, &["--no-open"]);
     play(case, recorded, scene, &served.address);
 }
