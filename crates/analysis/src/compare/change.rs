@@ -21,6 +21,9 @@ const TOTAL_NOISE: f64 = 0.12;
 /// beyond the harmless counts as noise.
 const INFLATION_NOISE: f64 = 0.25;
 const HARMLESS_INFLATION: f64 = 0.15;
+/// What unsettles a run from one stretch to the next lasts, so it sets whole runs further apart
+/// still. With one run a side nothing else can show that, and it is taken to be this many times.
+const LONE_UNSTEADINESS: f64 = 2.0;
 
 /// What a change is a change of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -88,6 +91,8 @@ impl Change {
             side.iter().map(move |log| (log - middle).powi(2))
         });
 
+        let is_lone = before.len() + after.len() == 2 && basis != Basis::Total;
+        let unsteadiness = if is_lone { LONE_UNSTEADINESS.powi(2) } else { 1.0 };
         let pairs = before.iter().cycle().zip(after.iter().cycle());
         let assumed = pairs.take(before.len().max(after.len())).map(|(before, after)| {
             let jitter = (before.jitter_ns + after.jitter_ns)
@@ -97,7 +102,7 @@ impl Change {
             (noise + interruptions).powi(2)
                 + (INFLATION_NOISE * inflation.max(0.0)).powi(2)
                 + jitter.min(MAX_JITTER).powi(2)
-                + basis.unsteadiness(before, after)
+                + unsteadiness * basis.unsteadiness(before, after)
         });
         let assumed = mean(&assumed.collect::<Vec<_>>());
 

@@ -8,6 +8,9 @@ pub const STRETCHES: usize = 6;
 const KEPT: usize = 1200;
 /// Interference only ever adds time, so the quickest few are far steadier than the median.
 const TYPICAL_QUANTILE: f64 = 0.02;
+/// The typical time is the mean of this many stretches, the quickest. Taken over the whole run, it
+/// would hang on whether one launch happened to have the machine to itself.
+const TYPICAL_STRETCHES: usize = 4;
 
 /// Sizes of work that are within about 6% of each other are alike.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,8 +85,13 @@ impl Durations {
             sample.kept.sort_unstable();
             let durations: Vec<_> = sample.kept.iter().map(|&(_, ns)| ns as f64).collect();
             let (count, mean_ns) = (sample.count as f64, sample.timed_ns / sample.timed as f64);
-            series.typical.add(&Level::of(&durations, quickest), count);
-            series.total.add(&Level { ns: mean_ns, ..Level::of(&durations, mean) }, count);
+            let stretches = stretches_of(&durations, quickest);
+            let mut sorted = stretches;
+            sorted.sort_by(f64::total_cmp);
+            series.typical.add(&Level { ns: mean(&sorted[..TYPICAL_STRETCHES]), stretches }, count);
+            series
+                .total
+                .add(&Level { ns: mean_ns, stretches: stretches_of(&durations, mean) }, count);
             series.timed += sample.timed;
             series.sizes.push(size);
         }
@@ -112,15 +120,14 @@ pub struct Level {
     pub stretches: [f64; STRETCHES],
 }
 
-impl Level {
-    fn of(durations: &[f64], statistic: fn(&[f64]) -> f64) -> Self {
-        let stretch = |index: usize| {
-            let [from, to] = [index, index + 1].map(|edge| edge * durations.len() / STRETCHES);
-            statistic(&durations[from..to.max(from + 1)])
-        };
-        Self { ns: statistic(durations), stretches: std::array::from_fn(stretch) }
-    }
+fn stretches_of(durations: &[f64], statistic: fn(&[f64]) -> f64) -> [f64; STRETCHES] {
+    std::array::from_fn(|index| {
+        let [from, to] = [index, index + 1].map(|edge| edge * durations.len() / STRETCHES);
+        statistic(&durations[from..to.max(from + 1)])
+    })
+}
 
+impl Level {
     fn add(&mut self, other: &Self, times: f64) {
         self.ns += other.ns * times;
         self.stretches.iter_mut().zip(other.stretches).for_each(|(ns, more)| *ns += more * times);
