@@ -24,17 +24,29 @@ pub struct DeviceInfo {
     pub extensions: Vec<String>,
 }
 
+impl DeviceInfo {
+    pub fn has_version(&self, major: u32, minor: u32) -> bool {
+        Version::parse(&self.version) >= Some(Version::new(major, minor, 0))
+    }
+
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.iter().any(|extension| extension == name)
+    }
+}
+
+#[derive(Clone)]
 pub struct Device {
     pub(crate) library: &'static Library,
     pub(crate) handle: u64,
+    pub(crate) platform: u64,
     pub info: DeviceInfo,
 }
 
-fn text(bytes: &[u8]) -> String {
+pub(crate) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_end_matches('\0').trim().into()
 }
 
-fn number(bytes: &[u8]) -> Option<u64> {
+pub(crate) fn number(bytes: &[u8]) -> Option<u64> {
     bytes.iter().rev().map(|&byte| u64::from(byte)).reduce(|word, byte| word << 8 | byte)
 }
 
@@ -55,6 +67,7 @@ impl Library {
                 devices.push(Device {
                     library: self,
                     handle,
+                    platform,
                     info: self.describe(devices.len(), platform, handle),
                 });
             }

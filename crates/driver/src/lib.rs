@@ -1,4 +1,7 @@
-//! Safe calls into the system's OpenCL loader, for listing devices and for the demo.
+//! Safe calls into the system's OpenCL loader, for listing devices, the demo and replay.
+//!
+//! A kernel can do anything to its process, and no type here prevents that. Others' kernels are
+//! therefore run only in a child.
 //!
 //! Internal to clscope; nothing here is a stable interface.
 
@@ -6,8 +9,12 @@
 
 mod device;
 mod library;
+mod memory;
+mod program;
 mod session;
 
 pub use device::{Device, DeviceInfo};
 pub use library::{Error, Library};
-pub use session::{Buffer, Kernel, Session};
+pub use memory::{Allocation, Buffer, Image, ImageShape, Pool, Sampler};
+pub use program::{Argument, Kernel, Limits, Parameter, Program};
+pub use session::{Grid, Session, Timed};

@@ -1,9 +1,10 @@
 //! The loader, and calls by their row in the API table.
 
 use clscope_api::{Id, cl, status_name};
+use std::ffi::CString;
 
 const LOADER: &str = "libOpenCL.so.1";
-const MAX_ARGS: usize = 9;
+const MAX_ARGS: usize = 11;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -27,19 +28,25 @@ impl Library {
         Ok(Box::leak(Box::new(Self(library))))
     }
 
-    /// Every parameter takes one word, and the caller removes any surplus.
-    unsafe fn call(&self, id: Id, given: &[u64]) -> Result<u64> {
-        type Function = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64) -> u64;
-        assert_eq!(given.len(), id.function().params.len());
-        let mut args = [0; MAX_ARGS];
-        args[..given.len()].copy_from_slice(given);
-        let [a, b, c, d, e, f, g, h, i] = args;
+    /// Calls a function that the loader exports.
+    pub(crate) unsafe fn call(&self, id: Id, args: &[u64]) -> Result<u64> {
+        // SAFETY: only the symbol's address is taken.
+        let address = unsafe { self.0.get::<usize>(id.function().name) }.map_or(0, |found| *found);
         // SAFETY: the caller vouches for the arguments.
+        unsafe { call_at(address, id, args) }
+    }
+
+    /// Calls a function of one of the platform's extensions.
+    pub(crate) unsafe fn call_extension(&self, platform: u64, id: Id, args: &[u64]) -> Result<u64> {
+        let name = CString::new(id.function().name).unwrap_or_default();
+        let lookup = [platform, name.as_ptr() as u64];
+        // SAFETY: the caller vouches for the platform and the arguments.
         unsafe {
-            let function = self.0.get::<Function>(id.function().name);
-            Ok(function.map_err(|_| Error::Call(id, cl::CL_INVALID_OPERATION))?(
-                a, b, c, d, e, f, g, h, i,
-            ))
+            call_at(
+                self.call(Id::clGetExtensionFunctionAddressForPlatform, &lookup)? as _,
+                id,
+                args,
+            )
         }
     }
 
@@ -77,6 +84,23 @@ impl Library {
     }
 }
 
-fn check(id: Id, status: i32) -> Result<()> {
+/// Every parameter takes one word, and the caller removes any surplus.
+unsafe fn call_at(address: usize, id: Id, given: &[u64]) -> Result<u64> {
+    type Function =
+        unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64) -> u64;
+    assert_eq!(given.len(), id.function().params.len());
+    let mut args = [0; MAX_ARGS];
+    args[..given.len()].copy_from_slice(given);
+    let [a, b, c, d, e, f, g, h, i, j, k] = args;
+    // SAFETY: the caller vouches for the address, unless it is null, and for the arguments.
+    unsafe {
+        let function = std::mem::transmute::<usize, Option<Function>>(address);
+        Ok(function.ok_or(Error::Call(id, cl::CL_INVALID_OPERATION))?(
+            a, b, c, d, e, f, g, h, i, j, k,
+        ))
+    }
+}
+
+pub(crate) fn check(id: Id, status: i32) -> Result<()> {
     if status == cl::CL_SUCCESS { Ok(()) } else { Err(Error::Call(id, status)) }
 }

@@ -1,14 +1,24 @@
-//! A context and a queue on one device: enough to build kernels and run them on buffers of floats.
+//! A context and an in-order queue on one device.
 
-use crate::Device;
-use crate::library::{Library, Result};
-use clscope_api::{Id, cl};
+use crate::device::number;
+use crate::library::{Error, Library, Result, check};
+use crate::{Argument, Buffer, Device, Kernel};
+use clscope_api::{Id, cl::*};
+use std::time::Instant;
 
 /// One reference to an object.
-struct Owned {
-    library: &'static Library,
-    handle: u64,
-    release: Id,
+pub(crate) struct Owned {
+    pub library: &'static Library,
+    pub handle: u64,
+    pub release: Id,
+}
+
+impl Owned {
+    /// The answer to a query of the object, which `id` must be for. `about` follows the handle.
+    pub unsafe fn ask(&self, id: Id, about: &[u64], name: u32) -> Option<Vec<u8>> {
+        // SAFETY: the object is live, and the caller vouches for the rest.
+        unsafe { self.library.fill(id, &[&[self.handle], about, &[name.into()]].concat()) }.ok()
+    }
 }
 
 impl Drop for Owned {
@@ -18,17 +28,30 @@ impl Drop for Owned {
     }
 }
 
-pub struct Buffer(Owned);
-pub struct Kernel(Owned);
-
 pub struct Session {
-    queue: Owned,
-    context: Owned,
+    pub(crate) queue: Owned,
+    pub(crate) context: Owned,
+    pub device: Device,
+}
+
+/// The work-items of a launch. All three have the same length.
+pub struct Grid<'a> {
+    pub offset: Option<&'a [u64]>,
+    pub global: &'a [u64],
+    pub local: Option<&'a [u64]>,
+}
+
+/// How long a launch took.
+pub struct Timed {
+    /// `None` if the driver gives no true time.
+    pub device_ns: Option<u64>,
+    /// From before the call until after the wait.
+    pub host_ns: u64,
 }
 
 /// # Safety
 /// `args` must be valid for `constructor`.
-unsafe fn own(
+pub(crate) unsafe fn own(
     library: &'static Library,
     constructor: Id,
     args: &[u64],
@@ -40,6 +63,15 @@ unsafe fn own(
 
 impl Session {
     pub fn new(device: &Device) -> Result<Self> {
+        Self::with_flags(device, 0)
+    }
+
+    /// A session whose launches can be timed.
+    pub fn profiling(device: &Device) -> Result<Self> {
+        Self::with_flags(device, CL_QUEUE_PROFILING_ENABLE)
+    }
+
+    fn with_flags(device: &Device, flags: u64) -> Result<Self> {
         let (library, devices) = (device.library, &raw const device.handle as u64);
         // SAFETY: the device is live, and then so is the context.
         unsafe {
@@ -48,38 +80,40 @@ impl Session {
             let queue = own(
                 library,
                 Id::clCreateCommandQueue,
-                &[context.handle, device.handle, 0],
+                &[context.handle, device.handle, flags],
                 Id::clReleaseCommandQueue,
             )?;
-            Ok(Self { queue, context })
+            Ok(Self { queue, context, device: device.clone() })
         }
     }
 
-    pub fn buffer(&self, floats: usize) -> Result<Buffer> {
-        let args = [self.context.handle, cl::CL_MEM_READ_WRITE, floats as u64 * 4, 0];
-        // SAFETY: the context is live, and no host memory is given.
-        unsafe { own(self.context.library, Id::clCreateBuffer, &args, Id::clReleaseMemObject) }
-            .map(Buffer)
+    /// # Safety
+    /// `args` must be valid for `constructor` after its context.
+    pub(crate) unsafe fn make(&self, constructor: Id, args: &[u64], release: Id) -> Result<Owned> {
+        let args = [&[self.context.handle], args].concat();
+        // SAFETY: the caller's contract.
+        unsafe { own(self.device.library, constructor, &args, release) }
     }
 
-    /// Builds `source`, which is trusted as any code of ours is, and makes one of its kernels.
-    pub fn kernel(&self, source: &'static str, name: &std::ffi::CStr) -> Result<Kernel> {
-        let (library, start, len) = (self.context.library, source.as_ptr(), source.len());
-        let args = [self.context.handle, 1, &raw const start as u64, &raw const len as u64];
-        // SAFETY: the pointers are to one string and its length, and to a C string.
-        unsafe {
-            let program = own(library, Id::clCreateProgramWithSource, &args, Id::clReleaseProgram)?;
-            library.run(Id::clBuildProgram, &[program.handle, 0, 0, 0, 0, 0])?;
-            own(
-                library,
-                Id::clCreateKernel,
-                &[program.handle, name.as_ptr() as u64],
-                Id::clReleaseKernel,
-            )
-            .map(Kernel)
-        }
+    /// # Safety
+    /// `args` must be valid for the command between its queue and its wait list.
+    pub(crate) unsafe fn enqueue(&self, id: Id, args: &[u64]) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.device.library.run(id, &[&[self.queue.handle], args, &[0; 3]].concat()) }
     }
 
+    pub(crate) fn device_answer(&self, name: u32) -> Vec<u8> {
+        let args = [self.device.handle, name.into()];
+        // SAFETY: the device is live.
+        unsafe { self.device.library.fill(Id::clGetDeviceInfo, &args) }.unwrap_or_default()
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        // SAFETY: the queue is live.
+        unsafe { self.device.library.run(Id::clFinish, &[self.queue.handle]) }
+    }
+
+    /// Enqueues a kernel on buffers alone.
     pub fn launch(
         &self,
         kernel: &Kernel,
@@ -87,62 +121,50 @@ impl Session {
         global: [usize; 2],
         local: Option<[usize; 2]>,
     ) -> Result<()> {
-        let (library, kernel) = (self.queue.library, kernel.0.handle);
+        for (index, buffer) in buffers.iter().enumerate() {
+            self.set(kernel, index, Argument::Buffer(buffer))?;
+        }
         let local = local.as_ref().map_or(0, |local| local.as_ptr() as u64);
-        // SAFETY: the objects are live, and each pointer is to a handle or to two sizes.
-        unsafe {
-            for (index, buffer) in buffers.iter().enumerate() {
-                library.run(
-                    Id::clSetKernelArg,
-                    &[kernel, index as u64, 8, &raw const buffer.0.handle as u64],
-                )?;
+        let args = [kernel.0.handle, 2, 0, global.as_ptr() as u64, local];
+        // SAFETY: the kernel is live, and each pointer is to two sizes.
+        unsafe { self.enqueue(Id::clEnqueueNDRangeKernel, &args) }
+    }
+
+    /// Launches a kernel, and waits for it.
+    pub fn time(&self, kernel: &Kernel, grid: &Grid) -> Result<Timed> {
+        const LAUNCH: Id = Id::clEnqueueNDRangeKernel;
+        let (library, dimensions) = (self.device.library, grid.global.len());
+        let address = |sizes: Option<&[u64]>| match sizes {
+            Some(sizes) if sizes.len() != dimensions => {
+                Err(Error::Call(LAUNCH, CL_INVALID_WORK_DIMENSION))
             }
-            library.run(
-                Id::clEnqueueNDRangeKernel,
-                &[self.queue.handle, kernel, 2, 0, global.as_ptr() as u64, local, 0, 0, 0],
-            )
-        }
-    }
-
-    /// Copies `data` to the buffer from the float at `offset` on, and waits.
-    pub fn write(&self, buffer: &Buffer, offset: usize, data: &[f32]) -> Result<()> {
-        // SAFETY: the driver only reads the slice.
+            _ => Ok(sizes.map_or(0, |sizes| sizes.as_ptr() as u64)),
+        };
+        let sizes = [address(grid.offset)?, address(Some(grid.global))?, address(grid.local)?];
+        let mut handle = 0;
+        let head = [self.queue.handle, kernel.0.handle, dimensions as u64];
+        let args = [head, sizes, [0, 0, &raw mut handle as u64]].concat();
+        let began = Instant::now();
+        // SAFETY: the objects are live, the sizes are as many as stated, and the event is ours.
         unsafe {
-            self.copy(
-                Id::clEnqueueWriteBuffer,
-                buffer,
-                offset,
-                data.as_ptr().cast_mut(),
-                data.len(),
-            )
+            library.run(LAUNCH, &args)?;
+            let event = Owned { library, handle, release: Id::clReleaseEvent };
+            library.run(Id::clWaitForEvents, &[1, &raw const event.handle as u64])?;
+            let host_ns = began.elapsed().as_nanos() as u64;
+            let ask = |id, name| number(&event.ask(id, &[], name)?);
+            let status = ask(Id::clGetEventInfo, CL_EVENT_COMMAND_EXECUTION_STATUS);
+            check(
+                Id::clWaitForEvents,
+                status.map_or(CL_SUCCESS, |status| (status as i32).min(CL_SUCCESS)),
+            )?;
+            let [start, end] = [CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END]
+                .map(|name| ask(Id::clGetEventProfilingInfo, name));
+            // Rusticl numbers its four stamps from 0.
+            let device_ns = start.zip(end).filter(|&(start, _)| start > 3);
+            Ok(Timed {
+                device_ns: device_ns.and_then(|(start, end)| end.checked_sub(start)),
+                host_ns,
+            })
         }
-    }
-
-    pub fn read(&self, buffer: &Buffer, offset: usize, data: &mut [f32]) -> Result<()> {
-        // SAFETY: the slice is writable, and any bits make a float.
-        unsafe { self.copy(Id::clEnqueueReadBuffer, buffer, offset, data.as_mut_ptr(), data.len()) }
-    }
-
-    unsafe fn copy(
-        &self,
-        id: Id,
-        buffer: &Buffer,
-        offset: usize,
-        host: *mut f32,
-        len: usize,
-    ) -> Result<()> {
-        let args = [
-            self.queue.handle,
-            buffer.0.handle,
-            1,
-            offset as u64 * 4,
-            len as u64 * 4,
-            host as u64,
-            0,
-            0,
-            0,
-        ];
-        // SAFETY: the caller vouches for the memory, and the call blocks until it is done with it.
-        unsafe { self.queue.library.run(id, &args) }
     }
 }

@@ -8,7 +8,7 @@ use crate::guard::guarded;
 use crate::loader::Loader;
 use crate::record::Recording;
 use crate::thread::{self, Calling};
-use crate::{extension, overrides, record, scope, select, timing};
+use crate::{capture, extension, overrides, record, scope, select, timing};
 use clscope_api::{Function, Len, Returns, Role, cl};
 use clscope_trace::{Timing, for_each_param};
 use std::mem::MaybeUninit;
@@ -87,6 +87,8 @@ pub unsafe fn handle(row: impl Row, binding: &Binding, given: &Args) -> u64 {
     if outer.is_forwarded_as(calling) {
         return real(*given);
     }
+    let resized = capture::tuning::resize(row.function(), given);
+    let given = resized.as_ref().unwrap_or(given);
     let mut slots = MaybeUninit::<Slots>::uninit();
     let slots = slots.as_mut_ptr();
     let before = guarded(move || {
@@ -94,12 +96,13 @@ pub unsafe fn handle(row: impl Row, binding: &Binding, given: &Args) -> u64 {
         call.lend_slots();
         let (lane, in_scope) = record::admit(local, &call);
         let plan = timing::before(&mut call, in_scope);
+        let capturing = capture::before(&mut call);
         let recording = record::enter(lane, &call);
         select::before(&mut call);
         overrides::before(&mut call);
-        (call, recording, plan)
+        (call, recording, plan, capturing)
     });
-    let Some((mut call, recording, plan)) = before else { return real(*given) };
+    let Some((mut call, recording, plan, capturing)) = before else { return real(*given) };
     if !call.answered {
         local.calling.set(calling);
         call.result = real(*call.args);
@@ -118,6 +121,7 @@ pub unsafe fn handle(row: impl Row, binding: &Binding, given: &Args) -> u64 {
             record::exit(recording, &call, timing);
         }
         scope::after(&call);
+        capture::after(&call, capturing);
         timing::hand_over(&call, plan, timing, recording);
         call.result
     });

@@ -9,6 +9,7 @@
 #[doc(hidden)]
 pub mod attach;
 mod call;
+mod capture;
 mod entry;
 mod extension;
 mod guard;

@@ -84,6 +84,16 @@ impl Loader {
     #[inline]
     pub unsafe fn call(&self, id: Id, given: &[u64]) -> Option<u64> {
         let real = *self.next.get(id as usize).filter(|&&real| real != 0)?;
+        // SAFETY: the caller's contract.
+        Some(unsafe { Self::call_at(real, id, given) })
+    }
+
+    /// Calls the function `id`, which is at `real`.
+    ///
+    /// # Safety
+    /// As for [`Self::call`].
+    #[inline]
+    pub unsafe fn call_at(real: usize, id: Id, given: &[u64]) -> u64 {
         let mut args = [0; MAX_PARAMS];
         args[..given.len()].copy_from_slice(given);
         let local = thread::local();
@@ -91,7 +101,7 @@ impl Loader {
         // SAFETY: the caller's contract.
         let result = unsafe { entry::invoke(real, given.len(), &args) };
         local.calling.set(outer);
-        Some(result)
+        result
     }
 
     /// [`Self::call`] for a function that returns a status.

@@ -3,7 +3,7 @@
 use crate::call::Call;
 use crate::guard::tell;
 use crate::settings::{self, Settings};
-use crate::{memory, record, scope};
+use crate::{capture, memory, record, scope};
 use clscope_api::{Id, Kind, Returns, Scalar};
 use clscope_trace::BlobId;
 use std::collections::BTreeSet;
@@ -19,7 +19,10 @@ static PROGRAMS: AtomicU64 = AtomicU64::new(0);
 #[inline(always)]
 pub fn before(call: &mut Call) {
     match call.function.id {
-        Id::clBuildProgram | Id::clCompileProgram => _ = call.aside(add_options),
+        Id::clBuildProgram | Id::clCompileProgram => call.aside(|call| {
+            add_options(call);
+            capture::building(call);
+        }),
         Id::clCreateProgramWithSource => _ = call.aside(replace_source),
         _ => {}
     }
@@ -33,7 +36,7 @@ pub fn after(call: &Call) {
 }
 
 /// The address of a terminated copy of `text` that is kept for good: a build can outlast its call.
-fn keep(mut text: Vec<u8>) -> u64 {
+pub fn keep(mut text: Vec<u8>) -> u64 {
     static KEPT: Mutex<BTreeSet<&[u8]>> = Mutex::new(BTreeSet::new());
     text.push(0);
     let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,5 +1,6 @@
 //! The recording of this process. It starts with the first call, and anew in a forked child.
 
+use crate::capture;
 use crate::guard::{guarded, keeping_errno, tell};
 use crate::record::Described;
 use crate::scope::Scope;
@@ -19,6 +20,7 @@ pub struct Process {
     pub collector: &'static Collector,
     pub described: Described,
     pub scope: Scope,
+    pub capture: capture::Stage,
     idle_lanes: Mutex<Vec<ThreadLane>>,
     /// The device and inode of stderr, which the program may close and reuse for a file.
     stderr: Option<(u64, u64)>,
@@ -104,6 +106,7 @@ impl Process {
             collector,
             described: Described::default(),
             scope: Scope::new(settings),
+            capture: capture::Stage::new(settings),
             idle_lanes: Mutex::default(),
             stderr: stderr_identity(),
             announced: false.into(),
@@ -128,6 +131,7 @@ pub fn register_exit_handler() {
     extern "C" fn at_exit() {
         let finish = |process: &Process| {
             let began = monotonic_ns();
+            process.capture.land(process.recorder);
             if process.collector.finish() {
                 process.charge_since(began);
                 process.recorder.mark_exit();
@@ -171,15 +175,13 @@ fn stderr_identity() -> Option<(u64, u64)> {
 }
 
 fn describe() -> ProcessInfo {
-    const RANK_VARIABLES: [&str; 4] =
-        ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
     let read = |path: &str| {
         String::from_utf8_lossy(&std::fs::read(Path::new(path)).unwrap_or_default()).into_owned()
     };
     let now = monotonic_ns();
     let setting =
         |name: &'static str| settings::list(name).into_iter().map(|value| (name.into(), value));
-    let rank = RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
+    let rank = settings::rank();
     ProcessInfo {
         host: clscope_trace::folder::host_name(),
         pid: std::process::id(),

@@ -13,7 +13,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
 use wildmatch::WildMatch;
 
-/// Whether anything may be out of scope. Otherwise no call comes here.
+/// Whether anything may be out of scope. Otherwise no call comes here, and arguments are set by the
+/// short path. The capture stage sets it too, to see them at no cost to other runs.
 pub static NARROWED: AtomicBool = AtomicBool::new(false);
 /// The program has stopped the recording itself.
 static STOPPED: AtomicBool = AtomicBool::new(false);
@@ -28,7 +29,7 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    fn new(setting: &'static str) -> Self {
+    pub fn new(setting: &'static str) -> Self {
         let pattern = |text: String| (WildMatch::new(&text), text, false.into());
         Self { setting, patterns: settings::list(setting).into_iter().map(pattern).collect() }
     }

@@ -2,6 +2,7 @@
 
 use crate::select::Partition;
 use clscope_api::DEVICE_TYPES;
+use clscope_trace::capture::Tuning;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
 use std::borrow::Cow;
 use std::ffi::OsString;
@@ -20,6 +21,8 @@ pub const MAX_SIZE: &str = "CLSCOPE_MAX_SIZE";
 pub const SAMPLE: &str = "CLSCOPE_SAMPLE";
 pub const STACKS: &str = "CLSCOPE_STACKS";
 pub const HASH_TRANSFERS: &str = "CLSCOPE_HASH_TRANSFERS";
+/// Keep programs' binaries even where the driver is slow to give them.
+pub const BINARIES: &str = "CLSCOPE_BINARIES";
 
 /// A [`DeviceKey`].
 pub const DEVICE: &str = "CLSCOPE_DEVICE";
@@ -28,6 +31,17 @@ pub const COMPUTE_UNITS: &str = "CLSCOPE_COMPUTE_UNITS";
 pub const PARTITION: &str = "CLSCOPE_PARTITION";
 pub const BUILD_OPTIONS: &str = "CLSCOPE_BUILD_OPTIONS";
 pub const REPLACE_SOURCE: &str = "CLSCOPE_REPLACE_SOURCE";
+
+/// Patterns of kernels' names.
+pub const CAPTURE: &str = "CLSCOPE_CAPTURE";
+pub const CAPTURE_LAUNCH: &str = "CLSCOPE_CAPTURE_LAUNCH";
+pub const CAPTURE_LIMIT: &str = "CLSCOPE_CAPTURE_LIMIT";
+/// The names of the tuned kernels, and the JSON of each one's [`Tuning`].
+pub const TUNED: &str = "CLSCOPE_TUNED";
+pub const TUNINGS: &str = "CLSCOPE_TUNINGS";
+
+/// The most memory that a launch may use and be captured, unless the user says otherwise.
+const DEFAULT_CAPTURE_LIMIT: u64 = 4 << 30;
 
 pub const FUNCTIONS: &str = "CLSCOPE_FUNCTIONS";
 pub const SKIP_FUNCTIONS: &str = "CLSCOPE_SKIP_FUNCTIONS";
@@ -52,10 +66,11 @@ pub const SCOPE: [&str; 9] = [
     START_PAUSED,
 ];
 /// The settings that change what the program sees or builds.
-const CHANGES: [&str; 6] =
-    [DEVICE, POSE_AS, COMPUTE_UNITS, PARTITION, BUILD_OPTIONS, REPLACE_SOURCE];
-const RECORDED: [&str; 4] = [MAX_SIZE, SAMPLE, STACKS, HASH_TRANSFERS];
-const PLUMBING: [&str; 3] = [TRACE, LAYER, LAYER_LIST];
+const CHANGES: [&str; 7] =
+    [DEVICE, POSE_AS, COMPUTE_UNITS, PARTITION, BUILD_OPTIONS, REPLACE_SOURCE, TUNED];
+const RECORDED: [&str; 8] =
+    [MAX_SIZE, SAMPLE, STACKS, HASH_TRANSFERS, BINARIES, CAPTURE, CAPTURE_LAUNCH, CAPTURE_LIMIT];
+const PLUMBING: [&str; 4] = [TRACE, LAYER, LAYER_LIST, TUNINGS];
 
 /// The settings that a trace keeps, as they decide what is in it.
 pub fn recorded() -> impl Iterator<Item = &'static str> {
@@ -83,6 +98,12 @@ pub fn encode<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
         .map(|item| utf8_percent_encode(item.as_ref(), KEPT).to_string())
         .collect();
     items.join(",")
+}
+
+/// This process's rank in its job, if it is in one.
+pub fn rank() -> Option<u32> {
+    const VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
+    VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok())
 }
 
 /// Names a device in a way that holds under any loader.
@@ -168,6 +189,10 @@ pub(crate) struct Settings {
     pub selection: Option<Selection>,
     /// What selects a program, and the file to build in its place.
     pub replacements: Vec<(String, String)>,
+    /// The numbers of the launches to capture.
+    pub capture_launches: Vec<u64>,
+    pub capture_limit: u64,
+    pub tunings: Vec<Tuning>,
     pub delay_ns: Option<u64>,
     pub duration_ns: Option<u64>,
     pub max_calls: Option<u64>,
@@ -193,6 +218,10 @@ impl Reader {
 
     fn value<T: FromStr>(&mut self, name: &str) -> Option<T> {
         self.parse(name, |value| value.parse().ok())
+    }
+
+    fn items<T>(&mut self, name: &str, parse: impl Fn(&str) -> Option<T>) -> Option<Vec<T>> {
+        self.parse(name, |_| list(name).iter().map(|item| parse(item)).collect())
     }
 
     fn selection(&mut self) -> Option<Selection> {
@@ -235,6 +264,11 @@ impl Settings {
             replacements: reader
                 .parse(REPLACE_SOURCE, |_| list(REPLACE_SOURCE).iter().map(pair).collect())
                 .unwrap_or_default(),
+            capture_launches: reader
+                .items(CAPTURE_LAUNCH, |item| item.parse().ok())
+                .unwrap_or_else(|| vec![1]),
+            capture_limit: reader.value(CAPTURE_LIMIT).unwrap_or(DEFAULT_CAPTURE_LIMIT),
+            tunings: reader.items(TUNINGS, |item| Tuning::from_json(item).ok()).unwrap_or_default(),
             delay_ns: reader.value(DELAY_NS),
             duration_ns: reader.value(DURATION_NS),
             max_calls: reader.value(MAX_CALLS),

@@ -17,6 +17,8 @@ pub const COUNTERS: &str = "counters";
 pub const RESOURCES: &str = "resources";
 pub const CAPTURE: &str = "capture";
 pub const INSIDE: &str = "inside";
+/// What `tune` found. It is not part of a recording, and outlives one that is replaced.
+pub const TUNED: &str = "tuned";
 pub const BLOBS: &str = "blobs";
 /// Grows by a byte for each KiB that any process takes under a size limit.
 pub const LEDGER: &str = "ledger";

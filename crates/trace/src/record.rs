@@ -96,8 +96,11 @@ impl NoteKind {
     }
 }
 
-/// Names a source, IL or binary that is stored once in the trace's folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// Names code or captured memory that is stored once in the trace's folder.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+#[serde(into = "String", try_from = "String")]
 pub struct BlobId {
     pub hash: u128,
     pub len: u64,
@@ -123,5 +126,22 @@ impl BlobId {
 
     pub fn file_name(self) -> String {
         format!("{:032x}", self.hash)
+    }
+}
+
+impl From<BlobId> for String {
+    fn from(id: BlobId) -> Self {
+        format!("{}:{}", id.file_name(), id.len)
+    }
+}
+
+impl TryFrom<String> for BlobId {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let parse = |(hash, len): (&str, &str)| {
+            Some(Self { hash: u128::from_str_radix(hash, 16).ok()?, len: len.parse().ok()? })
+        };
+        text.split_once(':').and_then(parse).ok_or("a blob is named HASH:LENGTH")
     }
 }

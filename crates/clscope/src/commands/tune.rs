@@ -1,6 +1,109 @@
-#[derive(clap::Args)]
-pub struct Args {}
+use super::parse_time;
+use super::replay::{Target, parse_group, sides, tamed};
+use crate::output;
+use anyhow::Context;
+use clscope_replay::Group;
+use clscope_replay::tune::{Plan, Progress, Tune};
+use clscope_report::replay::tune::Text;
+use clscope_report::units::counted;
+use clscope_trace::capture::source::is_word_char;
+use clscope_trace::folder;
+use indicatif::{ProgressBar, ProgressStyle};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-pub fn main(_: Args) -> anyhow::Result<u8> {
-    anyhow::bail!("PLACEHOLDER")
+const STEPS: u64 = 1000;
+
+#[derive(clap::Args)]
+#[command(after_help = "This runs the code in the trace, so tune only traces that you trust.\n\n\
+                        Examples:\n  clscope tune app.trace --kernel blur\n  \
+                        clscope tune app.trace -D TILE=8,16,32 --option=-cl-mad-enable --tolerance 1e-5\n  \
+                        clscope run --tuned app.trace -- ./app")]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// How long to search
+    #[arg(long, value_name = "TIME", value_parser = parse_time, default_value = "1m")]
+    budget: u64,
+    /// Try only these work-group sizes, such as 64,128 or 8x8,16x16,auto [default: all that fit]
+    #[arg(long, value_name = "SIZE", value_delimiter = ',', value_parser = parse_group)]
+    local: Vec<Group>,
+    /// Try each of these values of a macro
+    #[arg(long, short = 'D', value_name = "NAME=A,B…", value_parser = parse_define)]
+    define: Vec<(String, Vec<String>)>,
+    /// Try building with and without this option
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    option: Vec<String>,
+    /// Write a gain to this file [default: KERNEL.tuned in the trace]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+fn parse_define(text: &str) -> Result<(String, Vec<String>), &'static str> {
+    let (name, values) = text.split_once('=').unwrap_or((text, "1"));
+    let (name, values): (_, Vec<String>) =
+        (name.trim(), values.split(',').map(|it| it.trim().into()).collect());
+    let is_value = |value: &String| !value.is_empty() && !value.contains(char::is_whitespace);
+    let is_sound =
+        !name.is_empty() && name.chars().all(is_word_char) && values.iter().all(is_value);
+    is_sound
+        .then(|| (name.into(), values))
+        .ok_or("expected a macro and its values, such as TILE=8,16,32")
+}
+
+pub fn main(args: Args) -> anyhow::Result<u8> {
+    tune(args).map_err(tamed)
+}
+
+fn tune(args: Args) -> anyhow::Result<u8> {
+    let mut replayer = args.target.replayer()?;
+    let plan = Plan {
+        sizes: args
+            .local
+            .iter()
+            .map(|group| sides(&replayer.capture, group))
+            .collect::<Result<_, _>>()?,
+        options: args.option,
+        defines: args.define,
+        budget: Duration::from_nanos(args.budget),
+    };
+    let name = replayer.capture.kernel().replace(|c| !is_word_char(c), "_");
+    let in_trace = || args.target.trace.join(format!("{name:.200}.{}", folder::TUNED));
+    let path = args.output.clone().unwrap_or_else(in_trace);
+    // A search that cannot be saved is not begun.
+    let unwritable = || format!("cannot write {}; choose another file with -o", path.display());
+    draft(&path).with_context(unwritable)?;
+
+    let bar = ProgressBar::new(STEPS).with_message("timing the original");
+    bar.set_style(ProgressStyle::with_template("{bar:30} {elapsed:>4}  {wide_msg}")?);
+    bar.enable_steady_tick(Duration::from_millis(500));
+    let tune = Tune::of(&mut replayer, &plan, &|Progress { done, tried, ratio, confirming }| {
+        let tried = counted(tried as u64, "variant", "variants");
+        let next = if confirming { "; confirming" } else { "" };
+        bar.set_position((done * STEPS as f64) as u64);
+        bar.set_message(format!("{tried} tried, the best at {ratio:.2}×{next}"));
+    });
+    bar.finish_and_clear();
+    let tune = tune?;
+
+    if let Some(tuning) = &tune.tuning {
+        let (text, mut file) = (serde_json::to_string_pretty(tuning)?, draft(&path)?);
+        let written = writeln!(file, "{text}").and_then(|()| Ok(file.persist(&path)?));
+        written.with_context(unwritable)?;
+    }
+    let saved = tune.tuning.as_ref().map(|_| path.to_string_lossy());
+    if args.target.json {
+        let mut json = serde_json::to_value(&tune)?;
+        json["file"] = saved.into();
+        output::print_json(&json)?;
+    } else {
+        output::print(Text { tune: &tune, saved: saved.as_deref() })?;
+    }
+    Ok((tune.original.matches == Some(false)).into())
+}
+
+fn draft(path: &Path) -> anyhow::Result<tempfile::NamedTempFile> {
+    anyhow::ensure!(!path.exists() || path.is_file(), "it is not a plain file");
+    Ok(tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?)
 }

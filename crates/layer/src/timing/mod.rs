@@ -26,7 +26,7 @@ pub enum Plan {
 }
 
 #[inline(always)]
-fn event_position(function: &Function) -> Option<usize> {
+pub fn event_position(function: &Function) -> Option<usize> {
     let mut found = None;
     for_each_param!(function, |position, role| {
         if matches!(role, Role::EventOut) {
@@ -127,4 +127,9 @@ fn precede_driver_at_exit() {
     if !REGISTERED.load(Relaxed) && !REGISTERED.swap(true, Relaxed) {
         process::register_exit_handler();
     }
+}
+
+/// The device of a queue that the program has made.
+pub fn device_of(queue: u64) -> Option<u64> {
+    queues::profiled(queue).map(|queue| queue.device)
 }

@@ -107,6 +107,9 @@ impl Drain {
                     Errand::Blob(id, bytes) => {
                         self.attempt(|drain| drain.files.store_blob(id, &bytes))
                     }
+                    Errand::File(suffix, bytes) => {
+                        self.attempt(|drain| drain.files.replace(&suffix, bytes.as_deref()))
+                    }
                     Errand::Beat => self.beat(),
                 }
                 done.send(());

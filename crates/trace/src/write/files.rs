@@ -40,7 +40,7 @@ impl Identity {
 }
 
 /// A process's share of a size limit that all processes of a trace draw on.
-struct Budget {
+pub(crate) struct Budget {
     ledger: PathBuf,
     limit: u64,
     credit: u64,
@@ -49,8 +49,12 @@ struct Budget {
 impl Budget {
     const UNIT: u64 = 1024;
 
+    pub(crate) fn new(folder: &Path, limit: u64) -> Self {
+        Self { ledger: folder.join(folder::LEDGER), limit, credit: 0 }
+    }
+
     /// An append moves the ledger's length atomically, with no lock for a dead process to hold.
-    fn take(&mut self, bytes: u64) -> Result<(), Failure> {
+    pub(crate) fn take(&mut self, bytes: u64) -> Result<(), Failure> {
         if bytes > self.credit {
             let units = (bytes - self.credit).div_ceil(Self::UNIT);
             // The ledger's own bytes count too.
@@ -92,11 +96,7 @@ impl Files {
         let pool_identity = Identity::of(path(folder::POOL), &pool_file)?;
         let log_identity = Identity::of(path(folder::LOG), &log)?;
         let (pool, vitals) = PoolFile::new(pool_file)?;
-        let budget = options.max_size.map(|limit| Budget {
-            ledger: folder.join(folder::LEDGER),
-            limit,
-            credit: 0,
-        });
+        let budget = options.max_size.map(|limit| Budget::new(folder, limit));
         let folder = folder.clone();
         Ok((
             Self { folder, stem, log, log_identity, log_len: 0, pool, pool_identity, budget },
@@ -153,10 +153,25 @@ impl Files {
         }
         self.charge(bytes.len())?;
         folder::private_folder(&blobs)?;
+        self.write_whole(&path, bytes)
+    }
+
+    /// The file is written before it is charged for, so it may be what reaches the limit.
+    pub fn replace(&mut self, suffix: &str, bytes: Option<&[u8]>) -> Result<(), Failure> {
+        let path = self.folder.join(format!("{}.{suffix}", self.stem));
+        let Some(bytes) = bytes else {
+            let _ = fs::remove_file(path);
+            return Ok(());
+        };
+        self.write_whole(&path, bytes)?;
+        self.charge(bytes.len())
+    }
+
+    fn write_whole(&self, path: &Path, bytes: &[u8]) -> Result<(), Failure> {
         let partial = path.with_extension(&self.stem);
         let written =
             folder::private_file().open(&partial).and_then(|mut file| file.write_all(bytes));
-        written.and_then(|()| fs::rename(&partial, &path)).map_err(|error| {
+        written.and_then(|()| fs::rename(&partial, path)).map_err(|error| {
             let _ = fs::remove_file(&partial);
             error.into()
         })

@@ -12,6 +12,7 @@ mod recorder;
 mod thread;
 
 pub use encode::{Field, Outcome};
+pub(crate) use files::{Budget, Failure};
 pub use lane::Lane;
 pub use recorder::{Options, Recorder};
 pub use thread::{BACKGROUND_PREFIX, Reply, spawn_background};

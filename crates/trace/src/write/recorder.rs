@@ -26,6 +26,8 @@ pub struct Options {
 /// Work that a thread hands to the drain and waits for.
 pub(super) enum Errand {
     Blob(BlobId, Vec<u8>),
+    /// The end of a file's name, and what it is to hold if it is to exist.
+    File(String, Option<Vec<u8>>),
     Beat,
 }
 
@@ -106,6 +108,12 @@ impl Recorder {
         let id = BlobId::of(&bytes);
         self.send(Errand::Blob(id, bytes), DISK_PATIENCE);
         id
+    }
+
+    /// Writes or removes the process's small file whose name ends in `suffix`. This works after a
+    /// stop too, so that the file can tell of it.
+    pub fn replace_file(&self, suffix: String, bytes: Option<Vec<u8>>) {
+        self.send(Errand::File(suffix, bytes), DISK_PATIENCE);
     }
 
     /// Notes that the process is exiting in order. Recording goes on.

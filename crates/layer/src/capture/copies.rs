@@ -1,0 +1,220 @@
+//! Our own commands on the program's queue, which copy a launch's memory to the host.
+//!
+//! None of them blocks, and a wait for them always gives up in the end. So the program gets to do
+//! whatever the launch is waiting for.
+
+use super::layout::Origin;
+use crate::loader::Loader;
+use clscope_api::{DISPATCH_ENTRIES, Id, cl::*, status_name};
+use std::ffi::CString;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const POLL: Duration = Duration::from_micros(200);
+
+/// Our reference to the event of a command of ours.
+pub struct Event {
+    loader: &'static Loader,
+    pub handle: u64,
+}
+
+impl Event {
+    pub fn status(&self) -> i32 {
+        // SAFETY: we hold the event.
+        unsafe {
+            self.loader
+                .query(Id::clGetEventInfo, &[self.handle])
+                .int(CL_EVENT_COMMAND_EXECUTION_STATUS)
+        }
+        .unwrap_or(CL_INVALID_EVENT)
+    }
+
+    pub fn wait(&self, patience: Duration) {
+        let began = Instant::now();
+        while self.status() > CL_COMPLETE && began.elapsed() < patience {
+            std::thread::sleep(POLL);
+        }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the reference is ours.
+        unsafe { self.loader.status(Id::clReleaseEvent, &[self.handle]) };
+    }
+}
+
+/// A queue, for as long as the program is in a call that enqueues on it.
+#[derive(Clone, Copy)]
+pub struct Queue {
+    pub loader: &'static Loader,
+    pub handle: u64,
+    pub context: u64,
+    pub device: u64,
+    pub platform: u64,
+    pub in_order: bool,
+}
+
+impl Queue {
+    /// # Safety
+    /// The queue must be live while the result is used.
+    pub unsafe fn of(loader: &'static Loader, handle: u64) -> Option<Self> {
+        // SAFETY: the caller's contract, and a queue keeps its device.
+        let ask = |id, object, name| unsafe { loader.query(id, &[object]).word(name) };
+        let about = |name| ask(Id::clGetCommandQueueInfo, handle, name);
+        let device = about(CL_QUEUE_DEVICE)?;
+        Some(Self {
+            loader,
+            handle,
+            context: about(CL_QUEUE_CONTEXT)?,
+            device,
+            platform: ask(Id::clGetDeviceInfo, device, CL_DEVICE_PLATFORM)?,
+            in_order: about(CL_QUEUE_PROPERTIES)? & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
+        })
+    }
+
+    /// # Safety
+    /// The arguments must be valid for the function, which may be an extension's.
+    unsafe fn call(&self, id: Id, args: &[u64]) -> i32 {
+        // SAFETY: the caller's contract; the address is the platform's for this function.
+        unsafe {
+            if (id as usize) < DISPATCH_ENTRIES {
+                return self.loader.status(id, args);
+            }
+            let name = CString::new(id.function().name).unwrap_or_default();
+            let lookup = [self.platform, name.as_ptr() as u64];
+            match self.loader.call(Id::clGetExtensionFunctionAddressForPlatform, &lookup) {
+                None | Some(0) => CL_INVALID_OPERATION,
+                Some(real) => Loader::call_at(real as usize, id, args) as i32,
+            }
+        }
+    }
+}
+
+/// A chain of commands, each after the one before, and the memory that they write.
+#[derive(Default)]
+pub struct Copies {
+    /// What the first command waits for.
+    first_waits: Vec<u64>,
+    pub last: Option<Arc<Event>>,
+    contents: Vec<Vec<u8>>,
+}
+
+fn failure(id: Id, status: i32) -> String {
+    let status = status_name(status).map_or_else(|| status.to_string(), String::from);
+    format!("its memory could not be read: {} failed with {status}", id.function().name)
+}
+
+impl Copies {
+    pub fn after(events: Vec<u64>) -> Self {
+        Self { first_waits: events, last: None, contents: Vec::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.contents.len()
+    }
+
+    /// `CL_COMPLETE`, above it while they are under way, or an error.
+    pub fn status(&self) -> i32 {
+        self.last.as_ref().map_or(CL_COMPLETE, |event| event.status())
+    }
+
+    /// Each region's contents, once all have arrived.
+    pub fn contents(&self) -> Option<&[Vec<u8>]> {
+        (self.status() == CL_COMPLETE).then_some(&self.contents)
+    }
+
+    pub fn wait(&self, queue: &Queue, patience: Duration) {
+        if let Some(event) = &self.last {
+            // SAFETY: the queue is live.
+            unsafe { queue.call(Id::clFlush, &[queue.handle]) };
+            event.wait(patience);
+        }
+    }
+
+    /// # Safety
+    /// `args` must be valid between the command's queue and its wait list, until it has finished.
+    unsafe fn enqueue(&mut self, queue: &Queue, id: Id, args: &[u64]) -> Result<(), String> {
+        let waits = self.last.as_ref().map_or(self.first_waits.clone(), |last| vec![last.handle]);
+        let list = if waits.is_empty() { 0 } else { waits.as_ptr() as u64 };
+        let mut handle = 0;
+        let tail = [waits.len() as u64, list, &raw mut handle as u64];
+        // SAFETY: the caller's contract; the events are ours, or those of the program's call.
+        match unsafe { queue.call(id, &[&[queue.handle], args, &tail].concat()) } {
+            CL_SUCCESS => self.last = Some(Arc::new(Event { loader: queue.loader, handle })),
+            status => return Err(failure(id, status)),
+        }
+        Ok(())
+    }
+
+    /// Enqueues the copy of one more region.
+    ///
+    /// # Safety
+    /// `origin` must be live and have `size` bytes.
+    pub unsafe fn read(&mut self, queue: &Queue, origin: Origin, size: u64) -> Result<(), String> {
+        let mut room = Vec::new();
+        room.try_reserve_exact(size as usize).map_err(|_| "the host has too little memory")?;
+        room.resize(size as usize, 0);
+        let host = room.as_mut_ptr() as u64;
+        self.contents.push(room);
+        let corner = [0u64; 3];
+        // SAFETY: the caller's contract; `host` is not freed while a command may write to it.
+        unsafe {
+            match origin {
+                Origin::Pointer { address, copy } => {
+                    self.enqueue(queue, copy, &[0, host, address, size])
+                }
+                Origin::Buffer { handle, offset, closed: false } => {
+                    self.enqueue(queue, Id::clEnqueueReadBuffer, &[handle, 0, offset, size, host])
+                }
+                Origin::Buffer { handle, offset, .. } => {
+                    let copy = |staging| vec![handle, staging, offset, 0, size];
+                    self.read_by_copy(queue, Id::clEnqueueCopyBuffer, copy, size, host)
+                }
+                Origin::Image { handle, extent, closed } => {
+                    let (corner, extent) = (corner.as_ptr() as u64, extent.as_ptr() as u64);
+                    if closed {
+                        let copy = |staging| vec![handle, staging, corner, extent, 0];
+                        self.read_by_copy(queue, Id::clEnqueueCopyImageToBuffer, copy, size, host)
+                    } else {
+                        let args = [handle, 0, corner, extent, 0, 0, host];
+                        self.enqueue(queue, Id::clEnqueueReadImage, &args)
+                    }
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::enqueue`], with a copy of `size` bytes to the buffer that `args` is given.
+    unsafe fn read_by_copy(
+        &mut self,
+        queue: &Queue,
+        id: Id,
+        args: impl FnOnce(u64) -> Vec<u64>,
+        size: u64,
+        host: u64,
+    ) -> Result<(), String> {
+        let mut status = CL_INVALID_OPERATION;
+        let request = [queue.context, CL_MEM_READ_WRITE, size, 0, &raw mut status as u64];
+        // SAFETY: the caller's contract; a released buffer lasts until its commands have finished.
+        unsafe {
+            let staging = queue.loader.call(Id::clCreateBuffer, &request).filter(|&it| it != 0);
+            let staging = staging.ok_or_else(|| failure(Id::clCreateBuffer, status))?;
+            let enqueued = self.enqueue(queue, id, &args(staging)).and_then(|()| {
+                self.enqueue(queue, Id::clEnqueueReadBuffer, &[staging, 0, 0, size, host])
+            });
+            queue.loader.status(Id::clReleaseMemObject, &[staging]);
+            enqueued
+        }
+    }
+}
+
+impl Drop for Copies {
+    fn drop(&mut self) {
+        // After a failure too, it is not known that the driver has stopped writing.
+        if self.status() != CL_COMPLETE {
+            std::mem::forget(std::mem::take(&mut self.contents));
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! What only a program's calls say about its objects: which are alive, and the kernels' arguments.
+
+use super::programs::Recipe;
+use super::{Stage, lock, tuning};
+use crate::call::Call;
+use crate::{memory, record};
+use clscope_api::{Class, Id, Kind, Returns, Role, Scalar, cl::*};
+use clscope_trace::capture::{Home, Memory};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+/// An object that can be an argument. Its entry outlives it, so that a stale handle is known as one.
+#[derive(Clone, Copy)]
+struct Object {
+    kind: Kind,
+    generation: u64,
+    /// The program's own.
+    references: u64,
+}
+
+#[derive(Clone)]
+pub enum Value {
+    Bytes(Vec<u8>),
+    /// A size with no value.
+    Size(u64),
+    Pointer(u64),
+    Object {
+        kind: Kind,
+        handle: u64,
+        generation: u64,
+    },
+    Released,
+}
+
+#[derive(Clone)]
+pub struct Kernel {
+    pub name: String,
+    pub program: u64,
+    pub recipe: Option<Arc<Recipe>>,
+    pub arguments: Vec<Option<Value>>,
+    /// What `clSetKernelExecInfo` was last given, by name.
+    pub declared: BTreeMap<u32, Vec<u8>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    pub context: u64,
+    pub size: u64,
+    pub memory: Memory,
+    /// The function that copies from it.
+    pub copy: Id,
+}
+
+/// Shared and unified memory, by address.
+#[derive(Clone, Default)]
+pub struct Allocations(pub BTreeMap<u64, Allocation>);
+
+impl Allocations {
+    /// The start of the allocation that `address` is in, or just past.
+    pub fn holding(&self, address: u64) -> Option<u64> {
+        let (&start, allocation) = self.0.range(..=address).next_back()?;
+        (address - start <= allocation.size).then_some(start)
+    }
+}
+
+/// All that is known of a launch as it is made.
+pub struct Scene {
+    pub kernel: Kernel,
+    pub allocations: Allocations,
+    /// A command may be waiting for the program itself to go on.
+    pub has_open_user_events: bool,
+}
+
+#[derive(Default)]
+pub struct Objects {
+    objects: BTreeMap<u64, Object>,
+    generations: u64,
+    /// Those that are wanted.
+    kernels: BTreeMap<u64, Kernel>,
+    allocations: Allocations,
+    open_user_events: BTreeSet<u64>,
+    batched: BTreeSet<String>,
+}
+
+fn is_followed(kind: Kind) -> bool {
+    matches!(kind, Kind::Memory | Kind::Sampler | Kind::Queue | Kind::Accelerator)
+}
+
+/// The kind of a function's first parameter.
+fn subject(call: &Call) -> Option<Kind> {
+    match call.function.params.first()?.role {
+        Role::Value(Scalar::Handle(kind)) => Some(kind),
+        _ => None,
+    }
+}
+
+/// Follows a call that has succeeded.
+pub fn learn(stage: &Stage, call: &Call) -> Option<()> {
+    let made = match call.function.returns {
+        Returns::Value(Scalar::Handle(kind)) if call.result != 0 => Some(kind),
+        _ => None,
+    };
+    match call.function.id {
+        Id::clCreateKernel | Id::clCloneKernel => new_kernel(stage, call, call.result),
+        Id::clCreateKernelsInProgram => {
+            let kernels = record::handles_out(call)?.1;
+            kernels.into_iter().for_each(|kernel| _ = new_kernel(stage, call, kernel));
+            Some(())
+        }
+        _ => lock(&stage.objects).learn(call, made),
+    }
+}
+
+fn new_kernel(stage: &Stage, call: &Call, handle: u64) -> Option<()> {
+    lock(&stage.objects).kernels.remove(&handle);
+    let objects = [handle];
+    // SAFETY: the driver has just returned the kernel.
+    let query = unsafe { call.loader().query(Id::clGetKernelInfo, &objects) };
+    let (name, program) = (query.text(CL_KERNEL_FUNCTION_NAME)?, query.word(CL_KERNEL_PROGRAM)?);
+    let recipe = stage.programs.recipe(program);
+    tuning::adopt(call.loader(), handle, &name, program, recipe.as_deref());
+    if stage.wanted.matches(&name) {
+        let arguments = vec![None; query.int(CL_KERNEL_NUM_ARGS)? as usize];
+        let kernels = &mut lock(&stage.objects).kernels;
+        let original = kernels.get(&call.named("source_kernel")).cloned();
+        let fresh = || Kernel { name, program, recipe, arguments, declared: BTreeMap::new() };
+        kernels.insert(handle, original.unwrap_or_else(fresh));
+    }
+    Some(())
+}
+
+impl Objects {
+    /// Follows a release before it is made: afterwards another thread may have the handle.
+    pub fn forget(&mut self, call: &Call) {
+        match call.function.class {
+            Class::Release => {
+                let object = self.objects.get_mut(&call.given[0]);
+                if let Some(object) = object.filter(|object| Some(object.kind) == subject(call)) {
+                    object.references = object.references.saturating_sub(1);
+                }
+            }
+            Class::Free => {
+                _ = self.allocations.0.remove(&(call.named("svm_pointer") | call.named("ptr")))
+            }
+            Class::Command(clscope_api::Work::Free) => {
+                let freed = memory::read_words(call.named("svm_pointers"), call.arg(1u8));
+                freed.iter().flatten().for_each(|address| _ = self.allocations.0.remove(address));
+            }
+            _ if call.function.id == Id::clSetUserEventStatus => {
+                self.open_user_events.remove(&call.given[0]);
+            }
+            _ => {}
+        }
+    }
+
+    fn learn(&mut self, call: &Call, made: Option<Kind>) -> Option<()> {
+        match (call.function.class, made) {
+            (Class::Create, Some(Kind::Event)) => _ = self.open_user_events.insert(call.result),
+            (Class::Create, Some(kind)) if is_followed(kind) => {
+                self.generations += 1;
+                let object = Object { kind, generation: self.generations, references: 1 };
+                self.objects.insert(call.result, object);
+            }
+            (Class::Retain, _) if subject(call).is_some_and(is_followed) => {
+                self.objects.get_mut(&call.given[0])?.references += 1;
+            }
+            (Class::Allocate, _) if call.result != 0 => {
+                self.allocations.0.insert(call.result, allocation(call));
+            }
+            (Class::SetArgument, _) if self.kernels.contains_key(&call.given[0]) => {
+                let value = self.value(call);
+                let arguments = &mut self.kernels.get_mut(&call.given[0])?.arguments;
+                *arguments.get_mut(call.named("arg_index") as usize)? = value;
+            }
+            _ if call.function.name.starts_with("clSetKernelExecInfo") => {
+                let kernel = self.kernels.get_mut(&call.given[0])?;
+                let bytes = memory::read(call.given[3], call.given[2] as usize)?;
+                kernel.declared.insert(call.named("param_name") as u32, bytes);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn value(&self, call: &Call) -> Option<Value> {
+        let address = call.named("arg_value");
+        if call.function.position("arg_size").is_none() {
+            return Some(Value::Pointer(address));
+        }
+        if address == 0 {
+            return Some(Value::Size(call.named("arg_size")));
+        }
+        let bytes = memory::read(address, call.named("arg_size") as usize)?;
+        let handle = bytes[..].try_into().map_or(0, u64::from_ne_bytes);
+        Some(match self.objects.get(&handle) {
+            // A dead object's address may since have gone to an allocation.
+            Some(object) if object.references > 0 || self.allocations.holding(handle).is_none() => {
+                Value::Object { kind: object.kind, handle, generation: object.generation }
+            }
+            _ => Value::Bytes(bytes),
+        })
+    }
+
+    /// The wanted kernel with this handle, if the queue is one that may be asked about.
+    pub fn launchable(&self, queue: u64, kernel: u64) -> Option<&Kernel> {
+        let queue = self.objects.get(&queue)?;
+        self.kernels.get(&kernel).filter(|_| queue.kind == Kind::Queue && queue.references > 0)
+    }
+
+    pub fn scene(&self, kernel: u64) -> Option<Scene> {
+        let mut kernel = self.kernels.get(&kernel)?.clone();
+        for value in kernel.arguments.iter_mut().flatten() {
+            if let Value::Object { handle, generation, .. } = *value
+                && !(self.objects.get(&handle))
+                    .is_some_and(|object| object.generation == generation && object.references > 0)
+            {
+                *value = Value::Released;
+            }
+        }
+        Some(Scene {
+            kernel,
+            allocations: self.allocations.clone(),
+            has_open_user_events: !self.open_user_events.is_empty(),
+        })
+    }
+
+    /// The name of a wanted kernel, the first time that it goes into a command buffer.
+    pub fn first_batched(&mut self, kernel: u64) -> Option<String> {
+        let name = &self.kernels.get(&kernel)?.name;
+        self.batched.insert(name.clone()).then(|| name.clone())
+    }
+}
+
+fn allocation(call: &Call) -> Allocation {
+    let address = call.result;
+    let usm = |home| (Memory::Usm { address, home }, Id::clEnqueueMemcpyINTEL);
+    let svm = |copy| (Memory::Svm { address, flags: call.named("flags") }, copy);
+    let (memory, copy) = match call.function.id {
+        Id::clHostMemAllocINTEL => usm(Home::Host),
+        Id::clDeviceMemAllocINTEL => usm(Home::Device),
+        Id::clSharedMemAllocINTEL => usm(Home::Shared),
+        Id::clSVMAllocARM => svm(Id::clEnqueueSVMMemcpyARM),
+        Id::clSVMAllocAMD => svm(Id::clEnqueueSVMMemcpyAMD),
+        _ => svm(Id::clEnqueueSVMMemcpy),
+    };
+    Allocation { context: call.named("context"), size: call.named("size"), memory, copy }
+}

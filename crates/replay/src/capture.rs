@@ -1,0 +1,218 @@
+//! Finds a trace's captures, and reads one.
+
+use crate::{Error, includes};
+use clscope_trace::capture::source::is_word_char;
+use clscope_trace::capture::{
+    self, Argument, Form, Launch, Manifest, Memory, Outcome, Region, Unit,
+};
+use clscope_trace::read::Trace;
+use clscope_trace::{BlobId, folder};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+const MAX_MANIFEST_BYTES: u64 = 16 << 20;
+
+/// Every attempt at a capture in a trace, by kernel, launch and process.
+pub struct Catalog {
+    pub manifests: Vec<(PathBuf, Manifest)>,
+    pub damaged: Vec<Error>,
+}
+
+fn read_manifest(path: &Path) -> Result<Manifest, Error> {
+    let damaged =
+        |cause: &dyn std::fmt::Display| Error::Damaged(format!("{}: {cause}", path.display()));
+    match path.metadata() {
+        Ok(file) if file.is_file() && file.len() <= MAX_MANIFEST_BYTES => {}
+        _ => return Err(damaged(&"it is not a small file")),
+    }
+    let bytes = std::fs::read(path).map_err(|error| damaged(&error))?;
+    serde_json::from_slice(&bytes).map_err(|error| damaged(&error))
+}
+
+fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+impl Catalog {
+    pub fn of(trace: &Trace) -> Self {
+        let mut catalog = Self { manifests: Vec::new(), damaged: Vec::new() };
+        for path in trace.files(folder::CAPTURE) {
+            match read_manifest(path) {
+                Ok(manifest) => catalog.manifests.push((path.into(), manifest)),
+                Err(error) => catalog.damaged.push(error),
+            }
+        }
+        catalog.manifests.sort_by_key(|(_, it)| (it.kernel.clone(), it.number, it.pid));
+        catalog
+    }
+
+    /// The files that fit what the user gave, of which the first is the one to replay.
+    pub fn choose(
+        &self,
+        kernel: Option<&str>,
+        number: Option<u64>,
+        pid: Option<u32>,
+    ) -> Result<Vec<&Path>, Error> {
+        let refuse =
+            |message| Err(self.damaged.first().cloned().unwrap_or(Error::Refused(message)));
+        let names: BTreeSet<_> = self.manifests.iter().map(|(_, it)| &*it.kernel).collect();
+        let kernel = match (kernel.map(str::trim), names.first()) {
+            (kernel, None) => {
+                let kernel = kernel.unwrap_or("KERNEL");
+                return refuse(format!(
+                    "the trace has no captured launch; record one with `clscope run --capture {kernel}`"
+                ));
+            }
+            (Some(kernel), _) if names.contains(kernel) => kernel,
+            (None, Some(only)) if names.len() == 1 => only,
+            (Some(kernel), _) => {
+                return refuse(format!(
+                    "{kernel} was not captured; the trace has {}",
+                    listed(names)
+                ));
+            }
+            (None, _) => {
+                return refuse(format!("choose a kernel with --kernel: {}", listed(names)));
+            }
+        };
+        let named = || self.manifests.iter().filter(|(_, it)| it.kernel == kernel);
+        let fits = |it: &Manifest| {
+            number.is_none_or(|number| it.number == number) && pid.is_none_or(|pid| it.pid == pid)
+        };
+        let mut found: Vec<_> = named().filter(|(_, it)| fits(it)).collect();
+        if found.is_empty() {
+            let all = named().map(|(_, it)| format!("launch {} in process {}", it.number, it.pid));
+            return refuse(format!(
+                "that launch of {kernel} was not captured; the trace has {}",
+                listed(all)
+            ));
+        }
+        let is_whole = |(_, it): &&(_, Manifest)| it.problem().is_none();
+        if found.iter().any(is_whole) {
+            found.retain(is_whole);
+        }
+        Ok(found.into_iter().map(|(path, _)| &**path).collect())
+    }
+}
+
+#[derive(Clone)]
+pub struct Capture {
+    pub trace: Rc<Trace>,
+    pub path: PathBuf,
+    kernel: String,
+    pub number: u64,
+    pub pid: u32,
+    pub launch: Launch,
+    /// The unit that defines the kernel.
+    main: usize,
+}
+
+impl Capture {
+    /// Opens a `*.capture` file in its trace.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let Manifest { kernel, number, pid, outcome } = read_manifest(path)?;
+        let launch = match outcome {
+            Outcome::Launch(launch) => *launch,
+            Outcome::Problem(problem) => {
+                return Err(Error::Refused(format!("{kernel} could not be captured: {problem}")));
+            }
+        };
+        is_sound(&launch).map_err(|what| Error::Damaged(format!("{}: {what}", path.display())))?;
+        let trace = Trace::open(path.parent().unwrap_or(path));
+        let trace = Rc::new(trace.map_err(|error| Error::Refused(error.to_string()))?);
+        let mut capture = Self { trace, path: path.into(), kernel, number, pid, launch, main: 0 };
+        capture.main = capture.find_main();
+        Ok(capture)
+    }
+
+    /// The first unit that names the kernel. Binaries and IL hold the name as text too.
+    fn find_main(&self) -> usize {
+        let names_it = |unit: &Unit| {
+            let code = self.blob(unit.code).unwrap_or_default();
+            String::from_utf8_lossy(&code)
+                .split(|c| !is_word_char(c))
+                .any(|word| word == self.kernel)
+        };
+        let units = &self.launch.program.units;
+        (units.len() > 1).then(|| units.iter().position(names_it)).flatten().unwrap_or(0)
+    }
+
+    pub fn kernel(&self) -> &str {
+        &self.kernel
+    }
+
+    /// The unit that defines the kernel.
+    pub fn unit(&self) -> &Unit {
+        &self.launch.program.units[self.main]
+    }
+
+    pub fn options(&self) -> &str {
+        &self.unit().options
+    }
+
+    /// The text that defines the kernel, with its headers pasted in. `None` for a binary or IL.
+    pub fn source(&self) -> Result<Option<String>, Error> {
+        (self.unit().form == Form::Source)
+            .then(|| includes::captured(self, self.unit()))
+            .transpose()
+    }
+
+    /// `text`, from the file at `path`, with the headers beside that file or in the capture pasted in.
+    pub fn edited_source(&self, text: &str, path: &Path) -> Result<String, Error> {
+        includes::edited(self, text, path)
+    }
+
+    /// If the launch changed nothing, then neither need a wrong kernel.
+    pub fn changes_memory(&self) -> bool {
+        self.launch.regions.iter().any(|region| region.before != region.after)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.launch.regions.iter().fold(0, |sum, region| sum.saturating_add(region.size))
+    }
+
+    pub(crate) fn blob(&self, id: BlobId) -> Result<Vec<u8>, Error> {
+        let lost = || format!("{}/{} is missing or altered", folder::BLOBS, id.file_name());
+        self.trace.blob(id).ok_or_else(|| Error::Damaged(lost()))
+    }
+
+    pub(crate) fn contents(&self, region: &Region, id: Option<BlobId>) -> Result<Vec<u8>, Error> {
+        let packed = id.map(|id| self.blob(id)).transpose()?;
+        let unreadable = || format!("{} bytes of memory cannot be unpacked", region.size);
+        packed
+            .and_then(|packed| capture::unpack(&packed, region.size))
+            .ok_or_else(|| Error::Damaged(unreadable()))
+    }
+}
+
+/// Checks what the rest of this crate takes for granted.
+fn is_sound(launch: &Launch) -> Result<(), &'static str> {
+    let dimensions = launch.global.len();
+    let same = |sizes: &Vec<u64>| sizes.len() == dimensions;
+    let holds = |argument: &Argument| {
+        let Some(region) = argument.region() else { return true };
+        launch.regions.get(region).is_some_and(|region| match (argument, region.memory) {
+            (&Argument::Buffer { offset, size, .. }, Memory::Buffer) => {
+                offset.checked_add(size).is_some_and(|end| end <= region.size)
+            }
+            (Argument::Image { .. }, Memory::Image(_)) => true,
+            (&Argument::Pointer { offset, .. }, memory) => {
+                memory.address().is_some() && offset <= region.size
+            }
+            _ => false,
+        })
+    };
+    let is_closed = |unit: &Unit| {
+        let includes = unit.headers.iter().map(|header| &header.includes).chain([&unit.includes]);
+        includes.flat_map(|includes| includes.values()).all(|&index| index < unit.headers.len())
+    };
+    let units = &launch.program.units;
+    let all = [
+        ((1..=3).contains(&dimensions), "its dimensions are not 1 to 3"),
+        (launch.offset.iter().chain(&launch.local).all(same), "its sizes differ in length"),
+        (launch.arguments.iter().all(holds), "an argument is outside its memory"),
+        (!units.is_empty() && units.iter().all(is_closed), "a part of its program is missing"),
+    ];
+    all.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, what)| Err(what))
+}

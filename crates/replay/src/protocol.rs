@@ -1,0 +1,117 @@
+//! What a parent and its worker say to each other: lines of JSON on a socket.
+
+use crate::{Check, Error, Tolerance};
+use clscope_driver::{DeviceInfo, Limits};
+use serde::{Deserialize, Serialize};
+use std::io::{self, Write};
+use std::time::Duration;
+
+/// What a worker is started with, beside its capture.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Job {
+    /// An index among all devices. `None` is the one like the capture's.
+    pub device: Option<usize>,
+    pub tolerance: Tolerance,
+    /// With this it takes no requests.
+    pub batch: Option<Batch>,
+}
+
+/// Launches for an observer outside the worker.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Batch {
+    pub variant: Variant,
+    pub launches: usize,
+    /// The device is idle for this long before and after each.
+    pub pause: Duration,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Group {
+    /// Or the size that the variant's kernel requires, if that is another.
+    #[default]
+    AsCaptured,
+    DriversChoice,
+    Of(Vec<u64>),
+}
+
+impl From<Option<Vec<u64>>> for Group {
+    fn from(local: Option<Vec<u64>>) -> Self {
+        local.map_or(Self::DriversChoice, Self::Of)
+    }
+}
+
+/// How a launch differs from the captured one. The default does not.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variant {
+    /// In place of the unit that defines the kernel.
+    pub source: Option<String>,
+    /// In place of all of that unit's options.
+    pub options: Option<String>,
+    /// The name of another kernel of the program.
+    pub kernel: Option<String>,
+    pub group: Group,
+    /// The size of a buffer that follows the captured arguments, and is zeroed before each launch.
+    pub extra_bytes: Option<u64>,
+}
+
+/// How often each variant is timed, after one launch that is not.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Rounds {
+    pub least: usize,
+    pub most: usize,
+    /// No round beyond the least begins after this long.
+    pub time: Duration,
+}
+
+impl Rounds {
+    pub fn exactly(count: usize) -> Self {
+        Self { least: count, most: count, time: Duration::ZERO }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    /// One for each round.
+    pub times_ns: Vec<u64>,
+    /// The driver has no true times, so these are the host's and include its overhead.
+    pub host_timed: bool,
+    /// The group size that the launch was given.
+    pub local: Option<Vec<u64>>,
+    /// Of the first launch and the last. `None` if the capture has no output.
+    pub check: Option<Check>,
+    /// The extra buffer after the last launch.
+    #[serde(skip)]
+    pub extra: Vec<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    Device,
+    Limits(Variant),
+    Run(Vec<Variant>, Rounds),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    /// The worker has begun a step, and will speak again after it.
+    Began(Step),
+    Device(Box<DeviceInfo>),
+    Limits(Limits),
+    /// Each variant's extra buffer follows, as it is.
+    Ran(Vec<Outcome>),
+    Failed(Error),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Step {
+    Loading,
+    Building,
+    Launching,
+    Checking,
+}
+
+pub fn send(mut line: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut text = serde_json::to_vec(message)?;
+    text.push(b'\n');
+    line.write_all(&text)
+}

@@ -1,0 +1,194 @@
+//! The parent's side: starts a worker, and starts another when that one has crashed or hung.
+
+use crate::protocol::{self, Reply, Request, Step};
+use crate::{Capture, Error, Job, Outcome, Rounds, Variant};
+use clscope_driver::{DeviceInfo, Limits};
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+/// The least that a step other than a launch is given.
+const BUILD_PATIENCE: Duration = Duration::from_secs(600);
+/// How much of what a worker last said is kept.
+const LAST_WORDS: u64 = 400;
+
+#[derive(Clone)]
+pub struct Setup {
+    /// The program and subcommand that lead to [`crate::worker::main`].
+    pub worker: Vec<OsString>,
+    pub job: Job,
+    /// The longest that one launch may take.
+    pub timeout: Duration,
+}
+
+impl Setup {
+    pub fn command_line(&self, capture: &Capture) -> Vec<OsString> {
+        let job = serde_json::to_string(&self.job).unwrap_or_default();
+        [&self.worker[..], &["--".into(), capture.path.clone().into(), job.into()]].concat()
+    }
+}
+
+pub struct Replayer {
+    pub capture: Capture,
+    pub setup: Setup,
+    worker: Option<Worker>,
+}
+
+impl Replayer {
+    pub fn new(capture: Capture, setup: Setup) -> Self {
+        Self { capture, setup, worker: None }
+    }
+
+    /// The next request goes to a new process.
+    pub fn restart(&mut self) {
+        self.worker = None;
+    }
+
+    pub fn device(&mut self) -> Result<DeviceInfo, Error> {
+        match self.ask(&Request::Device)? {
+            Reply::Device(device) => Ok(*device),
+            _ => Err(out_of_step()),
+        }
+    }
+
+    /// Builds a variant. A worker builds each program once.
+    pub fn limits(&mut self, variant: &Variant) -> Result<Limits, Error> {
+        match self.ask(&Request::Limits(variant.clone()))? {
+            Reply::Limits(limits) => Ok(limits),
+            _ => Err(out_of_step()),
+        }
+    }
+
+    /// Launches the variants in turn, each on the captured memory. Gives an outcome for each.
+    pub fn run(&mut self, variants: &[Variant], rounds: Rounds) -> Result<Vec<Outcome>, Error> {
+        match self.ask(&Request::Run(variants.into(), rounds))? {
+            Reply::Ran(outcomes) if outcomes.len() == variants.len() => Ok(outcomes),
+            _ => Err(out_of_step()),
+        }
+    }
+
+    pub fn run_one(&mut self, variant: &Variant, rounds: Rounds) -> Result<Outcome, Error> {
+        Ok(self.run(std::slice::from_ref(variant), rounds)?.remove(0))
+    }
+
+    fn ask(&mut self, request: &Request) -> Result<Reply, Error> {
+        let cannot_start =
+            |error| Error::Refused(format!("cannot start a process to replay in: {error}"));
+        let mut worker = match self.worker.take() {
+            Some(worker) => worker,
+            None => Worker::start(&self.setup.command_line(&self.capture)).map_err(cannot_start)?,
+        };
+        match worker.ask(request, self.setup.timeout) {
+            // After a fault on the device, its context is of no more use.
+            Ok(Reply::Failed(error @ (Error::Crashed(_) | Error::Driver(_)))) => Err(error),
+            Ok(reply) => {
+                self.worker = Some(worker);
+                if let Reply::Failed(error) = reply { Err(error) } else { Ok(reply) }
+            }
+            Err(error) => Err(worker.explain(&error, self.setup.timeout)),
+        }
+    }
+}
+
+fn out_of_step() -> Error {
+    Error::Crashed("its process gave a wrong answer".into())
+}
+
+struct Worker {
+    child: Child,
+    line: BufReader<UnixStream>,
+    stderr: Option<File>,
+    step: Step,
+}
+
+impl Worker {
+    /// Its stdin is the socket, as drivers and kernels print.
+    fn start(words: &[OsString]) -> io::Result<Self> {
+        let ((ours, theirs), stderr) = (UnixStream::pair()?, tempfile::tempfile().ok());
+        let child = Command::new(&words[0])
+            .args(&words[1..])
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(
+                stderr
+                    .as_ref()
+                    .map_or(Ok(Stdio::null()), |file| file.try_clone().map(Stdio::from))?,
+            )
+            .spawn()?;
+        Ok(Self { child, line: BufReader::new(ours), stderr, step: Step::Loading })
+    }
+
+    fn patience(&self, timeout: Duration) -> Duration {
+        if self.step == Step::Launching { timeout } else { timeout.max(BUILD_PATIENCE) }
+    }
+
+    fn ask(&mut self, request: &Request, timeout: Duration) -> io::Result<Reply> {
+        protocol::send(self.line.get_ref(), request)?;
+        loop {
+            self.line.get_ref().set_read_timeout(Some(self.patience(timeout)))?;
+            let mut text = String::new();
+            self.line.read_line(&mut text)?;
+            match (serde_json::from_str(&text)?, request) {
+                (Reply::Began(step), _) => self.step = step,
+                (Reply::Ran(mut outcomes), Request::Run(variants, _)) => {
+                    for (outcome, variant) in outcomes.iter_mut().zip(variants) {
+                        outcome.extra = vec![0; variant.extra_bytes.unwrap_or(0) as usize];
+                        self.line.read_exact(&mut outcome.extra)?;
+                    }
+                    return Ok(Reply::Ran(outcomes));
+                }
+                (reply, _) => return Ok(reply),
+            }
+        }
+    }
+
+    fn last_words(&mut self) -> Option<String> {
+        let (file, mut bytes) = (self.stderr.as_mut()?, Vec::new());
+        file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(LAST_WORDS))).ok()?;
+        file.take(LAST_WORDS).read_to_end(&mut bytes).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
+        text.lines().map(str::trim).rfind(|line| !line.is_empty()).map(String::from)
+    }
+
+    /// Ends the process, after the socket has failed with `error`.
+    fn explain(mut self, error: &io::Error, timeout: Duration) -> Error {
+        let patience = self.patience(timeout);
+        let doing = match self.step {
+            Step::Loading => Some("loaded the capture"),
+            Step::Building => Some("built the program"),
+            Step::Launching | Step::Checking => None,
+        };
+        if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) {
+            return doing.map_or(Error::Hung(patience), |doing| {
+                Error::Driver(format!("the driver had not {doing} after {patience:.0?}"))
+            });
+        }
+        // A process that has closed the socket by ending keeps its own status.
+        let _ = self.child.kill();
+        let ending = match self.child.wait().map(|status| (status.signal(), status)) {
+            Ok((Some(_), status)) => status.to_string().replacen("signal: ", "signal ", 1),
+            Ok((None, status)) => format!("status {}", status.code().unwrap_or(0)),
+            Err(error) => error.to_string(),
+        };
+        let said =
+            self.last_words().map_or(String::new(), |words| format!(", after saying: {words}"));
+        match doing {
+            Some(doing) => {
+                Error::Driver(format!("the driver ended with {ending} as it {doing}{said}"))
+            }
+            None => Error::Crashed(format!("its process ended with {ending}{said}")),
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

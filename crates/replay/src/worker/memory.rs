@@ -1,0 +1,268 @@
+//! A capture's memory and arguments on the device.
+
+use crate::check::{self, Difference, Element, View};
+use crate::{Capture, Error, Tolerance};
+use clscope_driver::{
+    self as driver, Allocation, Buffer, ImageShape, Kernel, Limits, Pool, Sampler, Session,
+};
+use clscope_trace::capture::{self, Argument, Home, Region};
+use std::collections::BTreeMap;
+
+/// `CL_KERNEL_ARG_TYPE_CONST`.
+const CONST: u64 = 1;
+
+enum Store {
+    Buffer(Buffer),
+    Image(driver::Image),
+    Allocation(Allocation),
+}
+
+struct Resident {
+    store: Store,
+    before: Vec<u8>,
+    /// `None` if the launch left it as it was, or never finished.
+    after: Option<Vec<u8>>,
+    /// Some launch has been seen to change it.
+    is_written: bool,
+}
+
+/// An argument's value, where a region alone is not it.
+enum Value {
+    Region(usize, u64),
+    Bytes(Vec<u8>),
+    Local(u64),
+    Part(Buffer),
+    Image(driver::Image, Option<Buffer>),
+    Sampler(Sampler),
+}
+
+pub struct Memory {
+    arguments: Vec<Argument>,
+    regions: Vec<Region>,
+    values: Vec<Value>,
+    residents: Vec<Resident>,
+    /// Room to read a region into.
+    scratch: Vec<u8>,
+}
+
+fn shape(image: &capture::Image) -> ImageShape {
+    let capture::Image { shape: kind, order, channel_type, extent, row_pitch, .. } = *image;
+    ImageShape { kind, order, channel_type, extent, row_pitch }
+}
+
+/// Where each allocation was, with its size and where it is now, if it has an address.
+struct Moves(BTreeMap<u64, (u64, Option<u64>)>);
+
+impl Moves {
+    /// Rewrites every aligned word that pointed into an allocation, or just past its end.
+    fn apply(&self, mut bytes: Vec<u8>) -> Result<Vec<u8>, Error> {
+        let Some((&lowest, _)) = self.0.first_key_value() else { return Ok(bytes) };
+        for word in bytes.as_chunks_mut::<8>().0 {
+            let address = u64::from_le_bytes(*word);
+            if address >= lowest
+                && let Some((start, &(size, now))) = self.0.range(..=address).next_back()
+                && address - start <= size
+            {
+                let lacking =
+                    "its memory holds pointers, and the device has no shared virtual memory";
+                let now =
+                    now.ok_or_else(|| Error::Refused(format!("{lacking}; choose another")))?;
+                *word = (now + (address - start)).to_le_bytes();
+            }
+        }
+        Ok(bytes)
+    }
+}
+
+/// The nearest thing that the device has to the region's kind of memory.
+fn allocate(session: &Session, region: &Region) -> Result<Store, driver::Error> {
+    let pools = match region.memory {
+        capture::Memory::Buffer => vec![],
+        capture::Memory::Image(image) => {
+            return session.image(&shape(&image), image.access, None).map(Store::Image);
+        }
+        capture::Memory::Svm { flags, .. } => vec![Pool::Svm(flags), Pool::UsmDevice],
+        capture::Memory::Usm { home: Home::Host, .. } => vec![Pool::UsmHost, Pool::Svm(0)],
+        capture::Memory::Usm { home: Home::Device, .. } => vec![Pool::UsmDevice, Pool::Svm(0)],
+        capture::Memory::Usm { home: Home::Shared, .. } => vec![Pool::UsmShared, Pool::Svm(0)],
+    };
+    match pools.into_iter().find(|&pool| session.has_pool(pool)) {
+        Some(pool) => session.allocate(pool, region.size).map(Store::Allocation),
+        None => session.buffer_of(region.size).map(Store::Buffer),
+    }
+}
+
+impl Memory {
+    pub fn load(session: &Session, capture: &Capture) -> Result<Self, Error> {
+        let (launch, device) = (&capture.launch, &session.device.info);
+        let lacks = |what: String, cause: &dyn std::fmt::Display| {
+            Error::Refused(format!("{} cannot hold {what}: {cause}", device.name))
+        };
+        if let Some(room) = device.global_memory_bytes.filter(|&room| room < capture.bytes()) {
+            return Err(lacks(format!("{} bytes", capture.bytes()), &format!("it has {room}")));
+        }
+        let allocate = |region| {
+            allocate(session, region).map_err(|error| lacks("the launch's memory".into(), &error))
+        };
+        let stores = launch.regions.iter().map(allocate).collect::<Result<Vec<_>, _>>()?;
+        let moves = launch.regions.iter().zip(&stores).filter_map(|(region, store)| {
+            let now = if let Store::Allocation(it) = store { Some(it.address()) } else { None };
+            Some((region.memory.address()?, (region.size, now)))
+        });
+        let moves = Moves(moves.collect());
+        let mut memory = Self {
+            arguments: launch.arguments.clone(),
+            regions: launch.regions.clone(),
+            values: Vec::new(),
+            residents: Vec::new(),
+            scratch: Vec::new(),
+        };
+        for (region, store) in launch.regions.iter().zip(stores) {
+            let contents = |id| moves.apply(capture.contents(region, id)?);
+            let changed = launch.finished && region.after != region.before;
+            let after = changed.then(|| contents(region.after)).transpose()?;
+            let resident =
+                Resident { store, before: contents(region.before)?, after, is_written: changed };
+            resident.restore(session)?;
+            memory.residents.push(resident);
+        }
+        for (index, argument) in launch.arguments.iter().enumerate() {
+            let value = match argument {
+                Argument::Value { bytes } => Ok(Value::Bytes(moves.apply(bytes.clone())?)),
+                _ => memory.value(session, argument),
+            };
+            memory.values.push(value.map_err(|error| lacks(format!("argument {index}"), &error))?);
+        }
+        Ok(memory)
+    }
+
+    fn value(&self, session: &Session, argument: &Argument) -> Result<Value, driver::Error> {
+        let (region, offset, size, image) = match *argument {
+            Argument::Value { ref bytes } => return Ok(Value::Bytes(bytes.clone())),
+            Argument::Local { size } => return Ok(Value::Local(size)),
+            Argument::Sampler { normalized, addressing, filter } => {
+                return session.sampler(normalized, addressing, filter).map(Value::Sampler);
+            }
+            Argument::Image { region } => return Ok(Value::Region(region, 0)),
+            Argument::Pointer { region, offset } => {
+                (region, offset, self.regions[region].size - offset, None)
+            }
+            Argument::Buffer { region, offset, size, image } => (region, offset, size, image),
+        };
+        let Store::Buffer(whole) = &self.residents[region].store else {
+            return Ok(Value::Region(region, offset));
+        };
+        let is_part = size < self.regions[region].size;
+        let part = is_part.then(|| session.sub_buffer(whole, offset, size)).transpose()?;
+        let Some(image) = image else {
+            return Ok(part.map_or(Value::Region(region, 0), Value::Part));
+        };
+        let made =
+            session.image(&shape(&image), image.access, Some(part.as_ref().unwrap_or(whole)))?;
+        Ok(Value::Image(made, part))
+    }
+
+    pub fn bind(&self, session: &Session, kernel: &Kernel) -> Result<(), Error> {
+        use driver::Argument::*;
+        for (index, value) in self.values.iter().enumerate() {
+            let argument = match value {
+                Value::Bytes(bytes) => Bytes(bytes),
+                Value::Local(size) => Local(*size),
+                Value::Part(buffer) => Buffer(buffer),
+                Value::Image(image, _buffer) => Image(image),
+                Value::Sampler(sampler) => Sampler(sampler),
+                Value::Region(region, offset) => match &self.residents[*region].store {
+                    Store::Buffer(buffer) => Buffer(buffer),
+                    Store::Image(image) => Image(image),
+                    Store::Allocation(allocation) => Pointer(allocation, *offset),
+                },
+            };
+            session.set(kernel, index, argument).map_err(|error| {
+                Error::Refused(format!(
+                    "the kernel does not take the captured argument {index}: {error}"
+                ))
+            })?;
+        }
+        let allocations = self.residents.iter().filter_map(|resident| match &resident.store {
+            Store::Allocation(allocation) => Some(allocation),
+            _ => None,
+        });
+        // A driver that refuses this may not need it, and the comparison tells if it did.
+        let _ = session.declare(kernel, &allocations.collect::<Vec<_>>());
+        Ok(())
+    }
+
+    pub fn restore(&self, session: &Session) -> Result<(), Error> {
+        let mut written = self.residents.iter().filter(|resident| resident.is_written);
+        Ok(written.try_for_each(|resident| resident.restore(session))?)
+    }
+
+    /// Reads every region, so that a stray write is found, and undone by the next [`Self::restore`].
+    pub fn compare(
+        &mut self,
+        session: &Session,
+        limits: &Limits,
+        tolerance: &Tolerance,
+    ) -> Result<Vec<Difference>, Error> {
+        let mut differences = Vec::new();
+        for region in 0..self.residents.len() {
+            let (views, resident) = (self.views(region, limits), &mut self.residents[region]);
+            let found = &mut self.scratch;
+            found.resize(resident.before.len(), 0);
+            match &resident.store {
+                Store::Buffer(buffer) => session.read(buffer, 0, found),
+                Store::Image(image) => session.read_image(image, found),
+                Store::Allocation(allocation) => session.read_allocation(allocation, found),
+            }
+            .map_err(|error| Error::Crashed(error.to_string()))?;
+            resident.is_written = resident.is_written || *found != resident.before;
+            let captured = resident.after.as_ref().unwrap_or(&resident.before);
+            differences.extend(check::compare(captured, found, &views, tolerance));
+        }
+        Ok(differences)
+    }
+
+    /// The arguments that lead to a region, with those that can be written first.
+    fn views(&self, region: usize, limits: &Limits) -> Vec<View> {
+        let Region { memory, size: whole, .. } = self.regions[region];
+        let parameter = |index: usize| limits.parameters.as_ref().and_then(|all| all.get(index));
+        let arguments = self.arguments.iter().enumerate();
+        let mut arguments: Vec<_> =
+            arguments.filter(|(_, it)| it.region() == Some(region)).collect();
+        arguments.sort_by_key(|&(index, _)| {
+            parameter(index).is_some_and(|it| it.qualifiers & CONST != 0)
+        });
+        let view = |(index, argument): (usize, &Argument)| {
+            let (span, image) = match (argument, memory) {
+                (&Argument::Buffer { offset, size, image, .. }, _) => {
+                    (offset..offset + size, image)
+                }
+                (&Argument::Pointer { offset, .. }, _) => (offset..whole, None),
+                (_, capture::Memory::Image(image)) => (0..whole, Some(image)),
+                _ => (0..whole, None),
+            };
+            let element = match image {
+                Some(image) => Element::of_channel(image.channel_type),
+                None => parameter(index).and_then(|it| Element::of_type(&it.type_name)),
+            };
+            let name = parameter(index).map(|it| it.name.clone()).filter(|name| !name.is_empty());
+            View { name: name.unwrap_or_else(|| format!("argument {index}")), span, element, image }
+        };
+        let mut views: Vec<_> = arguments.into_iter().map(view).collect();
+        if views.is_empty() {
+            let name = format!("memory at {:#x}", memory.address().unwrap_or(0));
+            views.push(View { name, span: 0..whole, element: None, image: None });
+        }
+        views
+    }
+}
+
+impl Resident {
+    fn restore(&self, session: &Session) -> Result<(), driver::Error> {
+        match &self.store {
+            Store::Buffer(buffer) => session.write(buffer, 0, &self.before),
+            Store::Image(image) => session.write_image(image, &self.before),
+            Store::Allocation(allocation) => session.write_allocation(allocation, &self.before),
+        }
+    }
+}

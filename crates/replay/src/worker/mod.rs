@@ -1,0 +1,230 @@
+//! The child's side: loads a capture on a device, and launches variants of it.
+
+mod kernels;
+mod memory;
+
+use crate::protocol::{self, Reply, Request, Step};
+use crate::{Batch, Capture, Check, Error, Group, Job, Outcome, Rounds, Tolerance, Variant};
+use clscope_api::{Id, cl};
+use clscope_driver::{Argument, Buffer, Device, Grid, Library, Session, Timed};
+use kernels::{Built, Kernels};
+use memory::Memory;
+use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+/// Runs the job's batch, or serves the socket on stdin until it is closed.
+pub fn main(capture: Capture, job: Job) -> Result<(), Error> {
+    // A kernel that hangs must not outlive its parent, nor one that crashes fill the disk.
+    let _ = set_parent_process_death_signal(Some(Signal::KILL));
+    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    match &job.batch {
+        Some(batch) => Bench::new(capture, &job, None)?.run_batch(batch),
+        None => serve(capture, &job).map_err(|error| Error::Refused(error.to_string())),
+    }
+}
+
+fn serve(capture: Capture, job: &Job) -> io::Result<()> {
+    let line = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut bench = Bench::new(capture, job, Some(line.try_clone()?));
+    for request in BufReader::new(&line).lines() {
+        let request = serde_json::from_str(&request?)?;
+        let reply = bench.as_mut().map_err(|error| error.clone()).and_then(|it| it.answer(request));
+        let reply = reply.unwrap_or_else(Reply::Failed);
+        protocol::send(&line, &reply)?;
+        if let Reply::Ran(outcomes) = reply {
+            outcomes.iter().try_for_each(|outcome| (&line).write_all(&outcome.extra))?;
+        }
+    }
+    Ok(())
+}
+
+/// The device with this index; or else the capture's own, or the only one.
+fn choose_device(capture: &Capture, index: Option<usize>) -> Result<Device, Error> {
+    let (devices, captured) = (Library::open()?.devices()?, &capture.launch.device);
+    let named = || devices.iter().filter(|device| device.info.name == captured.name);
+    let found = match index {
+        Some(index) => devices.get(index),
+        None => (named().find(|device| device.info.platform == captured.platform))
+            .or_else(|| named().next())
+            .or_else(|| devices.first().filter(|_| devices.len() == 1)),
+    };
+    found.cloned().ok_or_else(|| {
+        Error::Refused(match devices.len() {
+            0 => "there is no OpenCL device to replay on; install a driver".into(),
+            _ => format!(
+                "{} is not here; choose another with --device (see `clscope devices`)",
+                captured.name
+            ),
+        })
+    })
+}
+
+struct Bench {
+    capture: Capture,
+    tolerance: Tolerance,
+    kernels: Kernels,
+    /// Loaded for the first launch.
+    memory: Option<Memory>,
+    session: Session,
+    line: Option<UnixStream>,
+}
+
+/// A variant that is ready to launch.
+struct Entrant {
+    built: Rc<Built>,
+    extra: Option<Buffer>,
+    outcome: Outcome,
+}
+
+impl Bench {
+    fn new(capture: Capture, job: &Job, line: Option<UnixStream>) -> Result<Self, Error> {
+        let session = Session::profiling(&choose_device(&capture, job.device)?)?;
+        let kernels = Kernels::default();
+        Ok(Self { capture, tolerance: job.tolerance, kernels, memory: None, session, line })
+    }
+
+    fn begin(&self, step: Step) {
+        // If the parent has gone, the next reply finds out.
+        self.line.iter().for_each(|line| _ = protocol::send(line, &Reply::Began(step)));
+    }
+
+    fn answer(&mut self, request: Request) -> Result<Reply, Error> {
+        Ok(match request {
+            Request::Device => Reply::Device(self.session.device.info.clone().into()),
+            Request::Limits(variant) => Reply::Limits(self.build(&variant)?.limits.clone()),
+            Request::Run(variants, rounds) => Reply::Ran(self.run(&variants, rounds)?),
+        })
+    }
+
+    fn build(&mut self, variant: &Variant) -> Result<Rc<Built>, Error> {
+        self.begin(Step::Building);
+        self.kernels.build(&self.session, &self.capture, variant)
+    }
+
+    fn enter(&mut self, variant: &Variant) -> Result<Entrant, Error> {
+        let built = self.build(variant)?;
+        let launch = &self.capture.launch;
+        let given = launch.arguments.len() as u64 + u64::from(variant.extra_bytes.is_some());
+        if built.limits.parameter_count != given {
+            return Err(Error::Refused(format!(
+                "the kernel takes {} arguments, and the capture has {given}; keep its parameters as they were",
+                built.limits.parameter_count
+            )));
+        }
+        let required = built.limits.required_size.as_ref();
+        let local = match &variant.group {
+            Group::AsCaptured => required
+                .and_then(|sizes| sizes.get(..launch.global.len()).map(Vec::from))
+                .or_else(|| launch.local.clone()),
+            Group::DriversChoice => None,
+            Group::Of(sizes) => Some(sizes.clone()),
+        };
+        let extra = variant.extra_bytes.map(|bytes| self.session.buffer_of(bytes)).transpose()?;
+        let zeros = vec![0; variant.extra_bytes.unwrap_or(0) as usize];
+        Ok(Entrant { built, extra, outcome: Outcome { local, extra: zeros, ..Outcome::default() } })
+    }
+
+    fn memory(&mut self) -> Result<(&mut Memory, &Session), Error> {
+        let memory = match self.memory.take() {
+            Some(memory) => memory,
+            None => {
+                self.begin(Step::Loading);
+                Memory::load(&self.session, &self.capture)?
+            }
+        };
+        Ok((self.memory.insert(memory), &self.session))
+    }
+
+    /// Launches on memory as it was before the captured launch. The device idles for `pause` first.
+    fn launch(&mut self, entrant: &Entrant, pause: Duration) -> Result<Timed, Error> {
+        let (kernel, count) = (&entrant.built.kernel, self.capture.launch.arguments.len());
+        let (memory, session) = self.memory()?;
+        memory.restore(session)?;
+        memory.bind(session, kernel)?;
+        if let Some(extra) = &entrant.extra {
+            session.write(extra, 0, &entrant.outcome.extra)?;
+            session.set(kernel, count, Argument::Buffer(extra))?;
+        }
+        // A blocking write may return while the device is still taking the data.
+        session.finish()?;
+        std::thread::sleep(pause);
+        self.begin(Step::Launching);
+        let (launch, local) = (&self.capture.launch, entrant.outcome.local.as_deref());
+        let grid = Grid { offset: launch.offset.as_deref(), global: &launch.global, local };
+        let timed = self.session.time(kernel, &grid).map_err(|error| match error {
+            clscope_driver::Error::Call(Id::clEnqueueNDRangeKernel, status) => {
+                let sized = [cl::CL_INVALID_WORK_GROUP_SIZE, cl::CL_INVALID_WORK_ITEM_SIZE];
+                let most = entrant.built.limits.max_group_size;
+                let advice =
+                    format!("; its groups can have {most} work-items here, and --local sets them");
+                Error::Launch(format!(
+                    "{error}{}",
+                    if sized.contains(&status) { &advice } else { "" }
+                ))
+            }
+            _ => Error::Crashed(error.to_string()),
+        });
+        self.begin(Step::Checking);
+        timed
+    }
+
+    fn check(&mut self, entrant: &mut Entrant) -> Result<(), Error> {
+        let (tolerance, finished) = (self.tolerance, self.capture.launch.finished);
+        let (memory, session) = self.memory()?;
+        let differences = memory.compare(session, &entrant.built.limits, &tolerance)?;
+        let check = Check { differences, varies: false };
+        let earlier = entrant.outcome.check.take();
+        entrant.outcome.check =
+            finished.then(|| earlier.into_iter().fold(check, |it, first| first.and(it)));
+        Ok(())
+    }
+
+    fn run(&mut self, variants: &[Variant], rounds: Rounds) -> Result<Vec<Outcome>, Error> {
+        let mut entrants =
+            variants.iter().map(|it| self.enter(it)).collect::<Result<Vec<_>, _>>()?;
+        for entrant in &mut entrants {
+            self.launch(entrant, Duration::ZERO)?;
+            self.check(entrant)?;
+        }
+        let (began, count) = (Instant::now(), entrants.len());
+        for round in 1usize.. {
+            let spent = began.elapsed();
+            let next_is_late = spent + spent / (round as u32 - 1).max(1) >= rounds.time;
+            let is_last = round >= rounds.most || round >= rounds.least && next_is_late;
+            // Each goes first as often as the others.
+            for turn in 0..count {
+                let entrant = &mut entrants[(round + turn) % count];
+                let Timed { device_ns, host_ns } = self.launch(entrant, Duration::ZERO)?;
+                entrant.outcome.times_ns.push(device_ns.unwrap_or(host_ns));
+                entrant.outcome.host_timed |= device_ns.is_none();
+                if is_last {
+                    self.check(entrant)?;
+                    if let Some(extra) = &entrant.extra {
+                        self.session.read(extra, 0, &mut entrant.outcome.extra)?;
+                    }
+                }
+            }
+            if is_last {
+                break;
+            }
+        }
+        Ok(entrants.into_iter().map(|entrant| entrant.outcome).collect())
+    }
+
+    fn run_batch(&mut self, batch: &Batch) -> Result<(), Error> {
+        let mut entrant = self.enter(&batch.variant)?;
+        for launch in 0..batch.launches {
+            self.launch(&entrant, batch.pause)?;
+            std::thread::sleep(batch.pause);
+            if launch == 0 {
+                // This also learns which memory needs restoring.
+                self.check(&mut entrant)?;
+            }
+        }
+        Ok(())
+    }
+}
