@@ -1,6 +1,6 @@
 //! Asks the driver what a call's arguments do not say about an object, and records the answers.
 //!
-//! Only queries that cannot fail are made: a failure could reach the program's error callback.
+//! A query that can fail is made only where the program has no error callback for it to reach.
 
 use crate::call::Call;
 use crate::loader::{Loader, Query};
@@ -13,7 +13,6 @@ use clscope_trace::clock::monotonic_ns;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-const BUILD_SUCCESS: i32 = 0;
 const PLATFORM_FACTS: [u32; 3] = [CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_PLATFORM_VERSION];
 const DEVICE_FACTS: [u32; 13] = [
     CL_DEVICE_NAME,
@@ -39,17 +38,19 @@ pub struct Described {
     /// Programs whose build may have gone on after the call, so that its log is still owed.
     unlogged: Mutex<BTreeSet<u64>>,
     /// Each program's kernels, by name, whose limits are recorded since its last build.
-    kernels: Mutex<BTreeMap<u64, BTreeSet<Vec<u8>>>>,
+    pub(super) kernels: Mutex<BTreeMap<u64, BTreeSet<Vec<u8>>>>,
+    /// Contexts that were made without a callback for errors.
+    pub(super) quiet_contexts: Mutex<BTreeSet<u64>>,
 }
 
-fn lock<T>(set: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(set: &Mutex<T>) -> MutexGuard<'_, T> {
     set.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[inline(always)]
 pub fn are_wanted(function: &Function) -> bool {
     match function.id {
-        Id::clGetPlatformIDs | Id::clGetDeviceIDs => true,
+        Id::clGetPlatformIDs | Id::clGetDeviceIDs | Id::clGetProgramInfo => true,
         Id::clCreateBuffer | Id::clCreateSubBuffer | Id::clCreateUserEvent => false,
         _ => matches!(function.class, Class::Create | Class::Build),
     }
@@ -61,6 +62,14 @@ pub fn describe(lane: ThreadLane, call: &Call) {
     let writer = Writer { lane, loader: call.loader(), described: &process.described };
     if call.function.class == Class::Build {
         writer.build(call);
+    } else if call.function.id == Id::clGetProgramInfo {
+        // Once the program has had the binaries itself, any driver has them ready.
+        if call.succeeded()
+            && call.named("param_name") == u64::from(CL_PROGRAM_BINARIES)
+            && call.named("param_value") != 0
+        {
+            writer.binaries(call.named("program"));
+        }
     } else if call.succeeded() {
         writer.created(call);
     }
@@ -79,20 +88,20 @@ pub fn handles_out(call: &Call) -> Option<(Kind, Vec<u64>)> {
 }
 
 /// Every handle that reaches these methods has just been accepted or returned by the driver.
-struct Writer<'a> {
-    lane: ThreadLane,
-    loader: &'a Loader,
-    described: &'a Described,
+pub(super) struct Writer<'a> {
+    pub lane: ThreadLane,
+    pub loader: &'a Loader,
+    pub described: &'a Described,
 }
 
 impl Writer<'_> {
-    fn query<'a>(&'a self, id: Id, objects: &'a [u64]) -> Query<'a> {
+    pub fn query<'a>(&'a self, id: Id, objects: &'a [u64]) -> Query<'a> {
         // SAFETY: the objects are live; see the type.
         unsafe { self.loader.query(id, objects) }
     }
 
     /// Records and returns one answer. `objects` is a handle and, for some queries, a device.
-    fn fact(&self, kind: Kind, id: Id, objects: &[u64], name: u32) -> Vec<u8> {
+    pub fn fact(&self, kind: Kind, id: Id, objects: &[u64], name: u32) -> Vec<u8> {
         let Some(bytes) = self.query(id, objects).bytes(name) else { return Vec::new() };
         let device = objects.get(1).copied().unwrap_or(0);
         self.lane.note(NoteKind::Fact, &[kind as u64, objects[0], name.into(), device], &bytes);
@@ -114,6 +123,12 @@ impl Writer<'_> {
                     self.device(handle);
                 }
                 Kind::Context => {
+                    let mut quiet = lock(&self.described.quiet_contexts);
+                    match call.named("pfn_notify") {
+                        0 => quiet.insert(handle),
+                        _ => quiet.remove(&handle),
+                    };
+                    drop(quiet);
                     let devices =
                         self.fact(kind, Id::clGetContextInfo, &[handle], CL_CONTEXT_DEVICES);
                     memory::words_of(&devices).into_iter().for_each(|device| self.device(device));
@@ -130,10 +145,8 @@ impl Writer<'_> {
                         }
                     };
                     let program = call.named("program");
-                    if program != 0
-                        && lock(&self.described.kernels).entry(program).or_default().insert(name)
-                    {
-                        self.kernel(handle, program);
+                    if program != 0 {
+                        self.kernel(handle, program, name);
                     }
                     if lock(&self.described.unlogged).remove(&program) {
                         self.logs(program, None);
@@ -141,32 +154,6 @@ impl Writer<'_> {
                 }
                 Kind::Program => _ = lock(&self.described.kernels).remove(&handle),
                 _ => {}
-            }
-        }
-    }
-
-    /// The kernel's limits on each device that its program is built for.
-    fn kernel(&self, kernel: u64, program: u64) {
-        self.fact(Kind::Kernel, Id::clGetKernelInfo, &[kernel], CL_KERNEL_NUM_ARGS);
-        let devices = self.query(Id::clGetProgramInfo, &[program]).words(CL_PROGRAM_DEVICES);
-        for device in devices.unwrap_or_default() {
-            let status = self
-                .query(Id::clGetProgramBuildInfo, &[program, device])
-                .int(CL_PROGRAM_BUILD_STATUS);
-            if status != Some(BUILD_SUCCESS) {
-                continue;
-            }
-            let fact = |name| {
-                self.fact(Kind::Kernel, Id::clGetKernelWorkGroupInfo, &[kernel, device], name)
-            };
-            let limits = [
-                CL_KERNEL_WORK_GROUP_SIZE,
-                CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
-                CL_KERNEL_LOCAL_MEM_SIZE,
-            ];
-            limits.into_iter().for_each(|name| drop(fact(name)));
-            if self.query(Id::clGetDeviceInfo, &[device]).has_version(CL_DEVICE_VERSION, 1, 1) {
-                fact(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
             }
         }
     }
@@ -188,6 +175,13 @@ impl Writer<'_> {
         let query = self.query(Id::clGetDeviceInfo, &objects);
         query.word(CL_DEVICE_PLATFORM).inspect(|&platform| self.platform(platform));
         DEVICE_FACTS.into_iter().for_each(|name| drop(fact(name)));
+        if self.has_extension(device, "cl_khr_device_uuid") {
+            fact(CL_DEVICE_UUID_KHR);
+        }
+        if self.has_extension(device, "cl_nv_device_attribute_query") {
+            fact(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
+            fact(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
+        }
         if query.has_version(CL_DEVICE_VERSION, 1, 2) {
             fact(CL_DEVICE_HOST_UNIFIED_MEMORY);
             let parents = memory::words_of(&fact(CL_DEVICE_PARENT_DEVICE));
@@ -237,9 +231,7 @@ impl Writer<'_> {
     }
 
     fn logs(&self, program: u64, devices: Option<Vec<u64>>) {
-        let devices = devices
-            .or_else(|| self.query(Id::clGetProgramInfo, &[program]).words(CL_PROGRAM_DEVICES));
-        for device in devices.unwrap_or_default() {
+        for device in devices.unwrap_or_else(|| self.devices_of(program)) {
             self.fact(
                 Kind::Program,
                 Id::clGetProgramBuildInfo,

@@ -1,5 +1,6 @@
 //! The recording stage. It writes a call as the program made it and saw it end.
 
+mod code;
 mod facts;
 pub mod hashes;
 mod pointees;
