@@ -4,12 +4,13 @@ use crate::table::{BOLD, DIM, Table, WARNING};
 use crate::units::{count, counted, duration, plain, share};
 use anstyle::{AnsiColor, Style};
 use clscope_analysis::findings::{CriticalPath, Finding, Findings, Severity, StepKind};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
 const PER_RULE: usize = 5;
 const LOG_LINES: usize = 12;
 const PATH_ROWS: usize = 8;
+const COLUMNS: usize = 100;
 const MESSAGE_CHARS: usize = 300;
 
 fn style(severity: Severity) -> Style {
@@ -141,7 +142,7 @@ impl Display for Text<'_> {
     }
 }
 
-/// The first three findings, which end the summary of a run.
+/// The first three findings, of different rules where there are enough, which end the summary of a run.
 pub struct Top<'a>(pub &'a Findings);
 
 impl Display for Top<'_> {
@@ -156,19 +157,29 @@ impl Display for Top<'_> {
             "{BOLD}Findings{BOLD:#}{scope}: {}. `clscope check` has them all, with fixes.",
             totals(findings)
         )?;
-        for finding in findings.iter().take(3) {
-            let place = finding
-                .first
-                .source
-                .as_ref()
-                .map(|source| format!(" ({})", plain(&source.place(), 60)));
-            writeln!(
-                f,
-                "  {}: {}{}.",
-                heading(finding),
-                plain(&finding.message, 200),
-                place.unwrap_or_default()
-            )?;
+        // One rule's repeats must not hide what the next has to say.
+        let (mut rules, mut shown) = (BTreeSet::new(), Vec::from_iter(findings.iter().enumerate()));
+        shown.sort_by_cached_key(|(_, finding)| !rules.insert(finding.rule));
+        shown.truncate(3);
+        shown.sort_by_key(|&(rank, _)| rank);
+        for (_, finding) in shown {
+            let source = finding.first.source.as_ref();
+            let place = source.map(|source| format!(" ({})", plain(&source.place(), 60)));
+            let text = format!("{}{}.", plain(&finding.message, 200), place.unwrap_or_default());
+            let heading = format!("  {}:", heading(finding));
+            let styles = heading.split('\x1b').skip(1).filter_map(|rest| Some(rest.find('m')? + 2));
+            let mut column = heading.chars().count() - styles.sum::<usize>();
+            f.write_str(&heading)?;
+            for word in text.split(' ') {
+                let width = 1 + word.chars().count();
+                if column + width > COLUMNS {
+                    f.write_str("\n   ")?;
+                    column = 3;
+                }
+                write!(f, " {word}")?;
+                column += width;
+            }
+            writeln!(f)?;
         }
         Ok(())
     }

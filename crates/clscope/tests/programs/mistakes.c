@@ -23,6 +23,7 @@ static void failures(void) {
   size_t items = ITEMS, uneven = fixed() ? 16 : 24, huge = fixed() ? 16 : 1 << 20, four = fixed() ? 8 : 4;
   clEnqueueNDRangeKernel(rig.queue, rig.bump, 1, NULL, &items, &uneven, 0, NULL, NULL);
   clEnqueueNDRangeKernel(rig.queue, rig.spin, 1, NULL, &huge, &huge, 0, NULL, NULL);
+  clFinish(fixed() ? rig.queue : NULL);
   cl_program pairs = build(rig.context, PAIRS, NULL);
   clEnqueueNDRangeKernel(rig.queue, kernel_of(pairs, "eights", rig.buffer, 1), 1, NULL, &items, &four, 0, NULL, NULL);
   cl_kernel copy = MAKE(clCreateKernel, pairs, "copy");

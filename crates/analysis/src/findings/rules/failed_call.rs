@@ -5,7 +5,7 @@ use crate::call::Call;
 use crate::findings::memory::Argument;
 use crate::model::{Device, KernelLimits, Name};
 use crate::{Fate, Status};
-use clscope_api::{cl::*, symbol_name};
+use clscope_api::{Role, Scalar, cl::*, symbol_name};
 
 pub const SPEC: Spec = Spec {
     name: "failed-call",
@@ -210,8 +210,25 @@ impl Failure<'_> {
                 })
             }
             CL_INVALID_VALUE => self.bounds(),
+            CL_INVALID_DEVICE => self.null(Kind::Device),
+            CL_INVALID_CONTEXT => self.null(Kind::Context),
+            CL_INVALID_COMMAND_QUEUE => self.null(Kind::Queue),
+            CL_INVALID_MEM_OBJECT => self.null(Kind::Memory),
+            CL_INVALID_SAMPLER => self.null(Kind::Sampler),
+            CL_INVALID_PROGRAM => self.null(Kind::Program),
+            CL_INVALID_KERNEL => self.null(Kind::Kernel),
+            CL_INVALID_EVENT => self.null(Kind::Event),
             _ => None,
         }
+    }
+
+    /// Names a parameter that should have been an object of this kind.
+    fn null(&self, kind: Kind) -> Option<String> {
+        let mut params = self.call.known.row?.params.iter();
+        let null = params.find(|param| {
+            param.role == Role::Value(Scalar::Handle(kind)) && self.call.word(param.name) == Some(0)
+        })?;
+        Some(format!("{} is NULL", null.name))
     }
 
     fn group_size(&self) -> String {

@@ -94,7 +94,12 @@ impl Rule for WorkGroupSize {
         self.0.drafts(|(kernel, device, _), tally, (waste, shape)| {
             let severity = match tally.saving_ns {
                 Some(ns) => scene.weigh(ns)?,
-                None => scene.weigh(tally.cost_ns? / 10).map(|_| Severity::Note)?,
+                None => {
+                    // Groups of one or two leave a CPU's compiler nothing to vectorise either.
+                    let is_gross = matches!(waste, Waste::Lanes(lanes) if product(shape.local()?) <= lanes / 4);
+                    let weight = scene.weigh(tally.cost_ns? / 10)?;
+                    if is_gross { weight } else { Severity::Note }
+                }
             };
             let (name, units) = (scene.kernel(kernel), scene.device(Some(device))?.compute_units?);
             let (global, local) = (sizes(shape.global()), sizes(shape.local().unwrap_or_default()));

@@ -65,13 +65,11 @@ fn rules_are_switched_off_by_flag_and_by_file() {
 fn the_top_three_end_the_summary_of_a_run() {
     let case = Case::on_pocl();
     let ran = case.record(&[], program("mistakes"), &["failures"]).ran;
-    let last: Vec<_> = ran.stderr.lines().rev().take(4).collect();
-    assert!(last[3].starts_with("Findings: 6 errors"), "{}", ran.stderr);
-    assert!(
-        last[..3].iter().all(|line| line.starts_with("  error failed-call: ")),
-        "{}",
-        ran.stderr
-    );
+    let (_, last) = ran.stderr.split_once("Findings: 7 errors").expect(&ran.stderr);
+    let heads: Vec<_> = last.lines().skip(1).filter(|line| !line.starts_with("    ")).collect();
+    assert!(heads.len() == 3 && heads[0].starts_with("  error failed-call: "), "{last}");
+    assert!(!heads[2].contains("failed-call"), "{last}");
+    assert!(last.lines().all(|line| line.chars().count() <= 100), "{last}");
 }
 
 #[test]

@@ -15,11 +15,12 @@ fn gist(finding: &Value) -> Value {
 #[test]
 fn failed_calls_are_explained() {
     let found = trial("failed-call").against_twin("failures");
-    assert_eq!(found.0.len(), 6, "{found:#?}");
+    assert_eq!(found.0.len(), 7, "{found:#?}");
     let uneven = found.one("local size 24 does not divide global size 64");
     assert_eq!(gist(uneven), json!(["error", 1, null, "bump"]));
     assert_eq!(uneven["first"]["function"], "clEnqueueNDRangeKernel");
     found.one("has 1048576 work-items, above the device's limit of 4096");
+    found.one("CL_INVALID_COMMAND_QUEUE: command_queue is NULL");
     found.one("is not the 8×1×1 that the kernel requires");
     assert_eq!(gist(found.one("argument 1 (to) is not set")), json!(["error", 3, null, "copy"]));
     found.one("4,096 bytes at offset 8 pass the end of buffer#1, which has 4,096");
