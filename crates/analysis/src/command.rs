@@ -2,7 +2,7 @@
 
 use crate::Status;
 use crate::call::{Call, Common, word, words};
-use crate::model::{Detail, Model};
+use crate::model::{Detail, LocalArguments, Model};
 use crate::stacks::StackId;
 use clscope_api::{Kind, Work};
 use clscope_trace::Timing;
@@ -132,6 +132,8 @@ pub struct Command {
     /// The kernels that a command buffer launches.
     pub batched: Vec<usize>,
     pub shape: Shape,
+    /// The local memory that a launch's arguments ask for.
+    pub local_arguments: LocalArguments,
     pub direction: Option<Direction>,
     pub bytes: Option<u64>,
     pub stack: Option<StackId>,
@@ -161,6 +163,7 @@ impl Command {
             kernel: None,
             batched: Vec::new(),
             shape: Shape::default(),
+            local_arguments: LocalArguments::default(),
             direction: None,
             bytes: None,
             stack: call.stack(),
@@ -169,7 +172,8 @@ impl Command {
         match work {
             Work::Kernel => {
                 (command.kernel, command.shape) =
-                    (listed(Kind::Kernel, Common::Kernel), Shape::of(call))
+                    (listed(Kind::Kernel, Common::Kernel), Shape::of(call));
+                command.local_arguments = model.local_arguments(call);
             }
             Work::Batch => {
                 let batch = call

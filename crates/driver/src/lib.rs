@@ -7,6 +7,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod cuda_jit;
 mod device;
 mod library;
 mod memory;

@@ -3,14 +3,16 @@
 import type { App } from "../app";
 import { kernelColour } from "../colours";
 import { piece } from "../data/pieces";
+import { resourcesOf } from "../data/resources";
 import type { KernelPiece, KernelRow, Launch } from "../data/types";
 import { button, type Child, div, h, later, link, span } from "../dom";
 import { sum } from "../numbers";
 import { count, duration, moment, share } from "../units";
-import { histogram, overTime } from "../widgets/charts";
+import { histogram, overTime, percent } from "../widgets/charts";
 import { card, named, nothing, swatch, tiles } from "../widgets/parts";
 import { source } from "../widgets/source";
 import { figure, table, text } from "../widgets/table";
+import { indirectSource, resourceCards } from "./resources";
 import { siteTable } from "./sites";
 
 function total({ total_ns, estimated, total_error_ns }: KernelRow): string {
@@ -22,7 +24,7 @@ function total({ total_ns, estimated, total_error_ns }: KernelRow): string {
 
 /** With a `limit`, only that many rows and the main columns. */
 export function kernelTable(app: App, limit?: number): Child {
-  const rows = app.trace.summary.kernels.map((row, rank) => ({ ...row, rank }));
+  const rows = app.trace.summary.kernels.map((row, rank) => ({ ...resourcesOf(row), rank }));
   if (rows.length === 0) return nothing("No kernel was launched.");
   type Row = (typeof rows)[0];
   const [whole, full] = [sum(rows, (row) => row.total_ns), limit === undefined];
@@ -51,6 +53,8 @@ export function kernelTable(app: App, limit?: number): Child {
       figure("Median", (row) => row.median_ns, duration),
       full && figure("95%", (row) => row.p95_ns, duration),
       full && figure("Max", (row) => row.max_ns, duration),
+      rows.some((row) => row.occupancy !== null) &&
+        figure("Occupancy", (row) => row.occupancy, percent),
       full && text("Program", (row) => row.program ?? ""),
     ],
     { sort: "Total", open: (row) => app.go(`kernels/${row.rank}`), filter: (row) => row.name },
@@ -104,10 +108,11 @@ function shapes({ shapes }: KernelRow): Child {
   );
 }
 
-async function sourceOf(kernel: Promise<KernelPiece> | undefined, name: string): Promise<Child> {
-  const blob = (await kernel)?.source;
-  if (!blob) return nothing("The trace has no source text for this kernel.");
-  return source(await piece<string>(`source/${blob}`), name);
+async function sourceOf(app: App, rank: number, name: string): Promise<Child> {
+  const blob = (await app.trace.kernel(rank))?.source;
+  if (blob) return source(await piece<string>(`source/${blob}`), name);
+  const indirect = await indirectSource(app, rank, name);
+  return indirect || nothing("The trace has no source text for this kernel.");
 }
 
 function kernelPage(app: App, rank: number): Child {
@@ -115,6 +120,11 @@ function kernelPage(app: App, rank: number): Child {
   const [row, colour, kernel] = [kernels[rank], kernelColour(rank), app.trace.kernel(rank)];
   const sites = call_sites.filter((site) => site.name === row.name);
   const find = () => app.timeline().find(`"${row.name}"`);
+  const sourceCard = card(
+    "Source",
+    [row.program, " ", row.options && h("code", {}, row.options)],
+    later(sourceOf(app, rank, row.name)),
+  );
   return [
     div(
       "title",
@@ -154,15 +164,11 @@ function kernelPage(app: App, rank: number): Child {
         shapes(row),
       ),
     ),
-    card(
-      "Source",
-      [row.program, " ", row.options && h("code", {}, row.options)],
-      later(sourceOf(kernel, row.name)),
-    ),
+    resourceCards(app, rank, row.name, resourcesOf(row).resources, colour, sourceCard),
   ];
 }
 
 export function kernels(app: App, rest: string): Child {
   if (/^\d+$/.test(rest) && app.trace.summary.kernels[+rest]) return kernelPage(app, +rest);
-  return card("Kernels", "click one for its launches and source", kernelTable(app));
+  return card("Kernels", "click one for its launches, source and resources", kernelTable(app));
 }

@@ -1,9 +1,10 @@
-// A kernel's histogram, and its launches over time.
+// A kernel's histogram, its launches over time, and its occupancy.
 
+import type { Curve, Resource } from "../data/resources";
 import type { Launch, Launches } from "../data/types";
-import { type Child, svg } from "../dom";
+import { type Child, h, svg } from "../dom";
 import { most, roundStep } from "../numbers";
-import { count, counted, duration, moment } from "../units";
+import { bytes, count, counted, duration, moment } from "../units";
 import { tip } from "./tooltip";
 
 const [WIDTH, HEIGHT] = [620, 220];
@@ -38,19 +39,20 @@ function logarithmic(low: number, high: number, from: number, to: number): Axis 
   return { at, ticks: inside.map((value) => [value, moment(value, value)]) };
 }
 
-function chart(name: string, x: Axis, y: Axis, marks: Child): SVGElement {
+function chart(name: string, x: Axis, y: Axis, marks: Child, width = WIDTH): SVGElement {
+  const right = width - (WIDTH - RIGHT);
   return svg(
     "svg",
-    { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": name },
+    { class: "chart", viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": name },
     y.ticks.map(([value, text]) => [
-      svg("line", { class: "rule", x1: LEFT, x2: RIGHT, y1: y.at(value), y2: y.at(value) }),
+      svg("line", { class: "rule", x1: LEFT, x2: right, y1: y.at(value), y2: y.at(value) }),
       svg("text", { x: LEFT - 8, y: y.at(value) + 4, "text-anchor": "end" }, text),
     ]),
     x.ticks.map(([value, text]) => [
       svg("line", { class: "axis", x1: x.at(value), x2: x.at(value), y1: BOTTOM, y2: BOTTOM + 4 }),
       svg("text", { x: x.at(value), y: HEIGHT - 6, "text-anchor": "middle" }, text),
     ]),
-    svg("line", { class: "axis", x1: LEFT, x2: RIGHT, y1: BOTTOM, y2: BOTTOM }),
+    svg("line", { class: "axis", x1: LEFT, x2: right, y1: BOTTOM, y2: BOTTOM }),
     marks,
   );
 }
@@ -100,4 +102,54 @@ export function overTime(launches: Launches, colour: string, open: (launch: Laun
     ];
   };
   return chart("Launches over time", x, y, points.map(mark));
+}
+
+export const percent = (occupancy: number | null) =>
+  occupancy === null ? "?" : `${Math.round(100 * occupancy)}%`;
+
+const RESOURCES: Record<Resource, [string, (value: number) => string]> = {
+  group_size: ["Work-group size", count],
+  registers: ["Registers", count],
+  scalar_registers: ["Scalar registers", count],
+  local_bytes: ["Local memory", (size) => (size % 1024 ? bytes(size) : `${size / 1024} KiB`)],
+};
+
+/** Occupancy against one resource, with a dot where the launch is. */
+export function occupancyCurve(curve: Curve, occupancy: number, colour: string): Child {
+  const [[name, show], width] = [RESOURCES[curve.resource], 360];
+  const high = Math.max(curve.current, curve.steps[curve.steps.length - 1][0]);
+  const step = 2 ** Math.ceil(Math.log2(high / 4));
+  const x = linear(0, high, LEFT, width - (WIDTH - RIGHT), show);
+  x.ticks = Array.from({ length: Math.floor(high / step) + 1 }, (_, i) => [
+    i * step,
+    show(i * step),
+  ]);
+  const y = linear(0, 1, BOTTOM, TOP, percent);
+  y.ticks = [0, 0.25, 0.5, 0.75, 1].map((value) => [value, percent(value)]);
+  const level = ([upTo, value]: [number, number], i: number) => {
+    const left = x.at(i > 0 ? curve.steps[i - 1][0] : 0);
+    const box = { x: left, y: TOP, width: x.at(upTo) - left, height: BOTTOM - TOP };
+    return svg("rect", { class: "level", ...box, ...tip(percent(value), `up to ${count(upTo)}`) });
+  };
+  const line = curve.steps.map(([upTo, value]) => `V${y.at(value)}H${x.at(upTo)}`).join("");
+  const d = `M${LEFT} ${y.at(curve.steps[0][1])}${line}`;
+  const here = tip(percent(occupancy), `These launches: ${count(curve.current)}`);
+  const marks = [
+    svg("path", { d, fill: "none", stroke: colour, "stroke-width": 2 }),
+    curve.steps.map(level),
+    svg("circle", {
+      cx: x.at(curve.current),
+      cy: y.at(occupancy),
+      r: 5,
+      fill: "var(--text)",
+      ...here,
+    }),
+  ];
+  const caption = h("figcaption", { class: "muted" }, `${name}: ${show(curve.current)}`);
+  return h(
+    "figure",
+    {},
+    caption,
+    chart(`Occupancy against ${name.toLowerCase()}`, x, y, marks, width),
+  );
 }

@@ -1,4 +1,4 @@
-// OpenCL C with line numbers and colours, opened at a kernel.
+// Code with line numbers, opened at a kernel. OpenCL C has colours too.
 
 import { type Child, div, h, span } from "../dom";
 
@@ -38,7 +38,12 @@ function coloured(text: string): Child[][] {
 /** The line that defines `kernel`, or failing that first names it; -1 if a macro makes its name. */
 function lineOf(lines: string[], kernel: string): number {
   const name = kernel.replace(/\W/g, ".");
-  for (const pattern of [`\\bvoid\\s+${name}\\s*\\(`, `\\b${name}\\s*\\(`, `\\b${name}\\b`]) {
+  for (const pattern of [
+    `\\bvoid\\s+${name}\\s*\\(`,
+    `^(\\w+ <(_pocl_kernel_)?)?${name}(_workgroup)?>?:$`,
+    `\\b${name}\\s*\\(`,
+    `\\b${name}\\b`,
+  ]) {
     const expression = new RegExp(pattern);
     const found = lines.findIndex((line) => expression.test(line));
     if (found >= 0) return found;
@@ -46,15 +51,21 @@ function lineOf(lines: string[], kernel: string): number {
   return -1;
 }
 
-export function source(text: string, kernel: string): Child {
+export const source = (text: string, kernel: string) => numbered(text, kernel, coloured);
+
+/** Any other code, or a log. */
+export const listing = (text: string, kernel: string) =>
+  numbered(text, kernel, (text) => text.split("\n").map((line) => [line]));
+
+function numbered(text: string, kernel: string, parts: (text: string) => Child[][]): Child {
   const lines = text.trimEnd().split(/\r?\n/);
   const own = lineOf(lines, kernel);
   const first = Math.max(0, own - MOST_LINES / 2);
-  const rows = coloured(lines.slice(first, first + MOST_LINES).join("\n")).map((parts, i) =>
-    h("div", { class: first + i === own && "own", "data-line": first + i + 1 }, parts),
+  const rows = parts(lines.slice(first, first + MOST_LINES).join("\n")).map((line, i) =>
+    h("div", { class: first + i === own && "own", "data-line": first + i + 1 }, line),
   );
-  const listing = h("pre", { class: "source", tabindex: 0 }, rows);
-  requestAnimationFrame(() => (listing.scrollTop = (rows[own - first]?.offsetTop ?? 0) - 40));
+  const shown = h("pre", { class: "source", tabindex: 0 }, rows);
+  requestAnimationFrame(() => (shown.scrollTop = (rows[own - first]?.offsetTop ?? 0) - 40));
   const part = `Lines ${first + 1} to ${first + rows.length} of ${lines.length}.`;
-  return [listing, rows.length < lines.length && div("more muted", part)];
+  return [shown, rows.length < lines.length && div("more muted", part)];
 }

@@ -7,14 +7,15 @@ use super::path::Path;
 use super::rule::{Draft, Enqueued, Event, Rule, Scene, Site, Spec, Wait};
 use super::schedule::{Activity, Backlog, Op, Span};
 use super::{Example, Finding, Findings, Skipped, rules};
-use crate::call::{Call, Known, number, words};
+use crate::call::{Call, Known, number};
 use crate::command::Command;
 use crate::model::{Catalog, Device, Queue};
+use crate::resources::Resolver;
 use crate::stacks::{Frame, StackId};
 use crate::summary::Problem;
 use crate::walk::{self, Observer, World};
 use crate::{Fate, Trace};
-use clscope_api::{Class, Id, Kind, Returns, Role, Scalar, Work, cl};
+use clscope_api::{Class, Id, Kind, Returns, Scalar, Work, cl};
 use clscope_trace::Vital;
 use clscope_trace::read::{Note, Process, Value};
 use rustc_hash::FxHashMap;
@@ -42,6 +43,7 @@ pub fn check(
         coverage: Coverage::of(process),
         memory: Memory::new(trace),
         order: Order::default(),
+        resolver: Resolver::new(trace),
         backlog: Backlog::default(),
         path: Path::default(),
         places: Places::default(),
@@ -100,6 +102,7 @@ struct Checker<'a> {
     coverage: Coverage,
     memory: Memory<'a>,
     order: Order,
+    resolver: Resolver<'a>,
     backlog: Backlog,
     path: Path,
     places: Places,
@@ -127,6 +130,7 @@ macro_rules! scene {
             functions: $checker.functions,
             memory: &$checker.memory,
             order: &$checker.order,
+            resolver: &$checker.resolver,
             sees_every_call: $checker.coverage.is_whole_so_far(),
             wall_ns: 0,
         }
@@ -141,15 +145,15 @@ impl Checker<'_> {
             op: self.backlog.next_id(),
             queue: command.queue,
             out_of_order: queue.is_some_and(|queue| queue.out_of_order),
-            wait_list: words(call.find(|role| matches!(role, Role::WaitList(_)))),
+            wait_list: call.wait_list(),
             gathers: matches!(command.work, Work::Marker | Work::Barrier),
             is_barrier: command.work == Work::Barrier,
             waits_elsewhere: command.work == Work::Other && call.name().contains("Wait"),
         });
-        if let &[event] = words(call.find(|role| role == Role::EventOut)) {
+        if let &[event] = call.event_out() {
             self.order.name_event(event, &stamp);
         }
-        let blocking = matches!(call.find(|role| role == Role::Blocking), Value::Word(1..));
+        let blocking = call.blocks();
         let uses_host = matches!(command.work, Work::Read | Work::Write | Work::Map | Work::Memcpy);
         let mut stores = self.accesses.iter().map(|access| &access.view.store);
         if is_vague

@@ -6,7 +6,6 @@ use crate::call::{Call, number, words};
 use crate::command::Command;
 use crate::model::{Code, Detail, Model, Name};
 use clscope_api::{Class, Id, Kind, Returns, Role, Scalar, Work, cl};
-use clscope_trace::BlobId;
 use clscope_trace::read::Value;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::cell::{Cell, RefCell};
@@ -126,11 +125,10 @@ impl<'t> Memory<'t> {
     pub fn parameters(&self, model: &Model, kernel: usize) -> Parameters {
         let parse = || {
             let entry = &model.catalog.kernels[kernel];
-            let program = model.catalog.programs.get(entry.program?.number as usize - 1)?;
+            let program = model.catalog.program(entry.program?)?;
             let code = entry.code.as_ref().filter(|_| program.origin == Some("source"))?;
             let read = || {
-                let hash = u128::from_str_radix(&code.blob, 16).ok()?;
-                let source = self.trace.blob(BlobId { hash, len: code.bytes })?;
+                let source = code.read(self.trace)?;
                 parameters::of(&String::from_utf8_lossy(&source), &entry.name).map(Rc::from)
             };
             let key = (code.clone(), entry.name.clone());

@@ -8,7 +8,7 @@ mod checker;
 mod coverage;
 mod memory;
 mod order;
-mod parameters;
+pub(crate) mod parameters;
 mod path;
 mod result;
 mod rule;

@@ -3,6 +3,8 @@
 //!
 //! The source is not preprocessed. Where macros or conditions could change the list, there is none.
 
+use std::collections::BTreeMap;
+
 /// What a command does to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
@@ -141,6 +143,28 @@ pub fn of(source: &str, kernel: &str) -> Option<Vec<Parameter>> {
     declarations.map(|declaration| parameter(declaration, body.unwrap_or_default())).collect()
 }
 
+/// The names of the parameters of each function that the source defines just once and plainly.
+pub fn names(source: &str) -> BTreeMap<String, Vec<String>> {
+    let (tokens, mut found) = (tokens(source), BTreeMap::new());
+    let mut rest = &tokens[..];
+    while let Some(at) = rest.windows(3).position(|head| matches!(head, ["void" | ")", _, "("])) {
+        let Some((list, after)) = enclosed(&rest[at + 3..]) else { break };
+        if after.first() == Some(&"{") {
+            let declarations = list.split(|&token| token == ",");
+            let names: Option<Vec<_>> = match list {
+                [] | ["void"] => Some(Vec::new()),
+                _ => declarations
+                    .map(|declaration| Some(parameter(declaration, &[])?.name))
+                    .collect(),
+            };
+            found.entry(rest[at + 1]).and_modify(|known| *known = None).or_insert(names);
+        }
+        // The closing bracket may end an attribute that stands before the name.
+        rest = &rest[at + 3 + list.len()..];
+    }
+    found.into_iter().filter_map(|(name, list)| Some((name.into(), list?))).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::Mode::*;
@@ -174,7 +198,15 @@ mod tests {
             "kernel void other(global int *a) { k(a); }",
         ] {
             assert_eq!(modes(source), None, "{source}");
+            assert_eq!(names(source).get("k"), None, "{source}");
         }
+    }
+
+    #[test]
+    fn names_are_found_past_attributes() {
+        let all =
+            names("kernel void __attribute__((a(1))) k(local int *p, int n) {} void none() {}");
+        assert_eq!((&all["k"][..], all["none"].len()), (&["p".to_owned(), "n".into()][..], 0));
     }
 
     proptest! {

@@ -7,6 +7,7 @@ use super::order::{Order, Stamp};
 use super::schedule::{Op, Schedule};
 use crate::call::{Call, Known, words};
 use crate::model::{Catalog, Device, Model, Name};
+use crate::resources::Resolver;
 use clscope_api::{Kind, Role, Scalar};
 use clscope_trace::read::Value;
 use rustc_hash::FxHashMap;
@@ -111,6 +112,7 @@ pub struct Scene<'a> {
     pub functions: &'a [Known],
     pub memory: &'a Memory<'a>,
     pub order: &'a Order,
+    pub resolver: &'a Resolver<'a>,
     /// No call has been left out so far.
     pub sees_every_call: bool,
     /// Known in `finish`.

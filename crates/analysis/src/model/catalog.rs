@@ -2,6 +2,7 @@
 
 use super::Name;
 use crate::Status;
+use clscope_trace::BlobId;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -30,6 +31,11 @@ pub struct Device {
     pub global_memory_bytes: Option<u64>,
     pub local_memory_bytes: Option<u64>,
     pub unified_memory: Option<bool>,
+    /// In 32 hexadecimal digits.
+    pub uuid: Option<String>,
+    /// NVIDIA's major and minor number.
+    #[serde(skip)]
+    pub compute_capability: [Option<u64>; 2],
     #[serde(skip)]
     pub max_work_item_sizes: Vec<u64>,
     #[serde(skip)]
@@ -53,6 +59,10 @@ pub struct KernelLimits {
     pub preferred_multiple: Option<u64>,
     pub required_group: Option<[u64; 3]>,
     pub local_bytes: Option<u64>,
+    pub private_bytes: Option<u64>,
+    pub spill_bytes: Option<u64>,
+    /// The position, among its program's builds, of the one that made it.
+    pub build: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -80,10 +90,28 @@ pub struct Code {
     pub bytes: u64,
 }
 
-impl From<clscope_trace::BlobId> for Code {
-    fn from(id: clscope_trace::BlobId) -> Self {
+impl From<BlobId> for Code {
+    fn from(id: BlobId) -> Self {
         Self { blob: id.file_name(), bytes: id.len }
     }
+}
+
+impl Code {
+    /// Its bytes, if they are there and intact.
+    pub fn read(&self, trace: &crate::Trace) -> Option<Vec<u8>> {
+        trace.blob(BlobId { hash: u128::from_str_radix(&self.blob, 16).ok()?, len: self.bytes })
+    }
+}
+
+/// What a build made for one device.
+#[derive(Clone, Debug, Serialize)]
+pub struct Binary {
+    pub device: Option<Name>,
+    #[serde(flatten)]
+    pub code: Code,
+    /// On NVIDIA, the blob that says how the driver assembled it.
+    #[serde(skip)]
+    pub assembly: Option<Code>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -101,6 +129,13 @@ pub struct Build {
     pub total_ns: u64,
     pub callback: bool,
     pub logs: Vec<BuildLog>,
+    pub binaries: Vec<Binary>,
+}
+
+impl Build {
+    pub fn binary_for(&self, device: Option<Name>) -> Option<&Binary> {
+        self.binaries.iter().find(|binary| binary.device == device)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -110,6 +145,11 @@ pub struct Program {
     pub origin: Option<&'static str>,
     pub code: Vec<Code>,
     pub builds: Vec<Build>,
+    /// For a program made from binaries, the device of each.
+    #[serde(skip)]
+    pub code_devices: Vec<Option<Name>>,
+    /// The programs that were linked to make it.
+    pub inputs: Vec<Name>,
 }
 
 /// A kernel of a program, however many kernel objects stand for it.
@@ -135,12 +175,36 @@ pub struct Catalog {
     /// By the kernel's position.
     #[serde(skip)]
     pub(crate) argument_counts: FxHashMap<usize, u64>,
+    #[serde(skip)]
+    pub(crate) argument_names: FxHashMap<usize, Vec<String>>,
     /// By the positions of the kernel and the device.
     #[serde(skip)]
     pub(crate) limits: FxHashMap<(usize, usize), KernelLimits>,
 }
 
 impl Catalog {
+    pub fn program(&self, id: Name) -> Option<&Program> {
+        self.programs.get((id.number as usize).checked_sub(1)?)
+    }
+
+    /// The sources that a program was made from, through any links and any binary made here.
+    pub(crate) fn sources_of(&self, id: Name) -> Vec<&Code> {
+        let (mut sources, mut seen) = (Vec::new(), std::collections::BTreeSet::new());
+        let mut pending = vec![id];
+        while let Some(program) = pending.pop().and_then(|id| self.program(id)) {
+            sources.extend(program.code.iter().filter(|_| program.origin == Some("source")));
+            let made_it = |other: &&Program| {
+                let mut binaries = other.builds.iter().flat_map(|build| &build.binaries);
+                binaries.any(|binary| program.code.contains(&binary.code))
+            };
+            let is_binary = program.origin == Some("binary");
+            let maker = is_binary.then(|| self.programs.iter().find(made_it)).flatten();
+            let inputs = program.inputs.iter().copied().chain(maker.map(|maker| maker.id));
+            pending.extend(inputs.filter(|&input| seen.insert(input)));
+        }
+        sources
+    }
+
     /// A sub-device that was not asked has the limits of its parent.
     pub(crate) fn limits_on(&self, kernel: usize, device: usize) -> KernelLimits {
         let parent = self.devices[device].parent.map(|parent| parent.number as usize - 1);

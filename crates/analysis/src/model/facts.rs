@@ -1,9 +1,10 @@
 //! Applies the answers to the layer's own queries.
 
 use super::update::NOW;
-use super::{BuildLog, Detail, Device, KernelLimits, Model};
+use super::{Binary, BuildLog, Code, Detail, Device, KernelLimits, Model};
 use crate::call::{number, text};
 use clscope_api::{Kind, cl::*, device_type_word};
+use clscope_trace::BlobId;
 
 impl Model {
     pub fn learn(&mut self, words: &[u64], bytes: &[u8]) -> Option<()> {
@@ -37,12 +38,28 @@ impl Model {
                 self.catalog.contexts[index?].devices = devices.collect();
             }
             Kind::Program if name == CL_PROGRAM_BUILD_LOG => self.add_log(index?, device, bytes),
+            Kind::Program if name == CL_PROGRAM_BINARIES => {
+                let (device, words) = (self.objects.name(Kind::Device, device, NOW), sizes(bytes));
+                let mut blobs = BlobId::all_in(&words).map(Code::from);
+                let binary = Binary { device, code: blobs.next()?, assembly: blobs.next() };
+                let binaries = &mut self.catalog.programs[index?].builds.last_mut()?.binaries;
+                binaries.retain(|binary| binary.device != device);
+                binaries.push(binary);
+            }
+            Kind::Kernel if name == CL_KERNEL_ARG_NAME => {
+                let names = text(bytes).split_whitespace().map(String::from).collect();
+                self.catalog.argument_names.insert(index?, names);
+            }
             Kind::Kernel if name == CL_KERNEL_NUM_ARGS => {
                 self.catalog.argument_counts.insert(index?, number(bytes)?);
             }
             Kind::Kernel if device != 0 => {
                 let key = (index?, self.objects.listed(Kind::Device, device, NOW)?);
-                learn_limit(self.catalog.limits.entry(key).or_default(), name, bytes);
+                let program = self.catalog.kernels[key.0].program;
+                let builds = program.and_then(|id| Some(self.catalog.program(id)?.builds.len()));
+                let limits = self.catalog.limits.entry(key).or_default();
+                limits.build = builds.and_then(|count| count.checked_sub(1));
+                learn_limit(limits, name, bytes);
             }
             Kind::Kernel | Kind::Memory => {
                 let object = self.objects.get_mut(kind, handle, NOW)?;
@@ -85,6 +102,8 @@ fn learn_limit(limits: &mut KernelLimits, name: u32, bytes: &[u8]) {
         CL_KERNEL_WORK_GROUP_SIZE => limits.max_group = positive,
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits.preferred_multiple = positive,
         CL_KERNEL_LOCAL_MEM_SIZE => limits.local_bytes = number(bytes),
+        CL_KERNEL_PRIVATE_MEM_SIZE => limits.private_bytes = number(bytes),
+        CL_KERNEL_SPILL_MEM_SIZE_INTEL => limits.spill_bytes = number(bytes),
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
             limits.required_group = sizes(bytes).try_into().ok().filter(|&sizes| sizes != [0; 3])
         }
@@ -107,6 +126,12 @@ fn learn_device(device: &mut Device, name: u32, bytes: &[u8]) {
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => device.max_allocation_bytes = number(bytes),
         CL_DEVICE_GLOBAL_MEM_SIZE => device.global_memory_bytes = number(bytes),
         CL_DEVICE_LOCAL_MEM_SIZE => device.local_memory_bytes = number(bytes),
+        CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV => device.compute_capability[0] = number(bytes),
+        CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV => device.compute_capability[1] = number(bytes),
+        CL_DEVICE_UUID_KHR => {
+            device.uuid =
+                bytes.try_into().ok().map(|id| format!("{:032x}", u128::from_be_bytes(id)))
+        }
         CL_DEVICE_HOST_UNIFIED_MEMORY => {
             device.unified_memory = number(bytes).map(|flag| flag != 0)
         }

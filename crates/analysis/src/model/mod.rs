@@ -3,13 +3,16 @@
 mod catalog;
 mod facts;
 mod identity;
+mod local_arguments;
 mod memory;
 mod update;
 
 pub use catalog::{
-    Build, BuildLog, Catalog, Code, Context, Device, Kernel, KernelLimits, Platform, Program, Queue,
+    Binary, Build, BuildLog, Catalog, Code, Context, Device, Kernel, KernelLimits, Platform,
+    Program, Queue,
 };
 pub use identity::Name;
+pub use local_arguments::LocalArguments;
 pub use memory::{Allocation, MemoryUse};
 
 pub(crate) use identity::Detail;
@@ -22,4 +25,5 @@ pub(crate) struct Model {
     pub objects: Objects,
     pub catalog: Catalog,
     pub memory: Memory,
+    locals: local_arguments::Tracker,
 }

@@ -16,8 +16,11 @@ impl Model {
     /// Applies a call that has returned.
     #[inline(always)]
     pub fn apply(&mut self, call: &Call) {
-        if !matches!(call.known.class, Class::SetArgument | Class::Wait | Class::Opaque) {
-            self.change(call);
+        match call.known.class {
+            Class::SetArgument => self.locals.set(call),
+            Class::Wait | Class::Opaque => {}
+            Class::Command(work) if work != Work::Free && call.event_out().is_empty() => {}
+            _ => self.change(call),
         }
     }
 
@@ -120,7 +123,14 @@ impl Model {
             }
             Kind::Program => push(
                 &mut catalog.programs,
-                Program { id, origin: None, code: Vec::new(), builds: Vec::new() },
+                Program {
+                    id,
+                    origin: None,
+                    code: Vec::new(),
+                    builds: Vec::new(),
+                    code_devices: Vec::new(),
+                    inputs: Vec::new(),
+                },
             ),
             Kind::Kernel => Detail::Listed(catalog.kernel(None, id.to_string())),
             _ => Detail::None,
@@ -141,7 +151,10 @@ impl Model {
         let detail = match kind {
             Kind::Event => Detail::None,
             Kind::Memory => Detail::Memory(self.storage(call, name)),
-            Kind::Kernel => self.kernel(call),
+            Kind::Kernel => {
+                self.locals.create(handle, call.word("source_kernel"));
+                self.kernel(call)
+            }
             Kind::CommandBuffer => self.batch(call),
             _ => self.list(kind, name),
         };
@@ -194,7 +207,14 @@ impl Model {
                 ];
                 let given =
                     origins.into_iter().find(|(param, _)| call.value(param) != Value::Unknown);
+                let names = |kind, param| {
+                    let handles = call.words(param).iter();
+                    handles.map(|&handle| self.objects.name(kind, handle, NOW)).collect::<Vec<_>>()
+                };
                 let program = &mut self.catalog.programs[index];
+                program.code_devices = names(Kind::Device, "device_list");
+                program.inputs =
+                    names(Kind::Program, "input_programs").into_iter().flatten().collect();
                 program.origin = given
                     .map(|given| given.1)
                     .or((call.known.class == Class::Build).then_some("linked"));
@@ -278,6 +298,7 @@ impl Model {
             total_ns: call.end_ns.unwrap_or(0).saturating_sub(call.raw.start_ns()),
             callback: call.word("pfn_notify") != Some(0),
             logs: Vec::new(),
+            binaries: Vec::new(),
         });
     }
 

@@ -2,6 +2,7 @@
 
 use super::distribution::Distribution;
 use crate::model::{Kernel, Name};
+use crate::resources::KernelOnDevice;
 use crate::{Fate, Shape};
 use clscope_trace::Timing;
 use rustc_hash::FxHashMap;
@@ -36,6 +37,10 @@ pub struct KernelSummary {
     pub max_ns: Option<u64>,
     /// The most frequent first.
     pub shapes: Vec<ShapeCount>,
+    /// The theoretical occupancy of the launches that took the most time.
+    pub occupancy: Option<f64>,
+    /// By device, the one with the most time first.
+    pub resources: Vec<KernelOnDevice>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -122,7 +127,7 @@ impl Launches {
         (Some(timed.total.saturating_add((mean * missing) as u64)), error)
     }
 
-    pub fn summary(&self, kernel: &Kernel) -> KernelSummary {
+    pub fn summary(&self, kernel: &Kernel, resources: Vec<KernelOnDevice>) -> KernelSummary {
         let (total_ns, total_error_ns) = self.total();
         let [median_ns, p95_ns] = self.durations.quantiles([0.5, 0.95]);
         let mut shapes: Vec<_> = self.shapes.iter().collect();
@@ -146,6 +151,8 @@ impl Launches {
             p95_ns,
             max_ns: self.extremes.map(|extremes| extremes.1),
             shapes: shapes.into_iter().map(shape).collect(),
+            occupancy: resources.first().and_then(KernelOnDevice::occupancy),
+            resources,
         }
     }
 }

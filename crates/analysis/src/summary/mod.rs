@@ -160,6 +160,7 @@ impl Summary {
         let (mut sites, mut ranks) = (sites::Sites::default(), ranks::Ranks::default());
         let mut overhead = Overhead { trace_bytes: trace.size(), ..Overhead::default() };
         let (mut tables, mut host_time) = (Tables::default(), HostTime::default());
+        let resolver = crate::resources::Resolver::new(trace);
         let (mut devices, mut processes, mut calls_in_flight) =
             (Vec::new(), Vec::new(), Vec::new());
         for (mut digest, lifetime) in digests.into_iter().zip(lifetimes) {
@@ -177,6 +178,7 @@ impl Summary {
             host_time.add(&own_time);
             ranks.add(&digest, lifetime.start_ns..lifetime.end_ns, &own_time);
             sites.merge(digest.sites);
+            digest.tables.resources.resolve(&resolver, &digest.catalog);
             tables.merge(digest.tables);
             calls_in_flight
                 .extend(digest.in_flight.into_iter().map(|call| call.until(lifetime.end_ns)));

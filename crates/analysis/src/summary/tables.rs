@@ -143,6 +143,7 @@ pub struct Tables {
     pub errors: BTreeMap<(String, Option<Status>, bool), u64>,
     /// Processes that run the same code share a row.
     pub kernels: FxHashMap<Kernel, Launches>,
+    pub resources: crate::resources::Tally,
     transfers: BTreeMap<Direction, Totals>,
     others: BTreeMap<Work, Totals>,
     unfinished: BTreeMap<(String, Option<String>), u64>,
@@ -179,6 +180,7 @@ impl Tables {
         kernel: Option<&Kernel>,
     ) {
         self.fates.add(fate);
+        self.resources.add(command, fate);
         match fate {
             Fate::Failed(status) => {
                 *self.errors.entry((function.into(), Some(status), true)).or_default() += 1
@@ -229,6 +231,7 @@ impl Tables {
             .unfinished
             .into_iter()
             .for_each(|(key, count)| *self.unfinished.entry(key).or_default() += count);
+        self.resources.merge(other.resources);
         self.markers.merge(other.markers);
         self.scope.merge(other.scope);
         self.fates.merge(other.fates);
@@ -251,7 +254,10 @@ impl Tables {
     }
 
     pub fn kernels(&self) -> Vec<KernelSummary> {
-        let rows = self.kernels.iter().map(|(kernel, launches)| launches.summary(kernel));
+        let rows = self
+            .kernels
+            .iter()
+            .map(|(kernel, launches)| launches.summary(kernel, self.resources.of(kernel)));
         sorted_by(rows, |row| {
             (row.total_ns, row.count, Reverse((row.program, row.name.clone(), row.options.clone())))
         })

@@ -1,10 +1,9 @@
 use crate::output;
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use clscope_analysis::Trace;
 use clscope_analysis::findings::{self, Findings, Options, Severity};
 use clscope_report::findings::Text;
 use clscope_report::units::plain;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// Far above any list of rules, so that a wrong path such as a device ends the reading.
@@ -59,28 +58,11 @@ fn parse_rule(text: &str) -> Result<&'static str, String> {
     })
 }
 
-/// Text in UTF-8, or in UTF-16 with its mark, as Windows' tools write it.
-fn decode(bytes: &[u8]) -> String {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    }
-}
-
 fn read_rules(path: &Path) -> anyhow::Result<Vec<&'static str>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+    let text = crate::typed::read(path, MAX_FILE_BYTES)
         .with_context(|| format!("cannot read {}", path.display()))?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        bail!("{} is too large to be a list of rules", path.display());
-    }
     let mut rules = Vec::new();
-    for (index, line) in decode(&bytes).replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
+    for (index, line) in text.lines().enumerate() {
         let names = line.split('#').next().unwrap_or_default();
         for name in names
             .split(|c: char| c.is_whitespace() || c == ',' || c == ';')
@@ -101,6 +83,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         disabled.extend(read_rules(path)?);
     }
     let trace = Trace::open(&args.trace)?;
+    crate::launch::resources::complete(&trace);
     let findings = Findings::of(&trace, &Options { disabled, max_calls: None })?;
     if trace.logs().is_empty() {
         output::tell("the trace has no OpenCL call to check; `clscope report` says why");

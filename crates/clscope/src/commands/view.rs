@@ -51,7 +51,9 @@ fn secret() -> anyhow::Result<String> {
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
-    let site = Site::new(Trace::open(&args.trace)?);
+    let trace = Trace::open(&args.trace)?;
+    crate::launch::resources::complete(&trace);
+    let site = Site::new(trace);
     let port = args.port.unwrap_or(0);
     let server = Server::http((Ipv4Addr::LOCALHOST, port))
         .map_err(|error| anyhow!("cannot listen on port {port}: {error}; choose another --port"))?;

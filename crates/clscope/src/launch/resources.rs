@@ -1,6 +1,143 @@
-//! PLACEHOLDER: learns, outside the program, what its kernels use.
+//! Learns, outside the program, how many registers NVIDIA's driver gave its kernels.
+//!
+//! The driver hands out PTX, and logs nothing for a cached build. So the PTX is assembled again,
+//! by the driver in a child or else by `ptxas`, and the log is kept in the trace and in a cache.
 
-use clscope_trace::read::{Run, Trace};
+use super::environment::Environment;
+use super::options::Settings;
+use crate::output;
+use anyhow::{Context, ensure};
+use clscope_analysis::resources::{Assembled, Assembly};
+use clscope_driver::cuda_jit::{self, Jit};
+use clscope_hardware::code::ptx;
+use clscope_layer::settings;
+use clscope_report::resources::tools::{self, Bench};
+use clscope_report::units::plain;
+use clscope_trace::folder;
+use clscope_trace::read::{Ending, Run, Trace};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
 
-/// Runs once the program has ended.
-pub fn keep(_: &Trace, _: &Run) {}
+/// The end of a run may take this long, and a twentieth of the run.
+const RUN_PATIENCE: Duration = Duration::from_secs(2);
+const READER_PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(clap::Args, Clone, Default)]
+pub struct ResourceOptions {
+    /// Keep programs' binaries for `dump` even on PoCL, which compiles every kernel to make one
+    #[arg(long)]
+    binaries: bool,
+}
+
+impl ResourceOptions {
+    pub fn add_to(&self, all: &mut Settings) {
+        all.set(settings::BINARIES, self.binaries.then_some(1));
+    }
+}
+
+/// Runs once the program has ended. The summary tells of anything that is left to do.
+pub fn keep(trace: &Trace, run: &Run) {
+    let wall = Duration::from_nanos(run.end_ns.unwrap_or(0).saturating_sub(run.start_ns));
+    // Whoever interrupts a program wants the prompt back.
+    let is_interrupted =
+        matches!(run.ending, Some(Ending::Signalled(libc::SIGINT | libc::SIGTERM)));
+    let patience = if is_interrupted { Duration::ZERO } else { RUN_PATIENCE + wall / 20 };
+    let pending = left_after_cache(trace);
+    if !pending.is_empty() && !patience.is_zero() {
+        // The ranks of a job end together, and one can work for all.
+        let lock = File::open(trace.path().join(folder::BLOBS));
+        if !matches!(lock.as_ref().map(File::try_lock), Ok(Err(std::fs::TryLockError::WouldBlock)))
+        {
+            let _ = assemble(trace, Instant::now() + patience);
+        }
+    }
+}
+
+/// Does, before a trace is read, what its run left undone or had no launcher to do.
+pub fn complete(trace: &Trace) {
+    if !left_after_cache(trace).is_empty()
+        && let Err(error) = assemble(trace, Instant::now() + READER_PATIENCE)
+    {
+        let why = plain(&format!("{error:#}"), 400);
+        output::tell(format_args!("cannot count the registers of NVIDIA's kernels: {why}"));
+    }
+}
+
+fn cache() -> Option<PathBuf> {
+    let folder = super::libraries::cache_folder().ok()?.join("assembled");
+    folder::private_folder(&folder).ok().map(|()| folder)
+}
+
+fn left_after_cache(trace: &Trace) -> Vec<Assembly> {
+    let mut pending = Assembly::pending(trace);
+    if let Some(cache) = pending.first().and_then(|_| cache()) {
+        let copy =
+            |job: &Assembly| Assembled::read(&cache, &job.name)?.save(trace.path(), &job.name).ok();
+        pending.retain(|job| copy(job).is_none());
+    }
+    pending
+}
+
+fn assemble(trace: &Trace, deadline: Instant) -> anyhow::Result<()> {
+    // Minutes of work must not be lost to a trace that cannot take the result.
+    let scratch = tempfile::Builder::new().prefix(".").tempdir_in(trace.path());
+    let scratch = scratch.context("cannot write to the trace")?;
+    let mut child = Command::new(std::env::current_exe()?);
+    Environment::detach(&mut child).envs(cuda_jit::ENVIRONMENT).args(["dump", "--assemble", "-o"]);
+    child.arg(cache().unwrap_or(scratch.path().into())).arg("--").arg(trace.path());
+    let Err(by_driver) = tools::run(&mut child, deadline) else { return Ok(()) };
+    let by_driver = by_driver.trim_start_matches("clscope: ");
+    ensure!(Instant::now() < deadline, "{by_driver}");
+    let bench = Bench::until(deadline).map_err(anyhow::Error::msg)?;
+    let with_ptxas = || {
+        let assembler = bench.ptxas_version().map_err(anyhow::Error::msg)?;
+        each_pending(trace, |job, text| {
+            let log = bench.ptxas(text, &job.architecture, job.options, None);
+            Ok(Assembled {
+                assembler: assembler.clone(),
+                exact: false,
+                log: log.map_err(anyhow::Error::msg)?,
+            })
+        })
+    };
+    with_ptxas().context(by_driver.to_owned())
+}
+
+/// Saves what `make` gives for each pending job, and goes on after a failure.
+fn each_pending(
+    trace: &Trace,
+    make: impl Fn(&Assembly, &str) -> anyhow::Result<Assembled>,
+) -> anyhow::Result<()> {
+    let outcomes = Assembly::pending(trace).into_iter().map(|job| {
+        let bytes = job.binary.read(trace).context("a program's binary is missing or damaged")?;
+        let assembled = match ptx::text(&bytes) {
+            Some(text) => make(&job, text)?,
+            // PoCL runs on NVIDIA's GPUs too, and has binaries of its own kind.
+            None => Assembled::default(),
+        };
+        assembled.save(trace.path(), &job.name).context("cannot write to the trace")
+    });
+    outcomes.collect::<Vec<_>>().into_iter().collect()
+}
+
+/// The child's work. What the program's own driver version says also goes to `cache`.
+pub fn assemble_with_driver(trace: &Trace, cache: &Path) -> anyhow::Result<()> {
+    let jit = Jit::open().map_err(|error| anyhow::anyhow!("{error}"))?;
+    let version = jit.version();
+    each_pending(trace, |job, text| {
+        let ptx::AssemblerOptions { max_registers, optimisation } = job.options;
+        let assembled = Assembled {
+            log: jit.log(text, &job.architecture, max_registers, optimisation)?,
+            assembler: format!("NVIDIA's driver {}", version.as_ref().unwrap_or(&job.driver)),
+            exact: version.as_ref().is_none_or(|version| *version == job.driver),
+        };
+        let is_silent = ptx::read_log(&assembled.log).is_empty() && text.contains(".entry");
+        ensure!(!is_silent, "the driver logged no registers");
+        if assembled.exact {
+            let _ = assembled.save(cache, &job.name);
+        }
+        Ok(assembled)
+    })
+}

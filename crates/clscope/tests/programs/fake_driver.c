@@ -1,5 +1,6 @@
 /* A driver for what no real one here has: three GPUs, a clock that is far off and drifts, AMD's
- * extensions, and extensions that clscope cannot know. A command takes half a millisecond. */
+ * extensions, and extensions that clscope cannot know. A command takes half a millisecond.
+ * With FAKE_BINARY, every build gives that file, and FAKE_DEVICE names the devices. */
 #include "fixture.h"
 #include <CL/cl_icd.h>
 
@@ -40,9 +41,13 @@ static cl_int info(Object *object, cl_uint name, QUERY) {
   switch (name) {
     case CL_PLATFORM_NAME: case CL_PLATFORM_VENDOR: case CL_DEVICE_VENDOR: return TEXT(NAME);
     case CL_PLATFORM_VERSION: case CL_DEVICE_VERSION: return TEXT("OpenCL 1.2 fake");
-    case CL_PLATFORM_EXTENSIONS: case CL_DEVICE_EXTENSIONS: return TEXT("cl_khr_icd");
+    case CL_PLATFORM_EXTENSIONS: case CL_DEVICE_EXTENSIONS:
+      return TEXT(strstr(NAME, "NVIDIA") ? "cl_khr_icd cl_nv_device_attribute_query" : "cl_khr_icd");
+    case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: return VALUE(cl_uint, 9);
+    case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: return VALUE(cl_uint, 0);
+    case CL_DRIVER_VERSION: return TEXT("580.1");
     case CL_PLATFORM_ICD_SUFFIX_KHR: return TEXT("FAKE");
-    case CL_DEVICE_NAME: return TEXT(object->name);
+    case CL_DEVICE_NAME: return TEXT(getenv("FAKE_DEVICE") ?: object->name);
     case CL_DEVICE_VENDOR_ID: return VALUE(cl_uint, object - devices);
     case CL_DEVICE_TYPE: return VALUE(cl_ulong, CL_DEVICE_TYPE_GPU);
     case CL_DEVICE_PLATFORM: return VALUE(void *, &platform);
@@ -59,6 +64,29 @@ static cl_int info(Object *object, cl_uint name, QUERY) {
   }
 }
 
+/* Programs and kernels, for one device at a time. A program's name is its options. */
+static cl_int code_info(Object *object, cl_uint name, QUERY) {
+  static char binary[1 << 20];
+  static size_t length;
+  if (!length) length = fread(binary, 1, sizeof binary, fopen(getenv("FAKE_BINARY"), "r"));
+  switch (name) {
+    case CL_PROGRAM_CONTEXT: return VALUE(void *, object->owner);
+    case CL_PROGRAM_DEVICES: return VALUE(void *, object->owner->owner);
+    case CL_PROGRAM_BINARY_SIZES: return VALUE(size_t, length);
+    case CL_PROGRAM_BINARIES: return memcpy(*(void **)value, binary, length), CL_SUCCESS;
+    case CL_PROGRAM_BUILD_STATUS: return VALUE(cl_int, CL_BUILD_SUCCESS);
+    case CL_PROGRAM_BUILD_OPTIONS: return TEXT(object->name);
+    case CL_PROGRAM_BUILD_LOG: return TEXT(getenv("FAKE_LOG") ?: "");
+    case CL_KERNEL_NUM_ARGS: return VALUE(cl_uint, strcmp(object->name, "lent") ? 2 : 3);
+    case CL_KERNEL_WORK_GROUP_SIZE: return VALUE(size_t, 256);
+    case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return VALUE(size_t, 32);
+    case CL_KERNEL_LOCAL_MEM_SIZE: return VALUE(cl_ulong, 0);
+    default: return CL_INVALID_VALUE;
+  }
+}
+
+static cl_int code_info_on(Object *object, void *device, cl_uint name, QUERY) { return code_info(object, name, size, value, size_out); }
+
 static cl_int device_ids(void *platform, cl_device_type type, cl_uint capacity, void **out, cl_uint *count) {
   if (!(type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT))) return CL_DEVICE_NOT_FOUND;
   for (cl_uint i = 0; i < capacity && i < 3; i++) out[i] = devices + i;
@@ -72,7 +100,17 @@ static void *context(void *list, cl_uint count, void **given, void *notify, void
 
 static void *queue(void *context, void *device, cl_ulong flags, cl_int *status) { return new_object(device, flags, status); }
 static void *five_arguments(void *a, void *b, void *c, void *d, cl_int *status) { return new_object(a, 0, status); }
-static void *kernel(void *program, const char *name, cl_int *status) { return new_object(program, 0, status); }
+static void *from_binary(void *a, void *b, void *c, void *d, void *e, void *f, cl_int *status) { return new_object(a, 0, status); }
+
+static void *kernel(void *program, const char *name, cl_int *status) {
+  Object *object = new_object(program, 0, status);
+  return object->name = strdup(name), object;
+}
+
+static cl_int build_program(Object *program, cl_uint count, void *list, const char *options) {
+  return program->name = strdup(options ?: ""), CL_SUCCESS;
+}
+
 static cl_int succeed(void) { return CL_SUCCESS; }
 static cl_int unsupported(void) { return CL_INVALID_OPERATION; }
 
@@ -128,8 +166,12 @@ void *clGetExtensionFunctionAddress(const char *name) {
   SET(clGetCommandQueueInfo, info); SET(clGetEventInfo, info); SET(clGetEventProfilingInfo, info);
   SET(clGetDeviceIDs, device_ids); SET(clCreateContext, context); SET(clCreateCommandQueue, queue);
   SET(clCreateBuffer, five_arguments); SET(clCreateProgramWithSource, five_arguments); SET(clCreateKernel, kernel);
-  SET(clBuildProgram, succeed); SET(clSetKernelArg, succeed); SET(clFinish, finish);
+  SET(clBuildProgram, build_program); SET(clSetKernelArg, succeed); SET(clFinish, finish);
   SET(clRetainEvent, succeed); SET(clReleaseEvent, succeed); SET(clEnqueueNDRangeKernel, launch_kernel);
   SET(clGetExtensionFunctionAddressForPlatform, extension);
+  if (getenv("FAKE_BINARY")) {
+    SET(clGetProgramInfo, code_info); SET(clGetKernelInfo, code_info); SET(clCreateProgramWithBinary, from_binary);
+    SET(clGetProgramBuildInfo, code_info_on); SET(clGetKernelWorkGroupInfo, code_info_on); SET(clReleaseKernel, succeed);
+  }
   return extension(NULL, name);
 }

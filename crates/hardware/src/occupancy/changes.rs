@@ -78,10 +78,12 @@ impl Model {
         all.into_iter().map(change).collect()
     }
 
-    /// `demand` with the smallest group size, of up to `max_group_size`, that does best.
+    /// `demand` with the group size, of up to `max_group_size`, that does best and is most usual.
     pub fn at_best(&self, demand: Demand, max_group_size: u32) -> Demand {
         let sizes = self.resized(demand, max_group_size.max(self.wave_size));
-        sizes.min_by_key(|&to| std::cmp::Reverse(self.waves(to))).unwrap_or(demand)
+        sizes
+            .min_by_key(|&to| (std::cmp::Reverse(self.waves(to)), to.group_size.abs_diff(256)))
+            .unwrap_or(demand)
     }
 
     fn resized(&self, demand: Demand, most: u32) -> impl Iterator<Item = Demand> {

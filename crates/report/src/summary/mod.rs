@@ -64,6 +64,7 @@ impl Display for Text<'_> {
             tables::devices(summary, limit(4)).fmt(f)?;
         }
         tables::kernels(summary, limit(6), limit(32)).fmt(f)?;
+        crate::resources::table(summary, self.all, limit(4), limit(24)).fmt(f)?;
         sites::table(summary, limit(5), limit(36)).fmt(f)?;
         tables::ranges(summary, limit(4), limit(40)).fmt(f)?;
         tables::transfers(summary, limit(4)).fmt(f)?;

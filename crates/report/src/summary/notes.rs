@@ -97,5 +97,6 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
         ));
     }
     notes.extend(super::sites::caveats(summary));
+    notes.extend(crate::resources::caveats(summary));
     notes
 }

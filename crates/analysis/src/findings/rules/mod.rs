@@ -7,10 +7,12 @@ mod failed_call;
 mod idle_device;
 mod launch_bound;
 mod leak;
+mod low_occupancy;
 mod needless_sync;
 mod race;
 mod rebuild;
 mod redundant_transfer;
+mod register_spill;
 mod slow_transfer;
 mod small_transfers;
 mod uninitialized_read;
@@ -31,6 +33,8 @@ pub static ALL: &[super::rule::Spec] = &[
     slow_transfer::SPEC,
     launch_bound::SPEC,
     work_group_size::SPEC,
+    low_occupancy::SPEC,
+    register_spill::SPEC,
     rebuild::SPEC,
     allocation_churn::SPEC,
     deprecated_call::SPEC,

@@ -1,0 +1,93 @@
+//! A GPU hides latency by switching among waves, so it needs many on each unit at once.
+
+use super::prelude::*;
+use crate::resources::{Estimate, Request, Resources, words};
+use clscope_hardware::Resource;
+
+pub const SPEC: Spec = Spec {
+    name: "low-occupancy",
+    finds: "Kernels whose registers, local memory or group size keep a GPU's units mostly empty",
+    needs: Needs::Nothing,
+    uses_times: true,
+    new: boxed::<LowOccupancy>,
+};
+
+/// From about here, more waves seldom help.
+const ENOUGH: f64 = 0.5;
+/// Below this, few kernels have the independent work to make up for it.
+const POOR: f64 = 0.25;
+/// Kinds of launch beyond this many are not judged.
+const MAX_KINDS: usize = 1 << 14;
+
+#[derive(Default)]
+struct LowOccupancy {
+    /// By kernel and device.
+    resources: FxHashMap<(usize, usize), Resources>,
+    /// `None` for a launch that is fine, or cannot be judged.
+    estimates: FxHashMap<(usize, usize, Request), Option<Estimate>>,
+    tallies: Tallies<(usize, usize, Request)>,
+}
+
+impl LowOccupancy {
+    fn launch(&mut self, scene: &Scene, op: &Op) -> Option<()> {
+        let (kernel, device, times) = (op.command.kernel?, op.device?, op.times()?);
+        let resolve = || scene.resolver.of(scene.catalog(), kernel, device);
+        let resources = self.resources.entry((kernel, device)).or_insert_with(resolve);
+        let wave_size = resources.model.filter(|_| self.estimates.len() < MAX_KINDS)?.wave_size;
+        let key = (kernel, device, Request::new(&op.command.shape, op.command.local_arguments));
+        // A launch that ran cannot have had no room, so 0 would be a fault of the model.
+        let is_low =
+            |low: &Estimate| low.occupancy.groups_per_unit > 0 && low.occupancy.occupancy < ENOUGH;
+        let judge = || resources.estimate(key.2).filter(is_low);
+        let estimate = self.estimates.entry(key).or_insert_with(judge).as_ref()?;
+        // Where all the groups are resident at once, more room would stay empty.
+        let groups =
+            product(op.command.shape.global()).div_ceil(estimate.demand.group_size.max(1).into());
+        let units = scene.device(Some(device))?.compute_units?;
+        let room = units.saturating_mul(estimate.occupancy.groups_per_unit.into());
+        // Groups smaller than a wave are `work-group-size`'s.
+        if groups > room && estimate.demand.group_size >= wave_size {
+            self.tallies.count(key, || (Tally::of(op), ())).0.add_cost(times.duration_ns());
+        }
+        Some(())
+    }
+}
+
+impl Rule for LowOccupancy {
+    fn schedule(&mut self, scene: &Scene, schedule: &Schedule) {
+        schedule.ops.iter().for_each(|op| _ = self.launch(scene, op));
+    }
+
+    fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
+        self.tallies.drafts(|key @ (kernel, device, request), tally, ()| {
+            let (resources, estimate) =
+                (&self.resources[&(kernel, device)], self.estimates[&key].as_ref()?);
+            let occupancy = estimate.occupancy.occupancy;
+            let gravest = if occupancy <= POOR { Severity::Warning } else { Severity::Note };
+            let severity = scene.weigh(tally.cost_ns?)?.min(gravest);
+            let groups = match resources.group_size(request) {
+                Some(size) => format!("in groups of {}", count(size)),
+                None => "in groups of any size".into(),
+            };
+            let message = format!(
+                "kernel {} fills at most {} of each compute unit {groups}, limited by {}",
+                scene.kernel(kernel),
+                words::percent(occupancy),
+                words::limits(estimate)?
+            );
+            let cut = estimate.changes.iter().find(|change| change.of == [Resource::Registers]);
+            let how = match cut.filter(|_| scene.catalog().devices[device].is_nvidia()) {
+                Some(cut) => {
+                    format!(". Try -cl-nv-maxrregcount={}, which may spill", cut.to.registers)
+                }
+                None => String::new(),
+            };
+            let uses = [Resource::Registers, Resource::LocalBytes].into_iter().filter_map(|part| {
+                Some(words::amount(part, Some(part.of(estimate.demand)).filter(|&used| used > 0)?))
+            });
+            let uses = uses.collect::<Vec<_>>().join(" and ");
+            let fix = format!("It uses {uses}. Using {}{how}", words::changes(estimate)?);
+            Some(tally.draft(severity, message, fix))
+        })
+    }
+}

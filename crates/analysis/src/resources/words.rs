@@ -1,0 +1,47 @@
+//! Occupancy in words, for findings and reports.
+
+use super::Estimate;
+use crate::findings::units::count;
+use clscope_hardware::{Change, Limit, Resource};
+
+pub fn percent(occupancy: f64) -> String {
+    format!("{}%", (occupancy * 100.0).round())
+}
+
+pub fn limit(limit: Limit) -> &'static str {
+    match limit {
+        Limit::Registers => "registers",
+        Limit::ScalarRegisters => "scalar registers",
+        Limit::LocalMemory => "local memory",
+        Limit::Groups => "the number of groups",
+        Limit::Waves => "the number of waves",
+    }
+}
+
+/// What holds the occupancy down. `None` if it is full.
+pub fn limits(estimate: &Estimate) -> Option<String> {
+    let words: Vec<_> = estimate.occupancy.limited_by.iter().map(|&one| limit(one)).collect();
+    (estimate.occupancy.occupancy < 1.0).then(|| words.join(" and "))
+}
+
+pub fn amount(resource: Resource, value: u32) -> String {
+    let value = count(value.into());
+    match resource {
+        Resource::GroupSize => format!("groups of {value}"),
+        Resource::Registers => format!("{value} registers"),
+        Resource::ScalarRegisters => format!("{value} scalar registers"),
+        Resource::LocalBytes => format!("{value} bytes of local memory"),
+    }
+}
+
+/// `64 registers would give 50%`.
+pub fn change(change: &Change) -> String {
+    let parts: Vec<_> = change.of.iter().map(|&part| amount(part, part.of(change.to))).collect();
+    format!("{} would give {}", parts.join(" and "), percent(change.occupancy))
+}
+
+/// All of them in one clause. `None` if nothing would help.
+pub fn changes(estimate: &Estimate) -> Option<String> {
+    let all: Vec<_> = estimate.changes.iter().map(change).collect();
+    (!all.is_empty()).then(|| all.join("; "))
+}
