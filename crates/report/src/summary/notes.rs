@@ -59,6 +59,10 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
     if scope.narrowed {
         notes.push("Only part of the run was recorded, and the figures cover that part".into());
     }
+    if scope.settings.iter().any(|setting| setting.option == "capture") {
+        let note = "Each captured launch waited for the device, and that time shows as the program's own code";
+        notes.push(note.into());
+    }
     let changes = scope
         .settings
         .iter()

@@ -22,13 +22,13 @@ fn cuda() -> PathBuf {
         .unwrap_or_else(|_| panic!("{} is missing: run scripts/test", folder.display()))
 }
 
-fn kernels() -> String {
+pub fn kernels() -> String {
     source("resources.cl").display().to_string()
 }
 
 /// Compiles `file` for a GPU, and gives what clang said.
 #[track_caller]
-fn clang(file: impl AsRef<Path>, output: &Path, flags: &[&str]) -> Ran {
+pub fn clang(file: impl AsRef<Path>, output: &Path, flags: &[&str]) -> Ran {
     let mut clang = Command::new("clang-19");
     clang.args(["-O2", "-nogpulib", "-DGPU"]).args(flags).arg(file.as_ref()).arg("-o").arg(output);
     let ran = Ran::of(&mut clang);
@@ -37,7 +37,7 @@ fn clang(file: impl AsRef<Path>, output: &Path, flags: &[&str]) -> Ran {
 }
 
 /// The scripted driver as a vendor's platform, whose every build gives `binary`.
-fn posing_as(platform: &str, device: &str, binary: &Path) -> Case {
+pub fn posing_as(platform: &str, device: &str, binary: &Path) -> Case {
     let name = format!("-DNAME=\"{platform}\"");
     let driver = library("fake_driver", &[&name, "-DRETAINS=succeed", "-Wl,-Bsymbolic"]);
     let case = Case::on(&[driver]).with("FAKE_BINARY", binary).with("FAKE_DEVICE", device);
