@@ -11,7 +11,13 @@ import * as timeline from "./timeline";
 import * as views from "./views";
 
 const [name, address, facts] = process.argv.slice(2);
-const scenes: Record<string, Scene> = { ...counters, ...inside, ...resources, ...timeline, ...views };
+const scenes: Record<string, Scene> = {
+  ...counters,
+  ...inside,
+  ...resources,
+  ...timeline,
+  ...views,
+};
 await browse({ reducedMotion: "reduce" }, async (user, open) => {
   await open(address);
   await scenes[name](user, JSON.parse(readFileSync(facts, "utf8")) as Facts);

@@ -11,6 +11,14 @@ pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout().lock(), "{}", serde_json::to_string_pretty(value)?)?)
 }
 
+/// An object with one more key.
+#[derive(serde::Serialize)]
+pub struct WithCounters<T> {
+    #[serde(flatten)]
+    pub rest: T,
+    pub counters: Option<clscope_analysis::counters::Counters>,
+}
+
 /// A closed stderr must not change the exit status.
 pub fn print_aside(text: impl Display) {
     let _ = anstream::stderr().lock().write_all(text.to_string().as_bytes());

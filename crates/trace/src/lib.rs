@@ -11,6 +11,8 @@ mod process_info;
 #[cfg(feature = "read")]
 pub mod read;
 mod record;
+#[cfg(feature = "read")]
+pub mod samples;
 mod signature;
 mod varint;
 pub mod write;

@@ -93,6 +93,13 @@ export class Painter {
     for (const block of coarse) this.hatch(block, top, height);
   }
 
+  /** Draws a level that is given for each column. */
+  levels(values: Float64Array, top: number, height: number, peak: number) {
+    this.leader.set(values);
+    this.lead.fill(1);
+    this.level(top, height, peak);
+  }
+
   /** A match of the search always takes a column; otherwise, the label with most of it does. */
   private readonly vote = (left: number, right: number, label: number, density: number) => {
     const { cover, leader, lead } = this;

@@ -1,10 +1,12 @@
 // Arranges tracks in rows: each process's threads, then its queues under their devices, then memory.
 
+import type { CounterTrack, Series } from "../data/counters";
 import type { Trace } from "../data/trace";
 import type { Process, Track } from "../data/tracks";
 import type { Device } from "../data/types";
 import { firstFrom, groupBy, most, sum } from "../numbers";
-import { bytes, counted } from "../units";
+import { bytes, counted, duration } from "../units";
+import { scaleNote } from "./counters";
 
 export const LANE = 22;
 const [HEADER, LEVEL, PADDING, LEAST] = [26, 46, 5, 40];
@@ -22,6 +24,7 @@ export interface Row {
   tracks: Track[];
   /** In the memory row, the bytes at its top. */
   peak?: number;
+  counter?: CounterTrack;
 }
 
 export interface Lane {
@@ -141,6 +144,18 @@ export class Rows {
   addPath(track: Track) {
     const row = { title: "Critical path", note: "what set the wall time", tracks: [track] };
     this.lists[track.process.number].unshift(row);
+    this.place();
+  }
+
+  addCounters(process: number, series: Series) {
+    const children = series.tracks().map((counter) => ({
+      title: counter.counter.title,
+      note: scaleNote(counter),
+      tracks: [],
+      counter,
+    }));
+    const about = `${series.piece.device} · every ${duration(series.piece.interval_ns)}`;
+    this.lists[process].push({ title: "Counters", note: "", about, children, tracks: [] });
     this.place();
   }
 

@@ -3,6 +3,7 @@
 import { Relation, type Slice } from "../data/tracks";
 import type { Label } from "../data/trace";
 import { ink } from "../theme";
+import { drawCounter } from "./counters";
 import { Painter } from "./painter";
 import type { Lane, Placed, Rows } from "./rows";
 import { ticks } from "./ruler";
@@ -46,6 +47,7 @@ export function drawScene(context: Context, scene: Scene) {
     context.fillStyle = ink.muted;
     if (row.about && !row.folded) context.fillText(row.about, 10, top + height / 2);
     for (const lane of lanes) painter.paint([lane.track], lane.top, lane.height, row.peak);
+    if (row.counter) drawCounter(painter, viewport, row.counter, top, height);
   }
   let arrows = 0;
   context.globalAlpha = selected ? 0.3 : 0.5;

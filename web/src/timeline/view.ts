@@ -1,6 +1,7 @@
 // The timeline: its elements, what is selected in it, and the ways in which other views steer it.
 
 import type { App } from "../app";
+import { readSeries, type Series } from "../data/counters";
 import { LEFT_OUT } from "../data/pieces";
 import { Search, sliceNear } from "../data/queries";
 import type { Trace } from "../data/trace";
@@ -12,6 +13,7 @@ import { themeListeners } from "../theme";
 import { bytes, counted, duration } from "../units";
 import { notice, withCode } from "../widgets/parts";
 import { tooltip } from "../widgets/tooltip";
+import { sampleAt } from "./counters";
 import { draggable, listen } from "./input";
 import { contextOf } from "./painter";
 import { help, rangePanel, slicePanel } from "./panel";
@@ -57,6 +59,8 @@ export class TimelineView {
   private isDue = false;
   /** The critical path's row may still come. */
   private awaitsPath = true;
+  /** Undefined until it is known whether the trace has counters. */
+  private series?: Series[];
 
   constructor(private readonly app: App) {
     const trace = (this.trace = app.trace);
@@ -97,6 +101,13 @@ export class TimelineView {
       this.redraw();
     };
     trace.findings().then(addPath, addPath);
+    const addCounters = (all: [number, Series][]) => {
+      for (const [process, series] of all) this.rows.addCounters(process, series);
+      this.series = all.map(([, series]) => series);
+      this.redraw();
+    };
+    // The counters' own view tells of a failure.
+    readSeries(trace).then(addCounters, () => addCounters([]));
     this.clear();
   }
 
@@ -175,7 +186,8 @@ export class TimelineView {
     this.drawNames(rows.within(scroll, scroll + height));
     // What the canvas shows, for tests and other tools that cannot look at it.
     Object.assign(this.canvas.dataset, { from: viewport.from, to: viewport.to, arrows });
-    this.element.ariaBusy = `${this.isDue || this.awaitsPath || trace.isReading}`;
+    const awaitsCounters = this.series?.some((series) => series.reading > 0) ?? true;
+    this.element.ariaBusy = `${this.isDue || this.awaitsPath || awaitsCounters || trace.isReading}`;
   }
 
   private tell(message: string) {
@@ -208,7 +220,8 @@ export class TimelineView {
   private under({ clientX, clientY }: MouseEvent) {
     const { left, top } = this.canvas.getBoundingClientRect();
     const [time, slack] = [this.viewport.time(clientX - left), SLACK / this.viewport.scale];
-    const lanes = this.rows.at(clientY - top + this.scroll);
+    const y = clientY - top + this.scroll;
+    const [lanes, counter] = [this.rows.at(y), this.rows.within(y, y)[0]?.row.counter];
     const blocks = lanes.flatMap(({ track }) => track.within(time - slack, time + slack));
     const distance = ({ start, end }: { start: number; end: number }) =>
       Math.max(start - time, time - end, 0);
@@ -218,7 +231,11 @@ export class TimelineView {
         .flatMap((block) => sliceNear(block, time, slack) ?? [])
         .sort((a, b) => distance(a) - distance(b))
         .at(0);
-    return { block: blocks.at(0), nearest };
+    return {
+      block: blocks.at(0),
+      nearest,
+      sample: counter && sampleAt(counter, this.viewport, time),
+    };
   }
 
   hover(event?: MouseEvent) {
@@ -235,7 +252,8 @@ export class TimelineView {
       const { piece, start, end, leftOut } = under.block;
       const title = `${counted(piece.count, "event")} in ${duration(end - start)}`;
       tooltip.show(event, title, leftOut ? "Not in this file one by one" : "Zoom in, or click");
-    } else tooltip.hide();
+    } else if (event && under?.sample) tooltip.show(event, ...under.sample);
+    else tooltip.hide();
   }
 
   click(event: MouseEvent) {

@@ -1,1 +1,203 @@
-//! PLACEHOLDER
+//! Hardware counters, attributed to kernels, and what they say bounds each. These types are also the
+//! shape of `counters` in `report --json`.
+
+mod align;
+mod attribute;
+mod device;
+mod launches;
+pub mod series;
+mod streams;
+#[cfg(test)]
+mod tests;
+mod verdict;
+mod work;
+
+pub use clscope_trace::samples::{Counter, Kind, Source, Unit, name};
+pub use device::DeviceCounters;
+pub use launches::Launches;
+pub use verdict::{Bound, Roofline, Verdict};
+
+use crate::Trace;
+use crate::model::Name;
+use attribute::{Attribution, Coverage, Sum};
+use device::Totals;
+use serde::Serialize;
+use streams::{Stream, Streams};
+use work::{KernelUse, Span, What, Work};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Counters {
+    pub devices: Vec<DeviceCounters>,
+    /// The one with the most time first.
+    pub kernels: Vec<KernelCounters>,
+    /// What is missing, and what to do about it.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Figure {
+    #[serde(flatten)]
+    pub counter: Counter,
+    /// For a total, that of a mean launch; otherwise the mean while the kernel ran.
+    pub value: f64,
+    pub per_second: Option<f64>,
+}
+
+/// Why much of a kernel's time has no samples of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Obstacle {
+    Overlap,
+    TooShort,
+    OtherWork,
+    NoSamples,
+}
+
+#[derive(Debug, Serialize)]
+pub struct KernelCounters {
+    pub name: String,
+    pub program: Option<Name>,
+    pub options: Option<String>,
+    pub device: Option<String>,
+    /// The timed launches, and their time.
+    pub launches: u64,
+    pub total_ns: u64,
+    /// The part of that time that the figures come from, and the part of it beside a transfer.
+    pub measured_ns: u64,
+    pub beside_transfers_ns: u64,
+    pub obstacle: Option<Obstacle>,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    pub roofline: Option<Roofline>,
+    pub counters: Vec<Figure>,
+}
+
+impl KernelCounters {
+    pub fn figure(&self, name: &str) -> Option<&Figure> {
+        self.counters.iter().find(|figure| figure.counter.name == name)
+    }
+}
+
+/// What the streams have said of a kernel so far.
+#[derive(Default)]
+struct Gathered {
+    is_watched: bool,
+    coverage: Coverage,
+    sums: Vec<(Counter, Sum)>,
+}
+
+impl Gathered {
+    fn add(&mut self, counter: &Counter, sum: Sum) {
+        match self.sums.iter_mut().find(|known| known.0.name == counter.name) {
+            Some((_, known)) => known.add(sum),
+            None => self.sums.push((counter.clone(), sum)),
+        }
+    }
+
+    fn finish(self, used: KernelUse) -> KernelCounters {
+        let KernelUse { kernel, device, launches, total_ns } = used;
+        let figure = |(counter, sum): (Counter, Sum)| {
+            let value = sum.value(&counter, total_ns as f64 / launches as f64)?;
+            let per_second = (counter.kind == Kind::Total).then_some(1e9 * sum.per_ns()?);
+            Some(Figure { counter, value, per_second })
+        };
+        let counters: Vec<_> = self.sums.into_iter().filter_map(figure).collect();
+        let Coverage { measured_ns, overlapped_ns, crowded_ns, foreign_ns, .. } = self.coverage;
+        let sampled_ns = [overlapped_ns, crowded_ns, foreign_ns]
+            .into_iter()
+            .fold(measured_ns, u64::saturating_add);
+        let obstacles = [
+            (total_ns.saturating_sub(sampled_ns), Obstacle::NoSamples),
+            (foreign_ns, Obstacle::OtherWork),
+            (crowded_ns, Obstacle::TooShort),
+            (overlapped_ns, Obstacle::Overlap),
+        ];
+        let obstacle = obstacles.into_iter().max_by_key(|&(ns, _)| ns).map(|it| it.1);
+        KernelCounters {
+            name: kernel.name,
+            program: kernel.program,
+            options: kernel.options,
+            launches,
+            total_ns,
+            measured_ns: if counters.is_empty() { 0 } else { measured_ns },
+            beside_transfers_ns: self.coverage.beside_transfers_ns,
+            obstacle: obstacle.filter(|_| measured_ns < total_ns / 2),
+            verdict: Verdict::of(&counters, total_ns / launches, &device),
+            roofline: Roofline::of(&counters),
+            device: device.name,
+            counters,
+        }
+    }
+}
+
+fn kernel_of(span: &Span) -> Option<usize> {
+    match span.what {
+        What::Launch { kernel, .. } => Some(kernel),
+        _ => None,
+    }
+}
+
+impl Counters {
+    /// `None` for a trace that was recorded without counters.
+    pub fn of(trace: &Trace) -> Option<Self> {
+        Self::of_passes(std::slice::from_ref(trace))
+    }
+
+    /// Each trace ran the same kernels, with other counters.
+    pub fn of_passes(traces: &[Trace]) -> Option<Self> {
+        let (mut all, mut work, mut gathered) = (Self::default(), Work::default(), Vec::new());
+        for trace in traces {
+            let streams = Streams::open(trace)?;
+            work.read(trace);
+            gathered.resize_with(work.kernels.len(), Gathered::default);
+            streams.watching(&work).for_each(|stream| all.read(&stream, &mut gathered));
+            let headers = || streams.readers.iter().map(|reader| &reader.header);
+            let unwatched = work
+                .uses
+                .iter()
+                .filter(|used| !headers().any(|it| used.is_watched_by(it, headers())));
+            let names = unwatched.filter_map(|used| used.device.name.as_ref());
+            all.notes.extend(names.map(|name| {
+                format!("there are no counters for {name}: clscope samples NVIDIA's GPUs and CPUs")
+            }));
+            all.notes
+                .extend(streams.has_unreadable.then(|| "a file of counters is damaged".into()));
+        }
+        let kernels = gathered.into_iter().zip(work.kernels).filter(|it| it.0.is_watched);
+        all.kernels = kernels.map(|(gathered, used)| gathered.finish(used)).collect();
+        all.kernels.sort_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
+        let mut said = rustc_hash::FxHashSet::default();
+        all.notes.retain(|note| said.insert(note.clone()));
+        Some(all)
+    }
+
+    fn read(&mut self, stream: &Stream, gathered: &mut [Gathered]) {
+        let header = &stream.reader.header;
+        let mut seen = Attribution::new(header, &stream.spans, kernel_of);
+        let mut totals = Totals::new(header);
+        let is_whole = stream.visit(|samples| {
+            seen.add(samples);
+            totals.add(samples);
+        });
+        self.notes.extend(totals.notes(stream, &seen, is_whole));
+        let Some(device) = totals.summary(stream) else { return };
+        self.devices.push(device);
+        // The board's slow sensors say nothing of how well a kernel was measured.
+        let leads = header.source != Source::Nvml;
+        for kernel in stream.spans.iter().filter_map(kernel_of) {
+            gathered[kernel].is_watched |= leads;
+        }
+        for (&kernel, tally) in &seen.tallies {
+            let own = &mut gathered[kernel];
+            if leads {
+                own.coverage.add(&tally.coverage);
+            }
+            for (counter, &sum) in
+                header.counters.iter().zip(tally.sums(header.source).unwrap_or(&[]))
+            {
+                own.is_watched = true;
+                own.add(counter, sum);
+            }
+        }
+    }
+}

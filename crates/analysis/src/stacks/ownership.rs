@@ -94,7 +94,14 @@ pub fn without_plumbing(frames: &[&Frame]) -> Range<usize> {
     let is_loader =
         |frame: &Frame| module_is(frame, &["libOpenCL", "libclscope_", "memfd:libclscope_"]);
     let start = frames.iter().take_while(|frame| is_loader(frame)).count();
-    let outer = frames[start..].iter().rev().take_while(|frame| is_start(frame)).count();
+    // In a stripped program, `_start` is known only by what it calls.
+    let is_entry = |frame: &Frame| {
+        frame.function.as_ref().is_some_and(|name| name.starts_with("__libc_start_main"))
+    };
+    let unnamed =
+        matches!(frames[start..], [.., next, last] if last.function.is_none() && is_entry(next));
+    let outside = frames[start..].iter().rev().skip(unnamed.into());
+    let outer = usize::from(unnamed) + outside.take_while(|frame| is_start(frame)).count();
     start..if start + outer < frames.len() { frames.len() - outer } else { frames.len() }
 }
 
@@ -103,15 +110,22 @@ mod tests {
     use super::*;
 
     /// Each frame is `function file module`, with `-` for what is unknown.
+    fn frame(text: &&str) -> Frame {
+        let mut parts =
+            text.split(' ').map(|part| Some(part.to_string()).filter(|part| part != "-"));
+        let [function, file, module] = [(); 3].map(|()| parts.next().flatten());
+        Frame { function, line: file.as_ref().map(|_| 1), file, module, address: None }
+    }
+
     fn site_of(stack: &[&str]) -> Option<usize> {
-        let frame = |text: &&str| {
-            let mut parts =
-                text.split(' ').map(|part| Some(part.to_string()).filter(|part| part != "-"));
-            let [function, file, module] = [(); 3].map(|()| parts.next().flatten());
-            Frame { function, line: file.as_ref().map(|_| 1), file, module, address: None }
-        };
         let frames: Vec<_> = stack.iter().map(frame).collect();
         site(&frames.iter().collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn a_stripped_programs_start_is_left_out() {
+        let frames = ["- - /bin/app", "__libc_start_main_impl - /lib/libc.so.6", "- - /bin/app"];
+        assert_eq!(without_plumbing(&frames.each_ref().map(frame).each_ref()), 0..1);
     }
 
     #[test]

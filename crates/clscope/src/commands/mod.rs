@@ -15,6 +15,7 @@ pub mod man;
 pub mod occupancy;
 pub mod rcprof;
 pub mod replay;
+mod replay_counters;
 pub mod replay_worker;
 pub mod report;
 pub mod run;

@@ -1,5 +1,6 @@
-use super::{parse_time, replay_worker};
+use super::{parse_time, replay_counters, replay_worker};
 use crate::launch::DeviceOptions;
+use crate::launch::counters::CounterOptions;
 use crate::{output, typed};
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -7,6 +8,7 @@ use clscope_replay::check::Element;
 use clscope_replay::{
     Capture, Catalog, Group, Job, Replay, Replayer, Rounds, Setup, Tolerance, Variant,
 };
+use clscope_report::counters::Details;
 use clscope_report::replay::{Text, message};
 use clscope_report::units::plain;
 use clscope_trace::capture::options;
@@ -77,6 +79,8 @@ pub struct Args {
     /// Print the captured source with its headers, to edit, and run nothing
     #[arg(long, conflicts_with_all = ["json", "source"])]
     print_source: bool,
+    #[command(flatten)]
+    counters: CounterOptions,
 }
 
 fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
@@ -193,10 +197,30 @@ fn replay(args: Args) -> anyhow::Result<u8> {
     let edit = args.edit(&replayer.capture)?;
     let rounds = args.runs.map_or(ROUNDS, |runs| Rounds::exactly(runs as usize));
     let replay = Replay::of(&mut replayer, &edit, rounds)?;
+    let counters = args.counters.counters.is_some().then(|| {
+        replayer.restart();
+        replay_counters::measure(
+            &args.counters,
+            replay.measured.median_ns.unwrap_or(0),
+            |launches, pause| {
+                replay_worker::batch_command(
+                    &replayer,
+                    &edit,
+                    args.source.as_deref(),
+                    launches,
+                    pause,
+                )
+            },
+        )
+    });
+    let counters = counters.transpose()?;
     if args.target.json {
-        output::print_json(&replay)?;
+        output::print_json(&output::WithCounters { rest: &replay, counters })?;
     } else {
         output::print(Text(&replay))?;
+        if let Some(counters) = &counters {
+            output::print(format_args!("\n{}", Details(counters)))?;
+        }
     }
     Ok((replay.measured.matches == Some(false)).into())
 }

@@ -24,7 +24,6 @@ pub fn program() -> anyhow::Result<Vec<OsString>> {
 
 /// The command line of a process that launches `edit` this many times, with the device idle for
 /// `pause` before and after each. `source` is the file that the edit's source came from.
-#[allow(dead_code)]
 pub fn batch_command(
     replayer: &Replayer,
     edit: &Variant,

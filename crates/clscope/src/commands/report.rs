@@ -1,7 +1,9 @@
 use crate::output;
 use anyhow::Context;
 use clscope_analysis::Trace;
+use clscope_analysis::counters::Counters;
 use clscope_analysis::summary::Summary;
+use clscope_report::counters::Verdicts;
 use clscope_report::summary::Text;
 use clscope_report::{page, units};
 use std::path::{Path, PathBuf};
@@ -38,11 +40,15 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
             return Ok(0);
         }
     }
-    let summary = Summary::of(&Trace::open(&args.trace)?)?;
+    let trace = Trace::open(&args.trace)?;
+    let (summary, counters) = (Summary::of(&trace)?, Counters::of(&trace));
     if args.json {
-        output::print_json(&summary)?;
+        output::print_json(&output::WithCounters { rest: summary, counters })?;
     } else {
         output::print(Text { summary: &summary, all: args.all })?;
+        if let Some(counters) = &counters {
+            output::print(Verdicts { counters, all: args.all })?;
+        }
     }
     Ok(0)
 }

@@ -1,8 +1,10 @@
 use crate::launch::{self, Launch, Recording};
 use crate::output;
 use clscope_analysis::Trace;
+use clscope_analysis::counters::Counters;
 use clscope_analysis::findings::{Findings, Options};
 use clscope_analysis::summary::Summary;
+use clscope_report::counters::Verdicts;
 use clscope_report::findings::Top;
 use clscope_report::summary::Text;
 use clscope_report::table::DIM;
@@ -58,6 +60,9 @@ fn summarise(trace: &Path) -> anyhow::Result<()> {
         (plain(&trace.to_string_lossy(), usize::MAX), bytes(summary.overhead.trace_bytes));
     output::print_aside(format_args!("\n{}", Text { summary: &summary, all: false }));
     if summary.empty.is_none() {
+        if let Some(counters) = &Counters::of(&opened) {
+            output::print_aside(Verdicts { counters, all: false });
+        }
         output::print_aside(format_args!(
             "{DIM}The trace is {path} ({size}): see `clscope report --all` and `clscope calls`.{DIM:#}\n"
         ));

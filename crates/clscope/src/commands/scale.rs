@@ -1,6 +1,6 @@
 use crate::launch::{self, Launch, Recording};
 use crate::output;
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clscope_analysis::Trace;
 use clscope_analysis::scaling::Scaling;
 use clscope_analysis::summary::Summary;
@@ -60,9 +60,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
 
     let (folder, _scratch) = match recording.output.clone() {
         Some(folder) => (folder, None),
-        None => tempfile::tempdir()
-            .map(|scratch| (scratch.path().into(), Some(scratch)))
-            .context("cannot create a temporary folder")?,
+        None => launch::scratch_folder().map(|scratch| (scratch.path().into(), Some(scratch)))?,
     };
     let mut runs = Vec::new();
     for count in units {

@@ -32,10 +32,6 @@ pub struct DeviceOptions {
 
 /// The devices that a program finds in `environment`, or in none, and what was said meanwhile.
 fn list(environment: Option<Environment>) -> anyhow::Result<(Vec<DeviceInfo>, String)> {
-    #[derive(serde::Deserialize)]
-    struct Listing {
-        devices: Vec<DeviceInfo>,
-    }
     let mut command =
         Command::new(std::env::current_exe().context("cannot find clscope's own program")?);
     Environment::detach(&mut command).args(["devices", "--json"]).stdin(Stdio::null());
@@ -48,12 +44,9 @@ fn list(environment: Option<Environment>) -> anyhow::Result<(Vec<DeviceInfo>, St
         .rfind(|line| *line != devices::NO_DEVICE);
     let said =
         said.map_or_else(|| format!("the driver ended with {}", output.status), String::from);
-    // A driver may print too.
-    let stdout = String::from_utf8_lossy(&output.stdout);
-    let json = &stdout[stdout.find("{\n  \"devices\"").unwrap_or(0)..];
-    match serde_json::Deserializer::from_str(json).into_iter::<Listing>().next() {
-        Some(Ok(listing)) => Ok((listing.devices, said)),
-        _ => bail!("cannot list the devices: {said}"),
+    match devices::parse_listing(&String::from_utf8_lossy(&output.stdout)) {
+        Some(devices) => Ok((devices, said)),
+        None => bail!("cannot list the devices: {said}"),
     }
 }
 
@@ -124,9 +117,7 @@ impl DeviceOptions {
         }
         if to_divide {
             // Only the driver knows what it can do, so the layer tries it on a program of ours.
-            let scratch = tempfile::tempdir()
-                .or_else(|_| tempfile::tempdir_in("."))
-                .context("cannot create a temporary folder")?;
+            let scratch = super::scratch_folder()?;
             let (parts, said) =
                 list(Some(Environment::new(scratch.path(), libraries, chosen.clone())?))?;
             ensure!(!parts.is_empty(), said);

@@ -1,6 +1,7 @@
 //! Starts a program with the layer attached, and otherwise as it would have been started.
 
 pub mod capture;
+pub mod counters;
 mod device;
 mod environment;
 mod folder;
@@ -19,7 +20,7 @@ pub use libraries::Libraries;
 pub use options::Recording;
 pub use program::{NotStarted, find};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clscope_trace::clock::monotonic_ns;
 use clscope_trace::read::{Ending, LoaderNote, Run, Trace, seal};
 use std::ffi::OsString;
@@ -38,8 +39,19 @@ pub fn exit_status(ending: Ending) -> u8 {
     }
 }
 
+/// A folder for traces that are not kept.
+pub fn scratch_folder() -> anyhow::Result<tempfile::TempDir> {
+    tempfile::tempdir()
+        .or_else(|_| tempfile::tempdir_in("."))
+        .context("cannot create a temporary folder")
+}
+
 /// The environment that records with no launcher. Its libraries go to `libraries` if that is given.
 pub fn standalone(recording: &Recording, libraries: Option<&Path>) -> anyhow::Result<Environment> {
+    ensure!(
+        recording.counters.counters.is_none(),
+        "--counters needs `clscope run`, which samples them from outside the program"
+    );
     let libraries = match libraries {
         Some(folder) => {
             std::fs::create_dir_all(folder)
@@ -60,6 +72,7 @@ pub struct Launch {
     obstacle: Option<String>,
     trace: PathBuf,
     recording: Recording,
+    counters: Option<counters::Prepared>,
     /// They may exist only as long as this does.
     _libraries: Libraries,
 }
@@ -71,6 +84,7 @@ impl Launch {
         let file = find(name)?;
         let libraries = Libraries::unpack()?;
         let settings = recording.settings(&libraries)?;
+        let counters = recording.counters.prepare()?;
         let trace = folder::claim(recording.output.as_deref(), &file, recording.force)?;
         if let Some(outer) = std::env::var_os(clscope_layer::settings::TRACE) {
             let _ = LoaderNote::leave_nested(outer.as_ref(), &std::path::absolute(&trace)?);
@@ -85,6 +99,7 @@ impl Launch {
             obstacle: program::obstacle(&file),
             trace,
             recording: recording.clone(),
+            counters,
             _libraries: libraries,
         })
     }
@@ -93,14 +108,23 @@ impl Launch {
         &self.trace
     }
 
+    /// How many runs it takes to sample all the counters.
+    pub fn passes(&self) -> usize {
+        self.counters.as_ref().map_or(1, |counters| counters.passes)
+    }
+
     /// Runs the program to its end.
     pub fn run(mut self) -> anyhow::Result<Ending> {
+        let max_size = self.recording.max_size;
+        let mut counters = self.counters.map(|counters| counters.start(&self.trace, max_size));
         let signals = signals::Relay::install(&mut self.command)?;
         let start_ns = monotonic_ns();
         let mut child = self.command.spawn().map_err(|cause| {
+            drop(counters.take());
             folder::discard_if_unused(&self.trace);
             NotStarted { program: self.words[0].clone(), cause }
         })?;
+        let sampling = counters.as_mut().and_then(counters::Started::follow);
         let host = clscope_trace::folder::host_name();
         let mut run = Run {
             host,
@@ -117,6 +141,8 @@ impl Launch {
         let ending =
             status.signal().map_or(Ending::Exited(status.code().unwrap_or(0)), Ending::Signalled);
         (run.end_ns, run.ending) = (Some(monotonic_ns()), Some(ending));
+        // A saved ending tells other ranks that this one's files are whole.
+        drop((sampling, counters));
         let _ = run.save(&self.trace);
         if let Ok(trace) = Trace::open(&self.trace) {
             seal(&trace, &run.host);

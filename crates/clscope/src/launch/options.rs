@@ -1,6 +1,7 @@
 //! The options of every command that records.
 
 use super::capture::CaptureOptions;
+use super::counters::CounterOptions;
 use super::device::DeviceOptions;
 use super::libraries::Libraries;
 use super::scope::ScopeOptions;
@@ -20,7 +21,7 @@ pub struct Recording {
     pub force: bool,
     /// Stop recording when the trace has this size, such as 500MB or 2GiB
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    max_size: Option<u64>,
+    pub max_size: Option<u64>,
     /// Time one launch in N, at random, and estimate the totals
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     sample: Option<u64>,
@@ -38,6 +39,8 @@ pub struct Recording {
     replace_source: Vec<String>,
     #[command(flatten)]
     pub capture: CaptureOptions,
+    #[command(flatten)]
+    pub counters: CounterOptions,
     #[command(flatten)]
     pub device: DeviceOptions,
     #[command(flatten)]

@@ -2,9 +2,9 @@
 
 use super::options::Settings;
 use crate::commands::parse_time;
+use crate::typed;
 use anyhow::{Context, ensure};
 use clscope_layer::settings;
-use std::io::Read;
 
 /// A list must fit in one environment variable, which Linux limits to 128 KiB.
 const MAX_LIST_BYTES: usize = 100 << 10;
@@ -41,27 +41,6 @@ pub struct ScopeOptions {
     start_paused: bool,
 }
 
-/// The text of a file that a person saved, in UTF-8 or, with its mark, UTF-16.
-fn read_text(path: &str) -> anyhow::Result<String> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(MAX_LIST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() <= MAX_LIST_BYTES,
-        "it is longer than {} KiB; use wildcards",
-        MAX_LIST_BYTES >> 10
-    );
-    let wide = |units: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&units.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match &bytes[..] {
-        [0xff, 0xfe, units @ ..] => wide(units, u16::from_le_bytes),
-        [0xfe, 0xff, units @ ..] => wide(units, u16::from_be_bytes),
-        bytes => String::from_utf8_lossy(bytes).replace('\u{feff}', ""),
-    };
-    ensure!(!text.contains('\0'), "it is not text");
-    Ok(text)
-}
-
 /// The patterns, with each `@FILE` replaced by its lines. A `#` starts a comment.
 fn expand(given: &[String]) -> anyhow::Result<Vec<String>> {
     let mut patterns = Vec::new();
@@ -71,11 +50,9 @@ fn expand(given: &[String]) -> anyhow::Result<Vec<String>> {
             patterns.push(item.into());
             continue;
         };
-        let text = read_text(path).with_context(|| format!("cannot read the list {path}"))?;
-        let lines = text
-            .split(['\n', '\r', '\x1a'])
-            .filter_map(|line| line.split('#').next())
-            .map(str::trim);
+        let text = typed::read(path, MAX_LIST_BYTES as u64)
+            .with_context(|| format!("cannot read the list {path}"))?;
+        let lines = text.lines().filter_map(|line| line.split('#').next()).map(str::trim);
         let before = patterns.len();
         patterns.extend(lines.filter(|line| !line.is_empty()).map(String::from));
         ensure!(patterns.len() > before, "the list {path} has no names");

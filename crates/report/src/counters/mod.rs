@@ -1,1 +1,239 @@
-//! PLACEHOLDER
+//! Counters as text: a verdict for each kernel, every figure, or the samples themselves.
+
+use crate::summary::notes;
+use crate::table::{BOLD, DIM, Table};
+use crate::units::{UNKNOWN, bandwidth, bytes, counted, duration, or_unknown, plain, share};
+use clscope_analysis::Trace;
+use clscope_analysis::counters::{
+    Bound, Counters, DeviceCounters, Figure, KernelCounters, Obstacle, Source, Unit, name, series,
+};
+use std::fmt::{self, Display, Formatter};
+use std::io::{self, Write};
+
+pub fn source(source: Source) -> &'static str {
+    match source {
+        Source::Cupti => "CUPTI",
+        Source::Nvml => "NVML",
+        Source::Perf => "perf",
+    }
+}
+
+fn percent(part: f64) -> String {
+    share((part * 1e6) as u64, 1_000_000)
+}
+
+/// Three significant digits, with the prefix of a power of 1,000 before `unit`.
+fn metric(value: f64, unit: &str) -> String {
+    const PREFIXES: [&str; 8] = ["µ", "m", "", "k", "M", "G", "T", "P"];
+    let least = if unit.starts_with(['J', 'W']) { -2.0 } else { 0.0 };
+    let power = if value == 0.0 { 0.0 } else { (value.abs() / 0.9995).log(1000.0).floor() };
+    let power = power.clamp(least, 5.0);
+    let scaled = value / 1000f64.powf(power);
+    let decimals = [9.995, 99.95].iter().filter(|&&limit| scaled.abs() < limit).count();
+    let text = format!("{scaled:.decimals$} {}{unit}", PREFIXES[(power + 2.0) as usize]);
+    text.trim_end().into()
+}
+
+fn value(figure: &Figure) -> String {
+    match figure.counter.unit {
+        Unit::Bytes => bytes(figure.value as u64),
+        Unit::Share => percent(figure.value),
+        Unit::Nanoseconds => duration(figure.value as u64),
+        Unit::Hertz => metric(figure.value, "Hz"),
+        Unit::Watts => metric(figure.value, "W"),
+        Unit::Joules => metric(figure.value, "J"),
+        Unit::Count => metric(figure.value, ""),
+    }
+}
+
+fn rate(figure: &Figure) -> Option<String> {
+    let per_second = figure.per_second?;
+    Some(match figure.counter.unit {
+        Unit::Bytes => bandwidth(per_second),
+        Unit::Nanoseconds => format!("{:.2} cores", per_second / 1e9),
+        Unit::Joules => metric(per_second, "W"),
+        _ => metric(per_second, "/s"),
+    })
+}
+
+fn bound(kernel: &KernelCounters) -> &'static str {
+    match kernel.verdict.verdict {
+        Some(Bound::Memory) => "memory",
+        Some(Bound::Compute) => "compute",
+        Some(Bound::Latency) => "latency",
+        Some(Bound::Launch) => "launch",
+        None => UNKNOWN,
+    }
+}
+
+fn peak(kernel: &KernelCounters) -> Option<String> {
+    let (part, of) = (kernel.verdict.share_of_peak?, kernel.verdict.peak_of.as_ref()?);
+    Some(format!("{:>4} {}", percent(part), plain(of, 32)))
+}
+
+/// The sentences that say what the figures of `kernels` leave out.
+pub fn caveats(counters: &Counters, kernels: &[KernelCounters]) -> Vec<String> {
+    let those = |test: &dyn Fn(&KernelCounters) -> bool, what: &str| {
+        let names: Vec<_> = kernels.iter().filter(|it| test(it)).map(|it| &it.name[..]).collect();
+        let more = names.len().saturating_sub(3);
+        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+        (!names.is_empty())
+            .then(|| format!("{}{more} {what}", names[..names.len().min(3)].join(", ")))
+    };
+    let obstacles = [
+        (
+            Obstacle::Overlap,
+            "ran beside other commands; `replay --counters` measures a kernel alone",
+        ),
+        (
+            Obstacle::TooShort,
+            "ran too briefly for the interval; lower --counter-interval, or use `replay --counters`",
+        ),
+        (Obstacle::OtherWork, "shared samples with work that is not in the trace"),
+        (Obstacle::NoSamples, "ran mostly while nothing was sampled"),
+    ];
+    let hindered =
+        obstacles.map(|(obstacle, what)| those(&|it| it.obstacle == Some(obstacle), what));
+    let beside = those(
+        &|kernel| kernel.beside_transfers_ns > kernel.measured_ns / 10,
+        "ran beside transfers, whose traffic is in the memory figures",
+    );
+    let said = counters.notes.iter().cloned().chain(hindered.into_iter().chain([beside]).flatten());
+    said.map(|note| format!("Counters: {note}")).collect()
+}
+
+fn about(device: &DeviceCounters) -> String {
+    let name = plain(&device.name, 64);
+    match device.energy_joules {
+        Some(joules) => {
+            let watts = metric(joules * 1e9 / device.sampled_ns as f64, "W");
+            format!("{name} took {} in all, at {watts} on average.", metric(joules, "J"))
+        }
+        None => {
+            let whole = if device.source == Source::Perf { "program" } else { "device" };
+            let (source, interval) = (source(device.source), duration(device.interval_ns));
+            format!("Counters are of the whole {whole}, from {source} every {interval}.")
+        }
+    }
+}
+
+fn footer(
+    f: &mut Formatter,
+    counters: &Counters,
+    shown: &[KernelCounters],
+    most: usize,
+) -> fmt::Result {
+    notes::write(f, caveats(counters, shown), most)?;
+    let mut lines: Vec<_> = counters.devices.iter().map(about).collect();
+    let mut said = std::collections::BTreeSet::new();
+    lines.retain(|line| said.insert(line.clone()));
+    lines.iter().take(most).try_for_each(|line| writeln!(f, "{DIM}{line}{DIM:#}"))
+}
+
+/// The part of the summary.
+pub struct Verdicts<'a> {
+    pub counters: &'a Counters,
+    pub all: bool,
+}
+
+impl Display for Verdicts<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let limit = |rows| if self.all { usize::MAX } else { rows };
+        let kernels = &self.counters.kernels;
+        let is_gpu = self.counters.devices.iter().any(|device| device.source == Source::Cupti);
+        let row = |kernel: &KernelCounters| {
+            let figure = |name| kernel.figure(name);
+            let per_second = |name| figure(name)?.per_second;
+            let dram = per_second(name::DRAM_READ).zip(per_second(name::DRAM_WRITE));
+            let details = match is_gpu {
+                true => [
+                    or_unknown(dram, |(read, written)| bandwidth(read + written)),
+                    or_unknown(figure(name::OCCUPANCY), value),
+                ],
+                false => {
+                    [name::CPU_TIME, name::PAGE_FAULTS].map(|it| or_unknown(figure(it), value))
+                }
+            };
+            let [a, b] = details;
+            let (name, peak) = (plain(&kernel.name, limit(28)), or_unknown(peak(kernel), |it| it));
+            vec![name, bound(kernel).into(), peak, a, b, share(kernel.measured_ns, kernel.total_ns)]
+        };
+        let [a, b] = if is_gpu { [">DRAM", ">occupancy"] } else { [">CPU time", ">page faults"] };
+        let titles = ["Counters", "bound by", "share of peak", a, b, ">measured"];
+        write!(f, "\n{}", Table::new(&titles, kernels.iter().map(row), limit(6)))?;
+        let shown = &kernels[..kernels.len().min(limit(7))];
+        let advice = shown.iter().filter_map(|it| Some((&it.name, it.verdict.advice.as_ref()?)));
+        for (name, advice) in advice.take(limit(3)) {
+            writeln!(f, "{BOLD}{}{BOLD:#}: {advice}.", plain(name, limit(28)))?;
+        }
+        footer(f, self.counters, shown, limit(6))
+    }
+}
+
+/// Every figure of every kernel.
+pub struct Details<'a>(pub &'a Counters);
+
+impl Display for Details<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        for kernel in &self.0.kernels {
+            writeln!(
+                f,
+                "{BOLD}{}{BOLD:#} on {}: {} in {}, {} of it measured",
+                plain(&kernel.name, usize::MAX),
+                plain(kernel.device.as_deref().unwrap_or(UNKNOWN), 64),
+                counted(kernel.launches, "launch", "launches"),
+                duration(kernel.total_ns),
+                share(kernel.measured_ns, kernel.total_ns)
+            )?;
+            if let Some(advice) = &kernel.verdict.advice {
+                writeln!(f, "Bound by {}. {advice}.", bound(kernel))?;
+            }
+            let row = |figure: &Figure| {
+                let [name, title] =
+                    [&figure.counter.name, &figure.counter.title].map(|it| plain(it, 96));
+                vec![name, value(figure), rate(figure).unwrap_or_default(), title]
+            };
+            let titles = ["Counter", ">in a launch", ">rate", "measures"];
+            Table::new(&titles, kernel.counters.iter().map(row), usize::MAX).fmt(f)?;
+            if kernel.counters.is_empty() {
+                writeln!(f)?;
+            }
+        }
+        footer(f, self.0, &self.0.kernels, usize::MAX)
+    }
+}
+
+/// A row for each counter in each sample.
+pub fn write_samples(trace: &Trace, mut out: impl Write) -> io::Result<()> {
+    let mut outcome = writeln!(out, "host,device,counter,start_ns,end_ns,value");
+    series::visit(trace, |header, device, samples| {
+        let cell = |text: &str| {
+            let mut cell = Vec::new();
+            let _ = crate::export::csv::quoted(&mut cell, text);
+            String::from_utf8_lossy(&cell).into_owned()
+        };
+        let place = format!("{},{}", cell(&header.host), cell(device));
+        let names: Vec<_> = header.counters.iter().map(|counter| cell(&counter.name)).collect();
+        for (start_ns, end_ns, row) in samples.rows() {
+            for (name, value) in names.iter().zip(row).filter(|(_, value)| value.is_finite()) {
+                if outcome.is_ok() {
+                    outcome = writeln!(out, "{place},{name},{start_ns},{end_ns},{value}");
+                }
+            }
+        }
+    });
+    outcome.and_then(|()| out.flush())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn figures_take_a_prefix_and_keep_three_digits() {
+        let cases =
+            [(0.0, "J"), (0.0123, "J"), (0.25, ""), (999.7, "W"), (1.98e9, "Hz"), (45e3, "/s")];
+        assert_eq!(
+            cases.map(|(value, unit)| super::metric(value, unit)),
+            ["0.00 J", "12.3 mJ", "0.25", "1.00 kW", "1.98 GHz", "45.0 k/s"]
+        );
+    }
+}

@@ -1,17 +1,99 @@
-//! PLACEHOLDER: the pieces named `counters` and `counters/…`.
+//! The piece `counters`, with the figures and an outline of the samples, and the pieces
+//! `counters/SERIES/BLOCK`, with the samples. The viewer's `data/counters.ts` describes them.
 
-use super::Site;
+use super::{Site, to_json};
+use crate::counters::caveats;
+use clscope_analysis::counters::series::Series;
+use clscope_analysis::counters::{Counters, Kind};
+use clscope_trace::folder::COUNTERS;
+use clscope_trace::samples::Samples;
+use serde_json::{Value, json};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+const MOST_SAMPLES: usize = 1 << 20;
+const BLOCK: usize = 2048;
+/// The samples in the outlines of all series together, unless there are more blocks than that.
+const OUTLINE: usize = 4096;
 
 /// What is kept between requests.
 #[derive(Default)]
-pub struct Cache {}
+pub struct Cache(OnceLock<Vec<Series>>);
 
-/// The pieces that a file should hold, the most wanted first.
-pub fn names(_: &Site) -> Vec<String> {
-    Vec::new()
+fn all(site: &Site) -> &[Series] {
+    site.counters.0.get_or_init(|| Series::all(&site.trace, MOST_SAMPLES))
 }
 
-pub fn piece(site: &Site, _rest: &str) -> Result<Option<Vec<u8>>, String> {
-    let _ = &site.counters;
-    Ok(None)
+fn blocks(series: &Series) -> impl Iterator<Item = Range<usize>> {
+    let len = series.samples.times.len();
+    (0..len).step_by(BLOCK).map(move |first| first..len.min(first + BLOCK))
+}
+
+/// The pieces that a file should hold, the most wanted first.
+pub fn names(site: &Site) -> Vec<String> {
+    let of_series = all(site).iter().enumerate().flat_map(|(number, series)| {
+        (0..blocks(series).count()).map(move |block| format!("counters/{number}/{block}"))
+    });
+    let has_any = site.trace.files(COUNTERS).next().is_some();
+    has_any.then(|| "counters".into()).into_iter().chain(of_series).collect()
+}
+
+/// Some samples in columns, joined `by` at a time. Totals are given by the second.
+fn columns(series: &Series, range: Range<usize>, by: usize) -> Value {
+    let (counters, mut joined) = (&series.header.counters, Samples::default());
+    let rows = series.samples.rows().skip(range.start).take(range.len());
+    for (index, (start_ns, end_ns, row)) in rows.enumerate() {
+        match index % by {
+            0 => joined.push(start_ns, end_ns, row),
+            _ => joined.lengthen(counters, start_ns, end_ns, row),
+        }
+    }
+    let column = |(position, counter): (usize, &clscope_analysis::counters::Counter)| {
+        let value = |(start_ns, end_ns, row): (u64, u64, &[f32])| {
+            let per =
+                if counter.kind == Kind::Total { (end_ns - start_ns) as f32 / 1e9 } else { 1.0 };
+            format!("{:.2e}", row[position] / per).parse::<f64>().ok()
+        };
+        joined.rows().map(value).collect::<Vec<_>>()
+    };
+    let times = &joined.times;
+    let gaps = times.iter().zip(&times[1..]).map(|(before, next)| next.0 - before.1);
+    json!({
+        "start_ns": times[0].0,
+        "gap": std::iter::once(0).chain(gaps).collect::<Vec<_>>(),
+        "ns": times.iter().map(|(start_ns, end_ns)| end_ns - start_ns).collect::<Vec<_>>(),
+        "values": counters.iter().enumerate().map(column).collect::<Vec<_>>(),
+    })
+}
+
+fn overview(site: &Site) -> Option<Value> {
+    let counters = Counters::of(&site.trace)?;
+    let samples: usize = all(site).iter().map(|series| series.samples.times.len()).sum();
+    let outline = |series: &Series| {
+        // A slow source is small, and would be useless if it were thinned as much as the others.
+        let by = samples.div_ceil(OUTLINE).min(series.samples.times.len().div_ceil(64));
+        let (header, blocks) = (&series.header, blocks(series).map(|it| columns(series, it, by)));
+        json!({
+            "host": header.host,
+            "rank": header.rank.filter(|_| header.gpu.is_none()),
+            "device": series.device,
+            "interval_ns": header.interval_ns.max(series.least_ns),
+            "counters": header.counters,
+            "is_whole": by == 1,
+            "blocks": blocks.collect::<Vec<_>>(),
+        })
+    };
+    let mut piece = json!(counters);
+    piece["notes"] = caveats(&counters, &counters.kernels).into();
+    piece["series"] = all(site).iter().map(outline).collect();
+    Some(piece)
+}
+
+pub fn piece(site: &Site, rest: &str) -> Result<Option<Vec<u8>>, String> {
+    let block = || {
+        let (series, block) = rest.split_once('/')?;
+        let series = all(site).get(series.parse::<usize>().ok()?)?;
+        Some(columns(series, blocks(series).nth(block.parse().ok()?)?, 1))
+    };
+    Ok(if rest.is_empty() { overview(site) } else { block() }.map(|piece| to_json(&piece)))
 }

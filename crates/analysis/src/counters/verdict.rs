@@ -1,0 +1,118 @@
+//! What bounds a kernel, judged by how near it comes to each of the device's peaks.
+
+use super::Figure;
+use crate::findings::units::duration;
+use crate::model::Device;
+use clscope_trace::samples::{Side, name};
+use serde::Serialize;
+
+/// Below this share of every peak, a kernel mostly waits.
+const NEAR_PEAK: f64 = 0.6;
+/// A kernel that does nothing takes a few microseconds.
+const LAUNCH_NS: u64 = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bound {
+    Memory,
+    Compute,
+    Latency,
+    Launch,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Verdict {
+    pub verdict: Option<Bound>,
+    /// Of the peak that the kernel comes nearest to, and what that is the peak of.
+    pub share_of_peak: Option<f64>,
+    pub peak_of: Option<String>,
+    pub advice: Option<String>,
+}
+
+/// A kernel's place under the device's roofs.
+#[derive(Debug, Serialize)]
+pub struct Roofline {
+    pub instructions_per_byte: f64,
+    pub instructions_per_second: f64,
+}
+
+fn find<'a>(figures: &'a [Figure], name: &str) -> Option<&'a Figure> {
+    figures.iter().find(|figure| figure.counter.name == name)
+}
+
+impl Roofline {
+    pub fn of(figures: &[Figure]) -> Option<Self> {
+        let value = |name| Some(find(figures, name)?.value);
+        let (instructions, bytes) = (
+            find(figures, name::INSTRUCTIONS)?,
+            value(name::DRAM_READ)? + value(name::DRAM_WRITE)?,
+        );
+        Some(Self {
+            instructions_per_byte: instructions.value / bytes.max(1.0),
+            instructions_per_second: instructions.per_second.filter(|&rate| rate > 0.0)?,
+        })
+    }
+}
+
+fn advice(bound: Bound, nearest: Option<&str>, figures: &[Figure], launch_ns: u64) -> String {
+    let below = |name, limit| find(figures, name).map(|it| it.value).filter(|&share| share < limit);
+    let percent = |share: f64| {
+        if share < 0.095 {
+            format!("{:.1}%", share * 100.0)
+        } else {
+            format!("{:.0}%", share * 100.0)
+        }
+    };
+    match (bound, below(name::UNITS_ACTIVE, NEAR_PEAK), below(name::OCCUPANCY, 0.5)) {
+        (Bound::Memory, ..) if nearest == Some(name::DRAM_USE) => {
+            "Move fewer bytes: narrower types, fused kernels, or reuse through local memory".into()
+        }
+        (Bound::Memory, ..) => {
+            "Have neighbouring work-items use neighbouring addresses, and keep reused values in \
+             registers"
+                .into()
+        }
+        (Bound::Compute, ..) => "Do less arithmetic, or do it in a cheaper type".into(),
+        (Bound::Latency, Some(active), _) => {
+            format!("Only {} of the SMs had work: launch more work-groups", percent(active))
+        }
+        (Bound::Latency, _, Some(occupancy)) => format!(
+            "Too few work-items hide its waits, at {} occupancy: launch more, or let more fit",
+            percent(occupancy)
+        ),
+        (Bound::Latency, ..) => {
+            "Its work-items wait: give each independent loads, and fewer barriers".into()
+        }
+        (Bound::Launch, ..) => format!(
+            "It runs for {}: do more in a launch, or fuse it with its neighbours",
+            duration(launch_ns)
+        ),
+    }
+}
+
+impl Verdict {
+    /// `launch_ns` is the mean time of a launch.
+    pub fn of(figures: &[Figure], launch_ns: u64, device: &Device) -> Self {
+        let limits = figures.iter().filter(|figure| figure.counter.side.is_some());
+        let nearest = limits.max_by(|a, b| a.value.total_cmp(&b.value));
+        let knows_both =
+            [name::DRAM_USE, name::ISSUE_USE].iter().all(|it| find(figures, it).is_some());
+        let verdict =
+            match nearest.filter(|it| it.value >= NEAR_PEAK).and_then(|it| it.counter.side) {
+                Some(Side::Memory) => Some(Bound::Memory),
+                Some(Side::Compute) => Some(Bound::Compute),
+                None if launch_ns < LAUNCH_NS => Some(Bound::Launch),
+                None => knows_both.then_some(Bound::Latency),
+            };
+        // A CPU's only known peak is to have all its compute units running.
+        let cores = find(figures, name::CPU_TIME).and_then(|time| {
+            let units = device.compute_units.filter(|&units| units > 0)?;
+            Some(((time.per_second? / 1e9 / units as f64).min(1.0), "Compute units running".into()))
+        });
+        let (share_of_peak, peak_of) =
+            nearest.map(|it| (it.value, it.counter.title.clone())).or(cores).unzip();
+        let nearest = nearest.map(|figure| &figure.counter.name[..]);
+        let advice = verdict.map(|bound| advice(bound, nearest, figures, launch_ns));
+        Self { verdict, share_of_peak, peak_of, advice }
+    }
+}

@@ -1,0 +1,46 @@
+//! `replay --counters`: records the kernel's replay once for each pass that the counters need.
+
+use crate::launch::counters::CounterOptions;
+use crate::launch::{self, Launch, Recording};
+use anyhow::{Context, ensure};
+use clscope_analysis::Trace;
+use clscope_analysis::counters::{Counters, Source};
+use std::ffi::OsString;
+use std::process::Stdio;
+use std::time::Duration;
+
+/// A pass launches the kernel for about this long.
+const PASS_NS: u64 = 200_000_000;
+
+/// `command` gives the command line that launches the kernel so many times, each between two such
+/// pauses. A launch takes `launch_ns`.
+pub fn measure(
+    options: &CounterOptions,
+    launch_ns: u64,
+    command: impl Fn(usize, Duration) -> Vec<OsString>,
+) -> anyhow::Result<Counters> {
+    let interval_ns = options.counter_interval.unwrap_or((launch_ns / 8).clamp(100_000, 1_000_000));
+    // Restoring the memory then never shares a sample with a launch.
+    let pause_ns = 3 * interval_ns;
+    let launches = (PASS_NS / (launch_ns + 2 * pause_ns)).clamp(3, 200);
+    let command = command(launches as usize, Duration::from_nanos(pause_ns));
+    let scratch = launch::scratch_folder()?;
+    let (mut traces, mut passes) = (Vec::new(), 1);
+    while traces.len() < passes {
+        let mut recording = Recording::default();
+        let (pass, counter_interval) = (Some(traces.len()), Some(interval_ns));
+        recording.counters = CounterOptions { pass, counter_interval, ..options.clone() };
+        let trace = recording.output.insert(scratch.path().join(format!("{}.trace", traces.len())));
+        let trace = trace.clone();
+        let mut launch = Launch::prepare(&recording, &command)?;
+        passes = launch.passes();
+        launch.command.stdin(Stdio::null()).stdout(Stdio::null());
+        let status = launch::exit_status(launch.run()?);
+        ensure!(status == 0, "the replay with counters ended with status {status}");
+        traces.push(Trace::open(&trace)?);
+    }
+    let mut counters = Counters::of_passes(&traces).context("no counters could be stored")?;
+    // The energy would be mostly that of the pauses.
+    counters.devices.retain(|device| device.source != Source::Nvml);
+    Ok(counters)
+}

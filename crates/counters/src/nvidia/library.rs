@@ -1,0 +1,135 @@
+//! Finds and loads NVIDIA's driver and CUPTI.
+
+use clscope_trace::samples::Gpu;
+use libloading::Library;
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// The major versions of CUDA whose CUPTI may have PM sampling, which came with 12.6.
+const MAJORS: [c_int; 2] = [13, 12];
+
+/// Libraries stay loaded: NVIDIA's start threads and register exit handlers.
+fn load(name: impl AsRef<OsStr>) -> Option<&'static Library> {
+    // SAFETY: loading runs the library's constructors, which is what the user asked for.
+    Some(Box::leak(Box::new(unsafe { Library::new(name.as_ref()) }.ok()?)))
+}
+
+pub struct Driver {
+    /// The newest major version of CUDA that it serves.
+    pub major: c_int,
+    pub gpus: Vec<Gpu>,
+}
+
+impl Driver {
+    /// `None` on a machine without NVIDIA's driver.
+    pub fn open() -> Option<Result<Self, String>> {
+        load("libcuda.so.1").map(Self::ask)
+    }
+
+    fn ask(library: &Library) -> Result<Self, String> {
+        macro_rules! call {
+            ($name:literal($($type:ty: $value:expr),*)) => {{
+                type Function = unsafe extern "C" fn($($type),*) -> c_int;
+                // SAFETY: the signature is that of `cuda.h`, and each pointer has the room it asks.
+                match unsafe { library.get::<Function>($name).map(|function| function($($value),*)) } {
+                    Ok(0) => Ok(()),
+                    Ok(status) => Err(format!(
+                        "NVIDIA's driver answered {} with error {status}; see whether `nvidia-smi` \
+                         finds the GPU, and what CUDA_VISIBLE_DEVICES says",
+                        $name
+                    )),
+                    Err(_) => Err(format!("NVIDIA's driver has no {}; update it", $name)),
+                }
+            }};
+        }
+        let (mut version, mut count, mut gpus) = (0, 0, Vec::new());
+        call!("cuInit"(u32: 0))?;
+        call!("cuDriverGetVersion"(*mut c_int: &mut version))?;
+        call!("cuDeviceGetCount"(*mut c_int: &mut count))?;
+        for index in 0..count {
+            let (mut device, mut name, mut uuid) = (0, [0u8; 256], [0u8; 16]);
+            call!("cuDeviceGet"(*mut c_int: &mut device, c_int: index))?;
+            call!("cuDeviceGetName"(*mut u8: name.as_mut_ptr(), c_int: 255, c_int: device))?;
+            call!("cuDeviceGetUuid_v2"(*mut [u8; 16]: &mut uuid, c_int: device))?;
+            let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy();
+            let uuid = format!("{:032x}", u128::from_be_bytes(uuid));
+            gpus.push(Gpu { name: name.into(), uuid });
+        }
+        Ok(Self { major: version / 1000, gpus })
+    }
+}
+
+fn toolkit_folders() -> Vec<PathBuf> {
+    let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(std::env::var_os);
+    let local = std::fs::read_dir("/usr/local").into_iter().flatten().flatten();
+    let mut local: Vec<_> = local
+        .filter(|entry| entry.file_name().as_bytes().starts_with(b"cuda"))
+        .map(|entry| entry.path())
+        .collect();
+    local.sort();
+    let roots = named.map(PathBuf::from).chain(local).chain(["/opt/cuda".into()]);
+    roots.flat_map(|root| ["lib64", "lib", "extras/CUPTI/lib64"].map(|it| root.join(it))).collect()
+}
+
+/// Where pip puts NVIDIA's wheel: beside our own, or in the Python that is on the path.
+fn wheel_folders() -> Vec<PathBuf> {
+    const SCRIPT: &str = "import sys; print(*filter(None, sys.path), sep='\\n')";
+    let beside = std::env::current_exe().map(|program| program.with_file_name("python3"));
+    let pythons = beside.into_iter().chain(["python3".into()]);
+    // `-c` makes a Python import from its working folder, which need not be the user's own.
+    let ask = |python| {
+        Command::new(python).args(["-c", SCRIPT]).current_dir("/").stdin(Stdio::null()).output()
+    };
+    let paths: Vec<u8> = pythons.flat_map(ask).flat_map(|output| output.stdout).collect();
+    let paths = paths.split(|&byte| byte == b'\n').map(|line| Path::new(OsStr::from_bytes(line)));
+    let inside =
+        |path: &Path| ["cu13", "cuda_cupti"].map(|it| path.join(format!("nvidia/{it}/lib")));
+    paths.filter(|path| path.is_absolute()).flat_map(inside).collect()
+}
+
+/// The file that holds `symbol`.
+fn file_of(symbol: *const c_void) -> Option<PathBuf> {
+    // SAFETY: zero is a valid `Dl_info`, and on success its name is a string of the linker's.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(symbol, &mut info) != 0)
+            .then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
+    }
+}
+
+/// The first CUPTI with PM sampling that a driver for CUDA `major` can serve, and its file.
+pub fn cupti(major: Option<c_int>) -> Result<(&'static Library, PathBuf), String> {
+    let majors = MAJORS.into_iter().filter(|&own| major.is_none_or(|major| own <= major));
+    let names: Vec<_> = majors.map(|major| format!("libcupti.so.{major}")).collect();
+    let within = |folder: PathBuf| names.iter().map(move |name| folder.join(name));
+    let folders = [toolkit_folders, wheel_folders].into_iter().flat_map(|find| find());
+    let files = names.iter().map(PathBuf::from).chain(folders.flat_map(within));
+    let found = files.filter_map(load).find_map(|library| {
+        // SAFETY: only the symbol's address is taken.
+        let symbol = unsafe { library.get::<*const c_void>("cuptiProfilerHostInitialize") };
+        Some((library, file_of(*symbol.ok()?)?))
+    });
+    let wheel = if major == Some(12) { "nvidia-cuda-cupti-cu12" } else { "nvidia-cuda-cupti" };
+    let (library, file) = found.ok_or_else(|| match major {
+        Some(..12) => "NVIDIA's driver is too old for PM sampling; install 560 or later".into(),
+        _ => format!(
+            "CUPTI 12.6 or later was not found; run `pip install {wheel}`, or set CUDA_HOME to a \
+             CUDA toolkit"
+        ),
+    })?;
+    // CUPTI asks for these by name, and does not look beside itself.
+    for companion in ["libnvperf_host.so", "libnvperf_target.so"] {
+        load(file.with_file_name(companion));
+    }
+    Ok((library, file))
+}
+
+/// # Safety
+/// `pointer` must be null or point to a terminated string.
+pub unsafe fn text(pointer: *const c_char) -> String {
+    // SAFETY: the caller's contract.
+    let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) });
+    text.unwrap_or_default().to_string_lossy().into()
+}

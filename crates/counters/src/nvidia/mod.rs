@@ -1,0 +1,178 @@
+//! NVIDIA's GPUs. This loads their driver, so it belongs in a process of its own.
+
+#![allow(unsafe_code)]
+
+mod board;
+mod chip;
+mod cupti;
+mod library;
+mod metrics;
+mod sampler;
+
+pub(crate) use board::READINGS;
+pub use chip::Metric;
+pub(crate) use metrics::METRICS;
+pub use metrics::Plan;
+
+use crate::{Choice, Destination};
+use chip::Chip;
+use clscope_trace::samples::{Gpu, Remark, Source};
+use cupti::Cupti;
+use library::Driver;
+use sampler::Sampler;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, channel};
+
+/// What one run is to sample.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Order {
+    pub choice: Choice,
+    pub interval_ns: Option<u64>,
+    /// Which of several passes this is; `None` if it is the only run.
+    pub pass: Option<usize>,
+}
+
+/// What a chip can sample.
+#[derive(Serialize)]
+pub struct Offer {
+    pub chip: String,
+    pub library: PathBuf,
+    #[serde(flatten)]
+    pub plan: Plan,
+    pub metrics: Vec<Metric>,
+}
+
+impl Offer {
+    fn of(chip: &Chip, choice: &Choice) -> Result<Self, String> {
+        let (plan, metrics) = (Plan::of(chip, choice)?, chip.metrics()?);
+        Ok(Self { chip: chip.name.clone(), library: chip.cupti.file.clone(), plan, metrics })
+    }
+
+    /// For a chip such as `GH100`, whether or not this machine has one.
+    pub fn of_chip(name: &str, choice: &Choice) -> Result<Self, String> {
+        Self::of(&Chip::named(Cupti::open(None)?, name)?, choice)
+    }
+}
+
+/// This machine's GPUs, each with its chip or why that cannot be sampled.
+pub struct Gpus(Result<Vec<(Gpu, Result<Chip, String>)>, String>);
+
+impl Gpus {
+    pub fn open() -> Self {
+        let chips = |driver: Driver| {
+            let cupti = Cupti::open(Some(driver.major));
+            let chip = |index| Ok(Chip::of(cupti.clone()?, index)?);
+            driver.gpus.into_iter().enumerate().map(|(index, gpu)| (gpu, chip(index))).collect()
+        };
+        Self(Driver::open().map_or(Ok(Vec::new()), |driver| driver.map(chips)))
+    }
+
+    pub fn offers(&self, choice: &Choice) -> Result<Vec<(&Gpu, Result<Offer, String>)>, String> {
+        let offer = |chip: &Result<Chip, String>| Offer::of(chip.as_ref()?, choice);
+        Ok(self.0.as_ref()?.iter().map(|(gpu, chip)| (gpu, offer(chip))).collect())
+    }
+
+    /// The names of the counters that the board of `gpu` has.
+    pub fn readings(gpu: &Gpu) -> Result<Vec<&'static str>, String> {
+        Ok(board::find(&board::open(), gpu)?.1.iter().map(|reading| reading.name).collect())
+    }
+
+    /// Fails if the order names a counter that a chip cannot sample.
+    pub fn plan(self, order: Order) -> Result<Session, String> {
+        let plan = |(gpu, chip): (Gpu, Result<Chip, String>)| match chip {
+            Ok(chip) => Ok((gpu, Plan::of(&chip, &order.choice).map(|plan| Ok((chip, plan)))?)),
+            Err(why) => Ok::<_, String>((gpu, Err(why))),
+        };
+        let gpus = match self.0 {
+            Ok(gpus) => Ok(gpus.into_iter().map(plan).collect::<Result<_, _>>()?),
+            Err(why) => Err(why),
+        };
+        Ok(Session { order, gpus })
+    }
+}
+
+type Planned = Result<(Chip, Plan), String>;
+
+pub struct Session {
+    order: Order,
+    gpus: Result<Vec<(Gpu, Planned)>, String>,
+}
+
+impl Session {
+    /// How many runs it takes to sample all that was ordered.
+    pub fn passes(&self) -> usize {
+        let planned = self.gpus.iter().flatten().flat_map(|(_, planned)| planned);
+        planned.map(|(_, plan)| plan.passes.len()).max().unwrap_or(0).max(1)
+    }
+
+    /// Samples for as long as `meanwhile` takes. What fails is told in the trace.
+    pub fn sample(&self, to: &Destination, meanwhile: impl FnOnce()) {
+        let gpus = match &self.gpus {
+            Ok(gpus) => &gpus[..],
+            Err(why) => {
+                to.excuse(Source::Cupti, None, why.clone());
+                &[]
+            }
+        };
+        let choice = &self.order.choice;
+        let nvml = (board::is_wanted(choice) && !gpus.is_empty()).then(board::open);
+        std::thread::scope(|scope| {
+            // Nothing is ever sent: each side learns of the other by its sender being dropped.
+            let (mut stops, (starting, all_started)) = (Vec::new(), channel::<()>());
+            let mut signals = || {
+                let ((sender, stop), starting) = (channel(), starting.clone());
+                stops.push(sender);
+                (move || drop(starting), stop)
+            };
+            for (index, (gpu, planned)) in gpus.iter().enumerate() {
+                if metrics::is_wanted(choice) {
+                    let (started, stop) = signals();
+                    scope.spawn(move || self.sample_chip((index, gpu), planned, to, started, stop));
+                }
+                if let Some(nvml) = &nvml {
+                    let (started, stop) = signals();
+                    scope.spawn(move || {
+                        board::sample(nvml, (index, gpu), choice, to, started, stop)
+                    });
+                }
+            }
+            drop(starting);
+            let _ = all_started.recv();
+            meanwhile();
+        });
+    }
+
+    fn sample_chip(
+        &self,
+        (index, gpu): (usize, &Gpu),
+        planned: &Planned,
+        to: &Destination,
+        started: impl FnOnce(),
+        stop: Receiver<()>,
+    ) {
+        let gpu = Some((index, gpu.clone()));
+        let (chip, plan) = match planned {
+            Ok(planned) => planned,
+            Err(why) => return to.excuse(Source::Cupti, gpu, why.clone()),
+        };
+        let mut lacks = plan.lacks(&chip.name, self.order.pass.is_none());
+        let Some(pass) = plan.passes.get(self.order.pass.unwrap_or(0)) else {
+            return lacks
+                .next()
+                .into_iter()
+                .for_each(|it| to.excuse(Source::Cupti, gpu.clone(), it));
+        };
+        let interval_ns = self.order.interval_ns.unwrap_or(sampler::INTERVAL_NS);
+        let counters = pass.iter().map(|(counter, _)| counter.clone()).collect();
+        let Ok(mut stream) = to.open(Source::Cupti, gpu, interval_ns, counters) else { return };
+        match Sampler::start(chip, index, pass, interval_ns) {
+            Ok(sampler) => {
+                lacks.for_each(|lack| stream.remark(Remark::Lacks(lack)));
+                started();
+                sampler.run(stream, stop);
+            }
+            Err(failure) => stream.finish(Err(failure.into())),
+        }
+    }
+}

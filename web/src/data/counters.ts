@@ -1,0 +1,197 @@
+// Hardware counters: the pieces that hold them, and each counter's samples as a track.
+
+import { firstFrom, most } from "../numbers";
+import { bandwidth, bytes, duration, share } from "../units";
+import { isLeftOut } from "./pieces";
+import type { Trace } from "./trace";
+
+type Unit = "bytes" | "share" | "nanoseconds" | "hertz" | "watts" | "joules" | "count";
+export type Bound = "memory" | "compute" | "latency" | "launch";
+
+export interface Counter {
+  name: string;
+  title: string;
+  kind: "total" | "activity" | "level";
+  unit: Unit;
+  side: "memory" | "compute" | null;
+  origin: string;
+}
+
+export interface Figure extends Counter {
+  value: number;
+  per_second: number | null;
+}
+
+export interface KernelCounters {
+  name: string;
+  program: string | null;
+  options: string | null;
+  device: string | null;
+  launches: number;
+  total_ns: number;
+  measured_ns: number;
+  verdict: Bound | null;
+  share_of_peak: number | null;
+  peak_of: string | null;
+  advice: string | null;
+  roofline: { instructions_per_byte: number; instructions_per_second: number } | null;
+  counters: Figure[];
+}
+
+export interface DeviceCounters {
+  name: string;
+  source: "cupti" | "nvml" | "perf";
+  interval_ns: number;
+  sampled_ns: number;
+  energy_joules: number | null;
+  peak_dram_bytes_per_second: number | null;
+  peak_instructions_per_second: number | null;
+}
+
+/** Samples in columns. A total is given by the second. */
+interface Columns {
+  start_ns: number;
+  gap: number[];
+  ns: number[];
+  values: (number | null)[][];
+}
+
+interface SeriesPiece {
+  host: string;
+  rank: number | null;
+  device: string;
+  interval_ns: number;
+  counters: Counter[];
+  /** The blocks' outlines are their samples. */
+  is_whole: boolean;
+  blocks: Columns[];
+}
+
+export interface CountersPiece {
+  devices: DeviceCounters[];
+  kernels: KernelCounters[];
+  notes: string[];
+  series: SeriesPiece[];
+}
+
+/** Three significant digits, with the prefix of a power of 1,000 before `unit`. */
+export function metric(value: number, unit = ""): string {
+  const least = /^[JW]/.test(unit) && value ? -2 : 0;
+  const power = Math.min(5, Math.max(least, Math.floor(Math.log10(Math.abs(value) / 0.9995) / 3)));
+  const prefix = ["µ", "m", "", "k", "M", "G", "T", "P"][power + 2];
+  return `${Number((value / 1000 ** power).toPrecision(3))} ${prefix}${unit}`.trim();
+}
+
+export const percent = (part: number | null) => share(part === null ? null : part * 1e6, 1e6);
+
+const SHOW: Record<Unit, [amount: (value: number) => string, rate: (value: number) => string]> = {
+  bytes: [bytes, bandwidth],
+  share: [percent, percent],
+  nanoseconds: [duration, (ns) => `${(ns / 1e9).toFixed(2)} cores`],
+  hertz: [(value) => metric(value, "Hz"), metric],
+  watts: [(value) => metric(value, "W"), metric],
+  joules: [(value) => metric(value, "J"), (value) => metric(value, "W")],
+  count: [metric, (value) => metric(value, "/s")],
+};
+
+export const amount = ({ unit }: Counter, value: number) => SHOW[unit][0](value);
+export const rate = ({ unit }: Counter, value: number) => SHOW[unit][1](value);
+
+export class Samples {
+  readonly start: number[] = [];
+  readonly end: number[] = [];
+  readonly values: Columns["values"];
+
+  constructor({ start_ns, gap, ns, values }: Columns, origin: number) {
+    let now = start_ns - origin;
+    for (const [i, length] of ns.entries()) {
+      this.start.push((now += gap[i]));
+      this.end.push((now += length));
+    }
+    this.values = values;
+  }
+
+  /** The positions of the first sample that reaches `from`, and of the first that follows `to`. */
+  within(from: number, to: number): [number, number] {
+    return [firstFrom(this.end, from), firstFrom(this.start, to)];
+  }
+}
+
+/** With more blocks in view than this, their outlines are drawn. */
+const MOST_BLOCKS = 24;
+
+/** One source's samples. */
+export class Series {
+  private readonly outlines: Samples[];
+  private readonly details = new Map<number, Samples | undefined>();
+  reading = 0;
+
+  constructor(
+    private readonly trace: Trace,
+    private readonly number: number,
+    readonly piece: SeriesPiece,
+    private readonly origin: number,
+  ) {
+    this.outlines = piece.blocks.map((block) => new Samples(block, origin));
+  }
+
+  /** The blocks in view, in as much detail as has been read; the rest is asked for. */
+  within(from: number, to: number): Samples[] {
+    const inView = [...this.outlines.entries()].filter(
+      ([, { start, end }]) => start[0] <= to && from <= end[end.length - 1],
+    );
+    const wantsDetail = !this.piece.is_whole && inView.length <= MOST_BLOCKS;
+    return inView.map(([block, outline]) => (wantsDetail && this.detail(block)) || outline);
+  }
+
+  private detail(block: number): Samples | undefined {
+    const name = `counters/${this.number}/${block}`;
+    if (!this.details.has(block) && !isLeftOut(name)) {
+      this.details.set(block, undefined);
+      this.reading++;
+      this.trace
+        .piece<Columns>(name)
+        .then((columns) => this.details.set(block, new Samples(columns, this.origin)))
+        .finally(() => this.reading--)
+        .then(() => this.trace.onChange(), this.trace.onChange);
+    }
+    return this.details.get(block);
+  }
+
+  /** The counters that were ever above zero. One of them serves only to line the clocks up. */
+  tracks(): CounterTrack[] {
+    const tracks = this.piece.counters.map((counter, position) => {
+      const highest = most(this.outlines, ({ values }) => most(values[position], Number));
+      return { series: this, counter, position, highest };
+    });
+    return tracks.filter(({ counter, highest }) => highest > 0 && counter.name !== "busy");
+  }
+}
+
+export interface CounterTrack {
+  series: Series;
+  counter: Counter;
+  position: number;
+  /** In the outline; a single sample may be higher. */
+  highest: number;
+}
+
+/** A sample's value, as its track draws it. */
+export const reading = (counter: Counter, value: number) =>
+  (counter.kind === "total" ? rate : amount)(counter, value);
+
+/** Each series, with the number of the process whose rows it goes under. */
+export async function readSeries(trace: Trace): Promise<[number, Series][]> {
+  if (!(await trace.piece<string[]>("extras")).includes("counters")) return [];
+  const { series } = await trace.piece<CountersPiece>("counters");
+  return series.flatMap((piece, number): [number, Series][] => {
+    const process = trace.processes.find(
+      ({ piece: { host, rank, devices } }) =>
+        host === piece.host &&
+        (piece.rank === null || rank === piece.rank) &&
+        devices.some((device) => device.name === piece.device),
+    );
+    if (!process) return [];
+    return [[process.number, new Series(trace, number, piece, process.piece.origin_ns)]];
+  });
+}
