@@ -13,7 +13,6 @@ pub mod counters;
 mod device_clock;
 pub mod findings;
 mod host_reads;
-pub mod inside;
 mod listing;
 pub mod model;
 pub mod page;

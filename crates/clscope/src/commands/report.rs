@@ -34,6 +34,7 @@ fn size(text: &str) -> Result<u64, &'static str> {
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
+    crate::launch::resources::complete(&Trace::open(&args.trace)?);
     if let Some(path) = &args.html {
         write_page(&page::Site::new(Trace::open(&args.trace)?), path, args.html_limit)?;
         if !args.json && !args.all {

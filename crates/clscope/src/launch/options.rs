@@ -4,6 +4,7 @@ use super::capture::CaptureOptions;
 use super::counters::CounterOptions;
 use super::device::DeviceOptions;
 use super::libraries::Libraries;
+use super::resources::ResourceOptions;
 use super::scope::ScopeOptions;
 use clscope_layer::settings;
 use std::path::PathBuf;
@@ -37,6 +38,8 @@ pub struct Recording {
     /// Build FILE in place of a source, chosen by a kernel's name, program#N or its blob's name
     #[arg(long, value_name = "WHICH=FILE", value_parser = parse_replacement)]
     replace_source: Vec<String>,
+    #[command(flatten)]
+    resources: ResourceOptions,
     #[command(flatten)]
     pub capture: CaptureOptions,
     #[command(flatten)]
@@ -86,6 +89,7 @@ impl Recording {
     pub fn settings(&self, libraries: &Libraries) -> anyhow::Result<Settings> {
         let mut all = self.device.settings(libraries)?;
         self.scope.add_to(&mut all)?;
+        self.resources.add_to(&mut all);
         self.capture.add_to(&mut all)?;
         all.set(settings::MAX_SIZE, self.max_size);
         all.set(settings::SAMPLE, self.sample);
