@@ -16,8 +16,8 @@ use crate::summary::Problem;
 use crate::walk::{self, Observer, World};
 use crate::{Fate, Trace};
 use clscope_api::{Class, Id, Kind, Returns, Scalar, Work, cl};
-use clscope_trace::Vital;
 use clscope_trace::read::{Note, Process, Value};
+use clscope_trace::{ProcessInfo, Vital};
 use rustc_hash::FxHashMap;
 
 /// A shorter call that does not enqueue, wait or flush counts with the program's own code.
@@ -69,7 +69,7 @@ pub fn check(
     let end_ns = checker.coverage.paused_ns.unwrap_or(end_ns);
     checker.slice(&world, end_ns, true);
     let wall_ns = end_ns.saturating_sub(checker.start_ns.unwrap_or(end_ns));
-    let mut findings = checker.finish(&world, info.pid, origin_ns, wall_ns);
+    let mut findings = checker.finish(&world, info, origin_ns, wall_ns);
     findings.problems = Problem::of_recording(process, damage);
     (findings, wall_ns)
 }
@@ -302,7 +302,8 @@ impl Checker<'_> {
         });
     }
 
-    fn finish(self, world: &World, pid: u32, origin_ns: u64, wall_ns: u64) -> Findings {
+    fn finish(self, world: &World, info: &ProcessInfo, origin_ns: u64, wall_ns: u64) -> Findings {
+        let (pid, rank) = (info.pid, info.rank);
         let scene = Scene { wall_ns, ..scene!(self, world) };
         let mut all = Findings { is_abridged: self.is_satisfied(), ..Findings::default() };
         for (spec, rule) in self.rules {
@@ -327,6 +328,7 @@ impl Checker<'_> {
                 first: Example {
                     function: scene.function(&tally.first).into(),
                     pid,
+                    rank,
                     tid: tally.first.tid,
                     start_ns: tally.first.start_ns,
                     end_ns: tally.first.end_ns,
@@ -337,7 +339,7 @@ impl Checker<'_> {
             all.findings.extend(rule.finish(&scene).into_iter().map(finding));
         }
         if !(self.coverage.has_holes() || self.coverage.lacks_times || self.resumed) {
-            all.critical_path = self.path.finish(&scene, pid).filter(|_| self.calls > 0);
+            all.critical_path = self.path.finish(&scene, pid, rank).filter(|_| self.calls > 0);
         }
         all
     }

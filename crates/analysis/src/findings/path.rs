@@ -133,7 +133,7 @@ impl Path {
         }
     }
 
-    pub fn finish(mut self, scene: &Scene, pid: u32) -> Option<CriticalPath> {
+    pub fn finish(mut self, scene: &Scene, pid: u32, rank: Option<u32>) -> Option<CriticalPath> {
         self.keep_longest();
         self.steps.sort_unstable();
         let all: u64 = self.parts.values().map(|part| part.0).sum();
@@ -154,6 +154,7 @@ impl Path {
         });
         Some(CriticalPath {
             pid,
+            rank,
             start_ns: self.start_ns?,
             end_ns: self.end_ns,
             parts,

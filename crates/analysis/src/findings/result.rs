@@ -66,6 +66,7 @@ pub struct Finding {
 pub struct Example {
     pub function: String,
     pub pid: u32,
+    pub rank: Option<u32>,
     pub tid: u32,
     pub start_ns: u64,
     pub end_ns: u64,
@@ -85,6 +86,7 @@ pub struct Skipped {
 #[derive(Debug, Serialize)]
 pub struct CriticalPath {
     pub pid: u32,
+    pub rank: Option<u32>,
     pub start_ns: u64,
     pub end_ns: u64,
     /// The whole path by what it was spent on, the largest first.
