@@ -5,7 +5,7 @@ use crate::Trace;
 use crate::findings::parameters;
 use crate::model::{Binary, Catalog, Code, Device, Name};
 use clscope_hardware::Model;
-use clscope_hardware::code::{KernelCode, Kernels, amd, ptx};
+use clscope_hardware::code::{Format, KernelCode, Kernels, amd, ptx, spirv};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -126,7 +126,7 @@ impl<'t> Resolver<'t> {
             required_group_size: limits.required_group,
             arguments: (catalog.argument_names.get(&kernel).cloned())
                 .or(code.argument_names)
-                .or_else(|| self.names_in(&built.sources, catalog, kernel)),
+                .or_else(|| self.names_in(&built, catalog, kernel)),
             counted_by: counted_by.filter(|_| code.registers.is_some()),
             approximate: approximate && code.registers.is_some(),
             no_occupancy: match (model, code.registers) {
@@ -175,11 +175,13 @@ impl<'t> Resolver<'t> {
         self.compiled.get(key, || read().unwrap_or_default())
     }
 
-    fn names_in(&self, sources: &[Code], catalog: &Catalog, kernel: usize) -> Option<Vec<String>> {
+    fn names_in(&self, built: &Built, catalog: &Catalog, kernel: usize) -> Option<Vec<String>> {
         let (entry, count) = (&catalog.kernels[kernel], catalog.argument_counts.get(&kernel));
-        sources.iter().find_map(|source| {
-            let text = || source.read(self.trace).unwrap_or_default();
-            let read = || parameters::names(&String::from_utf8_lossy(&text()));
+        built.sources.iter().chain(&built.il).find_map(|source| {
+            let read = || match source.read(self.trace).unwrap_or_default() {
+                il if Format::of(&il) == Format::SpirV => spirv::argument_names(&il),
+                text => parameters::names(&String::from_utf8_lossy(&text)),
+            };
             let names = self.names.get(source.clone(), read).get(&entry.name).cloned();
             names.filter(|names| count.is_none_or(|&count| count == names.len() as u64))
         })

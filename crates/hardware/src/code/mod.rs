@@ -3,6 +3,7 @@
 pub mod amd;
 pub mod elf;
 pub mod ptx;
+pub mod spirv;
 
 use std::collections::BTreeMap;
 

@@ -19,9 +19,10 @@ fn every_route_has_the_drivers_limits_and_the_arguments_names_and_sees_no_change
 
         let report = recorded.report();
         let (tiled, lent) = (on_device(&report, "tiled"), on_device(&report, "lent"));
+        // PoCL 7 gives a preferred multiple of 0 for a binary, which is shown as unknown.
         let figures = ["max_group_size", "preferred_multiple", "local_bytes"];
         assert_eq!(
-            figures.map(|key| tiled[key].number()),
+            figures.map(|key| tiled[key].as_u64().unwrap_or(0)),
             bare.numbers(LAUNCHES[0])[0][..3],
             "{route}"
         );
