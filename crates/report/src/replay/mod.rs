@@ -88,7 +88,7 @@ fn output(
     let (differences, allowed) = (&measured.differences, allowed(tolerance));
     match (&measured.failure, measured.matches) {
         (Some(failure), _) => {
-            writeln!(f, "{WARNING}{whose} did not run to its end:{WARNING:#} {}", message(failure))
+            writeln!(f, "{WARNING}{whose} failed:{WARNING:#} {}", message(failure))
         }
         (_, None) => return Ok(()),
         _ if differences.is_empty() => writeln!(f, "{whose}'s output matches the capture exactly."),

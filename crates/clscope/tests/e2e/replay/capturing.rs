@@ -84,7 +84,7 @@ fn a_kernel_that_crashes_its_program_is_captured_and_crashes_only_a_child() {
     case.write("mended.cl", "kernel void wild(global int *data, int far) { data[0] = 1; }");
     on(&case, "replay", &recorded.trace, &["--source", "mended.cl", "--runs", "1"])
         .assert_status(0)
-        .assert_printed("The original did not run to its end")
+        .assert_printed("The original failed: the kernel crashed")
         .assert_printed("no output to compare with");
 }
 
