@@ -210,6 +210,18 @@ impl Session {
 
     /// Lets the kernel reach these allocations through pointers in memory.
     pub fn declare(&self, kernel: &Kernel, allocations: &[&Allocation]) -> Result<()> {
+        // Intel's CPU driver refuses a launch that has the list without these.
+        let kinds = [
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+        ];
+        for kind in kinds.into_iter().filter(|_| allocations.iter().any(|it| it.is_usm)) {
+            let allowed = 1u32;
+            let args = [kernel.0.handle, kind.into(), 4, &raw const allowed as u64];
+            // SAFETY: the kernel is live, and the value is a `cl_bool`.
+            unsafe { self.device.library.run(Id::clSetKernelExecInfo, &args) }?;
+        }
         for (is_usm, name) in
             [(false, CL_KERNEL_EXEC_INFO_SVM_PTRS), (true, CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL)]
         {

@@ -92,6 +92,7 @@ static void images(void) {
     cl_mem_flags flags = CL_MEM_READ_ONLY | (i < 5 ? CL_MEM_COPY_HOST_PTR : 0) | (i == 4 ? CL_MEM_HOST_NO_ACCESS : 0);
     SET(kernel, i, MAKE(clCreateImage, rig.context, flags, &format, &shapes[i], i < 5 ? counting() : NULL));
   }
+  if (arguments[0]) OK(clReleaseMemObject(flat));
   SET(kernel, 6, MAKE(clCreateSampler, rig.context, CL_FALSE, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST));
   cl_image_desc plane = {CL_MEM_OBJECT_IMAGE2D, 8, 4};
   cl_mem out = MAKE(clCreateImage, rig.context, CL_MEM_WRITE_ONLY | CL_MEM_COPY_HOST_PTR, &format, &plane, counting());
@@ -103,6 +104,7 @@ static void images(void) {
   EXPECT(first[0], 16 + 128 + 256);
 }
 
+enum { INDIRECT_HOST_ACCESS = 0x4200 };
 typedef struct Node { struct Node *next; int value; } Node;
 
 /* A list that starts inside one allocation, and goes on in another that is no argument. */
@@ -114,7 +116,9 @@ static void walk_list(Rig *rig, Node *near, Node *far, cl_int (*set)(cl_kernel, 
   cl_kernel kernel = MAKE(clCreateKernel, build(rig->context, ARGUMENTS, NULL), "walk");
   OK(set(kernel, 0, near + 1));
   SET(kernel, 1, rig->buffer);
-  if (!arguments[0]) OK(clSetKernelExecInfo(kernel, declare, sizeof far, &far));
+  cl_bool yes = CL_TRUE;
+  if (declare == INDIRECT_HOST_ACCESS) OK(clSetKernelExecInfo(kernel, declare, sizeof yes, &yes));
+  else if (!arguments[0]) OK(clSetKernelExecInfo(kernel, declare, sizeof far, &far));
   OK(clEnqueueTask(rig->queue, kernel, 0, NULL, NULL));
   EXPECT(int_at(rig, rig->buffer, 0), 321);
 }
@@ -126,13 +130,12 @@ static void shared_list(void) {
 }
 
 static void unified_list(void) {
-  enum { USM_PTRS = 0x4203 };
   Rig rig = rig_with(0);
 #define FIND(name) clGetExtensionFunctionAddressForPlatform(rig.platform, #name)
   void *(*on_host)(cl_context, void *, size_t, cl_uint, cl_int *) = FIND(clHostMemAllocINTEL);
   void *(*on_device)(cl_context, cl_device_id, void *, size_t, cl_uint, cl_int *) = FIND(clDeviceMemAllocINTEL);
   Node *near = MAKE(on_device, rig.context, rig.device, NULL, 4096, 0), *far = MAKE(on_host, rig.context, NULL, 4096, 0);
-  walk_list(&rig, near, far, FIND(clSetKernelArgMemPointerINTEL), USM_PTRS, FIND(clEnqueueMemcpyINTEL));
+  walk_list(&rig, near, far, FIND(clSetKernelArgMemPointerINTEL), INDIRECT_HOST_ACCESS, FIND(clEnqueueMemcpyINTEL));
 }
 
 /* The launch waits for a user event. Another queue overwrites its output as soon as it may. */
@@ -288,6 +291,16 @@ static void system_memory(void) {
   EXPECT(plain[0], 1);
 }
 
+static void incompressible(void) {
+  enum { WORDS = 1 << 19 };
+  Rig rig = rig_with(0);
+  static int noise[WORDS];
+  for (int i = 0; i < WORDS; i++) noise[i] = rand();
+  cl_mem buffer = MAKE(clCreateBuffer, rig.context, CL_MEM_COPY_HOST_PTR, sizeof noise, noise);
+  launch(rig.queue, kernel_of(rig.program, "bump", buffer, 1), 1);
+  EXPECT(int_at(&rig, buffer, 0), noise[0] + 1);
+}
+
 static void crashing(void) {
   Rig rig = rig_with(0);
   const char *text = "kernel void wild(global int *data, int far) { data[(long)far << 40] = 1; }";
@@ -297,4 +310,4 @@ static void crashing(void) {
 
 SCENES(SCENE(buffers), SCENE(images), SCENE(shared_list), SCENE(unified_list), SCENE(gated), SCENE(overtaken),
        SCENE(never_released), SCENE(series), SCENE(included), SCENE(linked), SCENE(from_binary), SCENE(from_il),
-       SCENE(system_memory), SCENE(crashing))
+       SCENE(system_memory), SCENE(incompressible), SCENE(crashing))

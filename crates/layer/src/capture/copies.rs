@@ -3,7 +3,7 @@
 //! None of them blocks, and a wait for them always gives up in the end. So the program gets to do
 //! whatever the launch is waiting for.
 
-use super::layout::Origin;
+use super::layout::{Origin, Piece};
 use crate::loader::Loader;
 use clscope_api::{DISPATCH_ENTRIES, Id, cl::*, status_name};
 use std::ffi::CString;
@@ -151,7 +151,7 @@ impl Copies {
     ///
     /// # Safety
     /// `origin` must be live and have `size` bytes.
-    pub unsafe fn read(&mut self, queue: &Queue, origin: Origin, size: u64) -> Result<(), String> {
+    pub unsafe fn read(&mut self, queue: &Queue, origin: &Origin, size: u64) -> Result<(), String> {
         let mut room = Vec::new();
         room.try_reserve_exact(size as usize).map_err(|_| "the host has too little memory")?;
         room.resize(size as usize, 0);
@@ -160,16 +160,26 @@ impl Copies {
         let corner = [0u64; 3];
         // SAFETY: the caller's contract; `host` is not freed while a command may write to it.
         unsafe {
-            match origin {
+            match *origin {
                 Origin::Pointer { address, copy } => {
                     self.enqueue(queue, copy, &[0, host, address, size])
                 }
-                Origin::Buffer { handle, offset, closed: false } => {
-                    self.enqueue(queue, Id::clEnqueueReadBuffer, &[handle, 0, offset, size, host])
-                }
-                Origin::Buffer { handle, offset, .. } => {
-                    let copy = |staging| vec![handle, staging, offset, 0, size];
-                    self.read_by_copy(queue, Id::clEnqueueCopyBuffer, copy, size, host)
+                Origin::Buffers(ref pieces) => {
+                    let mut host = host;
+                    for &Piece { handle, offset, size, closed } in pieces {
+                        if closed {
+                            let copy = |staging| vec![handle, staging, offset, 0, size];
+                            self.read_by_copy(queue, Id::clEnqueueCopyBuffer, copy, size, host)?;
+                        } else {
+                            self.enqueue(
+                                queue,
+                                Id::clEnqueueReadBuffer,
+                                &[handle, 0, offset, size, host],
+                            )?;
+                        }
+                        host += size;
+                    }
+                    Ok(())
                 }
                 Origin::Image { handle, extent, closed } => {
                     let (corner, extent) = (corner.as_ptr() as u64, extent.as_ptr() as u64);

@@ -262,7 +262,7 @@ impl Subject {
         }
         let mut rest = self.layout.regions.iter().zip(&self.layout.origins).skip(copies.len());
         // SAFETY: the program is in the call that launches a kernel on this memory.
-        rest.try_for_each(|(region, &origin)| unsafe {
+        rest.try_for_each(|(region, origin)| unsafe {
             copies.read(&self.queue, origin, region.size)
         })
     }

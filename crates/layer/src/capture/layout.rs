@@ -11,11 +11,26 @@ use std::ops::Range;
 const SILENT: &str = "is an object that the driver does not describe";
 
 /// Where a region is read from. The host may not read a `closed` object, but may copy it.
-#[derive(Clone, Copy)]
 pub enum Origin {
-    Buffer { handle: u64, offset: u64, closed: bool },
-    Image { handle: u64, extent: [u64; 3], closed: bool },
-    Pointer { address: u64, copy: Id },
+    /// One after another. They are the arguments' own objects: Intel's driver takes no command for
+    /// a buffer that only its sub-buffers keep alive.
+    Buffers(Vec<Piece>),
+    Image {
+        handle: u64,
+        extent: [u64; 3],
+        closed: bool,
+    },
+    Pointer {
+        address: u64,
+        copy: Id,
+    },
+}
+
+pub struct Piece {
+    pub handle: u64,
+    pub offset: u64,
+    pub size: u64,
+    pub closed: bool,
 }
 
 /// The part of a buffer that an argument stands for.
@@ -206,9 +221,15 @@ impl Layout {
                 span.end = span.end.max(next.span.end);
                 group.push(next);
             }
-            let whole = group.iter().find(|window| window.span == span);
-            let (handle, offset) = whole.map_or((root, span.start), |window| (window.handle, 0));
-            let origin = Origin::Buffer { handle, offset, closed: self.is_closed(handle) };
+            let mut covered = span.start;
+            let pieces = group.iter().filter_map(
+                |&Window { handle, span: Range { start, end }, .. }| {
+                    let size = end.checked_sub(covered).filter(|&size| size > 0)?;
+                    let offset = std::mem::replace(&mut covered, end) - start;
+                    Some(Piece { handle, offset, size, closed: self.is_closed(handle) })
+                },
+            );
+            let origin = Origin::Buffers(pieces.collect());
             let region = self.add(Memory::Buffer, span.end - span.start, origin);
             for Window { argument, span: part, image, .. } in group {
                 let (offset, size) = (part.start - span.start, part.end - part.start);

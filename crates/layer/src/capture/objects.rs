@@ -155,6 +155,7 @@ impl Objects {
 
     fn learn(&mut self, call: &Call, made: Option<Kind>) -> Option<()> {
         match (call.function.class, made) {
+            // Those from other APIs count too, and stay open.
             (Class::Create, Some(Kind::Event)) => _ = self.open_user_events.insert(call.result),
             (Class::Create, Some(kind)) if is_followed(kind) => {
                 self.generations += 1;

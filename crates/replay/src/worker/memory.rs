@@ -79,7 +79,10 @@ fn allocate(session: &Session, region: &Region) -> Result<Store, driver::Error> 
     let pools = match region.memory {
         capture::Memory::Buffer => vec![],
         capture::Memory::Image(image) => {
-            return session.image(&shape(&image), image.access, None).map(Store::Image);
+            // The program had let go of such an image's buffer. The new image keeps its own alive.
+            let is_flat = image.shape == clscope_api::cl::CL_MEM_OBJECT_IMAGE1D_BUFFER;
+            let from = is_flat.then(|| session.buffer_of(region.size)).transpose()?;
+            return session.image(&shape(&image), image.access, from.as_ref()).map(Store::Image);
         }
         capture::Memory::Svm { flags, .. } => vec![Pool::Svm(flags), Pool::UsmDevice],
         capture::Memory::Usm { home: Home::Host, .. } => vec![Pool::UsmHost, Pool::Svm(0)],

@@ -40,7 +40,7 @@ fn heading(f: &mut Formatter, subject: &Subject) -> fmt::Result {
         Form::Binary => "a binary",
     };
     let (items, memory) = (sides(&subject.global), bytes(subject.memory_bytes));
-    write!(f, "{DIM}{items} work-items, {memory} of memory, built from {form}")?;
+    write!(f, "{DIM}Global size {items}, {memory} of memory, built from {form}")?;
     if captured_on != device {
         write!(f, ", captured on {}", plain(captured_on, 80))?;
     }
@@ -189,6 +189,15 @@ impl Display for Text<'_> {
             measured,
             &subject.tolerance,
         )?;
+        let is_faithful = original.is_none() && subject.device == subject.captured_on;
+        if is_faithful
+            && measured.matches == Some(false)
+            && measured.failure.is_none()
+            && !measured.varies
+        {
+            let causes = "a race, or a read of memory that is uninitialised or out of bounds";
+            writeln!(f, "{DIM}On the capture's own device, that points to {causes}.{DIM:#}")?;
+        }
         if let Some(speedup) = speedup {
             writeln!(f, "The edit is {}.", comparison(speedup))?;
         }

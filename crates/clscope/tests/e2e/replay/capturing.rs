@@ -58,12 +58,11 @@ fn what_cannot_be_captured_is_named() {
             "series",
             "it uses 4096 bytes, and --capture-limit is 1024",
         ),
-        (&["--max-size", "1MB"], "tunable", "run", "the recording stopped because"),
+        (&["--max-size", "1MB"], "captured", "incompressible", "the recording stopped because"),
     ];
     for (options, name, scene, problem) in cases {
-        let options = [&["--capture", "bump,shade"], options].concat();
-        let recorded =
-            case.record(&options, program(name), &[scene, "shade", "268435456", "64", "1"]);
+        let options = [&["--capture", "bump"], options].concat();
+        let recorded = case.record(&options, program(name), &[scene]);
         let sentence = format!("could not be captured: {problem}");
         recorded.ran.assert_said(&sentence);
         on(&case, "replay", &recorded.trace, &[]).assert_status(2).assert_said(&sentence);

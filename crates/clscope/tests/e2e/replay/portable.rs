@@ -16,6 +16,7 @@ fn overlapping_closed_and_null_buffers_local_memory_and_values_replay() {
 #[test]
 fn every_type_of_image_and_a_sampler_replay() {
     let case = Case::portable();
+    assert_replays(&case, &capture(&case, "sample", &["images", "without their buffer"]), &[]);
     let recorded = capture(&case, "sample", &["images"]);
     assert_replays(&case, &recorded, &[]);
     let source = on(&case, "replay", &recorded.trace, &["--print-source"]).stdout;

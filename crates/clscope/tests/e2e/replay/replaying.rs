@@ -30,12 +30,12 @@ fn an_edit_is_checked_exactly_or_within_a_tolerance() {
     assert!(same["matches"] == true && same["speedup"]["low"].is_f64(), "{same:#}");
     assert_eq!([&same["spread"]["runs"], &same["original"]["spread"]["runs"]], [8; 2]);
 
-    let near = shade(&case, "out[i] = in[i] * 0.5f + (i == 10 ? 3.001f : 3);");
+    let near = shade(&case, "out[i] = in[i] * 0.5f + (i == 10 ? 3.0009765625f : 3);");
     let differing = json(&case, "replay", &trace, &near, 1);
     let difference = differing["differences"].one("name", "out");
     assert_eq!(
         difference["examples"],
-        json!([{"place": "out[10]", "captured": "8.0", "found": "8.001"}])
+        json!([{"place": "out[10]", "captured": "8.0", "found": "8.000977"}])
     );
     assert_eq!([&difference["wrong"], &difference["elements"]], [1, 1024]);
     let within =
