@@ -20,7 +20,7 @@ pub enum Error {
     #[error("the kernel crashed: {0}")]
     Crashed(String),
     #[error(
-        "the kernel had not finished after {0:.1?} and was stopped; --timeout allows it longer"
+        "the kernel had not finished after {0:?} and was stopped; --timeout allows it longer"
     )]
     Hung(Duration),
 }

@@ -59,7 +59,7 @@ fn an_edit_that_hangs_or_does_not_fit_is_explained() {
     let endless = shade(&case, "while (((volatile global const float *)in)[i] >= 0) out[i]++;");
     replay(&[&endless[..], &["--timeout", "1s"]].concat())
         .assert_status(1)
-        .assert_printed("had not finished after 1.0s");
+        .assert_printed("had not finished after 1s");
     replay(&shade(&case, "out[i] = missing; // \x1b[2J"))
         .assert_status(2)
         .assert_said("edit.cl:3:")
