@@ -17,10 +17,10 @@
   if (ITEM == 0) {                                                    \
     uint unit;                                                        \
     ulong began, now;                                                 \
-    asm volatile("mov.u32 %0, %%smid;" : "=r"(unit));                 \
+    __asm__ volatile("mov.u32 %0, %%smid;" : "=r"(unit));             \
     atomic_max(census, atomic_inc(census + 1 + unit) + 1);            \
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(began));         \
-    do asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));        \
+    __asm__ volatile("mov.u64 %0, %%globaltimer;" : "=l"(began));     \
+    do __asm__ volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));    \
     while (now - began < 200000);                                     \
     atomic_dec(census + 1 + unit);                                    \
   }                                                                   \
