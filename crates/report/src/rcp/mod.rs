@@ -1,13 +1,20 @@
 //! The files of AMD's Radeon Compute Profiler (RCP), as its own parsers expect them.
 
 pub mod atp;
+pub mod counters;
+pub mod display;
 mod html;
+mod launches;
+pub mod occupancy;
 pub mod summary;
+
+pub use launches::{Launch, launches};
 
 use clscope_analysis::model::Device;
 use clscope_analysis::rows::ProcessRow;
 use clscope_analysis::summary::Summary;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::io::{self, Write};
 
 /// The release of RCP whose files these are.
 const VERSION: &str = "5.6";
@@ -65,6 +72,11 @@ fn escaped(text: &str, syntax: &str, max_bytes: usize) -> String {
     out
 }
 
+/// A line above a table. No cell may start within it, as that could be a spreadsheet's formula.
+fn write_comment(out: &mut impl Write, key: &str, value: &str, separator: char) -> io::Result<()> {
+    writeln!(out, "#{key}={}", escaped(value, &format!("{separator},;\""), 3 * MAX_NAME))
+}
+
 /// A device's name as one word. It is the same in all the files, as CodeXL joins them by it.
 fn device_word(device: Option<&Device>) -> String {
     let name = device.and_then(|device| device.name.as_deref()).unwrap_or_default();
@@ -85,7 +97,7 @@ impl ThreadIds {
     const SPARE: u64 = 1 << 22;
 
     fn of(&mut self, process: &ProcessRow, tid: u32) -> u64 {
-        let spare = Self::SPARE + self.given.len() as u64;
+        let spare = Self::SPARE * process.number + u64::from(tid);
         let fresh = || if self.taken.insert(tid) { tid.into() } else { spare };
         *self.given.entry((process.number, tid)).or_insert_with(fresh)
     }

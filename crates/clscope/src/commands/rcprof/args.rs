@@ -133,6 +133,18 @@ pub enum KernelOutput {
     Hsail,
 }
 
+impl KernelOutput {
+    /// The kinds of `dump --only`. NVIDIA's IL, PTX, is its binary.
+    pub fn of_dump(self) -> &'static str {
+        match self {
+            Self::Cl => "source,options",
+            Self::Il | Self::Hsail => "il,binary",
+            Self::Isa => "machine-code",
+            Self::All => "source,options,log,il,binary,machine-code,resources",
+        }
+    }
+}
+
 /// These ask for what clscope always does.
 #[derive(clap::Args)]
 struct Needless {

@@ -1,6 +1,6 @@
 //! rcprof's filter, kernel-list, counter, rule and environment files.
 
-use crate::typed;
+use crate::{output, typed};
 use anyhow::{Context, anyhow};
 use clscope_report::units::plain;
 use std::path::Path;
@@ -54,6 +54,9 @@ pub fn names(path: &Path) -> anyhow::Result<Vec<String>> {
     })?;
     let mut seen = std::collections::HashSet::new();
     names.retain(|name| !name.is_empty() && seen.insert(name.clone()));
+    if names.is_empty() {
+        output::tell(format_args!("{} has no names, so it is ignored", path.display()));
+    }
     Ok(names)
 }
 

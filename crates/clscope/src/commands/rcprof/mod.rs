@@ -1,6 +1,7 @@
 //! AMD's rcprof, as a mapping onto `run`, `export`, `report`, `check`, `dump` and `counters`.
 
 mod args;
+mod launches;
 mod lists;
 mod outputs;
 mod pages;
@@ -8,10 +9,11 @@ mod program;
 
 pub use args::Args;
 
-use super::export;
+use super::{dump, export};
 use crate::launch::{self, Launch, Recording};
 use crate::output;
 use anyhow::{bail, ensure};
+use args::KernelOutput;
 use clap::FromArgMatches;
 use clscope_analysis::Trace;
 use clscope_analysis::summary::Summary;
@@ -28,6 +30,16 @@ pub fn main(mut args: Args) -> anyhow::Result<u8> {
     if args.version {
         output::print(concat!("clscope ", env!("CARGO_PKG_VERSION"), "\n"))?;
         return Ok(0);
+    }
+    if args.list || args.listdetailed {
+        return launches::list_counters(&args).map(|()| 0);
+    }
+    if args.numberofpass {
+        output::print("Number of passes: 1\n")?;
+        return Ok(0);
+    }
+    if let Some(file) = &args.occupancydisplay {
+        return pages::of_launch(file, &args).map(|()| 0);
     }
     args.drop_idle_options().into_iter().for_each(output::tell);
     let disabled = args.apirulesfile.as_deref().map(lists::disabled_rules).transpose()?;
@@ -62,6 +74,9 @@ fn recording(args: &Args, trace: &Path) -> anyhow::Result<Recording> {
     words.extend(args.maxapicalls.map(|count| format!("--max-calls={count}")));
     words.extend(args.startdisabled.then(|| "--start-paused".into()));
     words.extend(args.sym.then(|| "--stacks".into()));
+    let wants_binaries = args.kerneloutput.iter().any(|kind| *kind != KernelOutput::Cl);
+    words.extend(wants_binaries.then(|| "--binaries".into()));
+    words.extend(launches::counter_option(args)?);
     if let Some(path) = &args.apifilterfile {
         for name in lists::names(path)? {
             if Function::named(&name).next().is_some() {
@@ -81,6 +96,7 @@ fn record(args: &Args, disabled: Vec<&'static str>) -> anyhow::Result<u8> {
     // The name keeps it apart from the traces of `run`, which only --force replaces.
     let trace = outputs.path("rcprof.trace");
     let recording = recording(args, &trace)?;
+    let kernels = args.kernellistfile.as_deref().map(lists::names).transpose()?.unwrap_or_default();
     let program = Program::of(args)?;
     let folder_name = || outputs.folder().file_name().unwrap_or_default().to_string_lossy().into();
     let session = program.session(args.sessionname.clone().unwrap_or_else(folder_name));
@@ -90,7 +106,7 @@ fn record(args: &Args, disabled: Vec<&'static str>) -> anyhow::Result<u8> {
     if !launch::is_last(&trace) {
         return Ok(status);
     }
-    match write(args, &outputs, &trace, &session, disabled) {
+    match write(args, &outputs, &trace, &session, &kernels, disabled) {
         Err(error) if status != 0 => output::tell(format_args!("{error:#}")),
         written => written?,
     }
@@ -102,6 +118,7 @@ fn write(
     outputs: &Outputs,
     folder: &Path,
     session: &Session,
+    kernels: &[String],
     disabled: Vec<&'static str>,
 ) -> anyhow::Result<()> {
     let trace = Trace::open(folder)?;
@@ -110,6 +127,16 @@ fn write(
     export::tell_problems(&summary);
     if args.apitrace {
         outputs.write("atp", |out| rcp::atp::write(source, session, out))?;
+    }
+    if args.perfcounter || args.occupancy {
+        launches::write(args, kernels, source, session, outputs)?;
+    }
+    if !args.kerneloutput.is_empty() {
+        let kinds: Vec<_> = args.kerneloutput.iter().map(|kind| kind.of_dump()).collect();
+        let words = ["--force", "--only", &kinds.join(","), "-o"].map(OsString::from);
+        dump::main(parsed(
+            [&words[..], &[outputs.path("kernels").into(), folder.into()]].concat(),
+        )?)?;
     }
     output::tell(format_args!("clscope's other commands read {}", folder.display()));
     if args.tracesummary {

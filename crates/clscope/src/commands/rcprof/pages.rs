@@ -1,19 +1,25 @@
 //! `--tracesummary` and `--occupancydisplay`.
 
+use super::Args;
 use super::outputs::Outputs;
 use crate::commands::report;
-use crate::output;
+use crate::{output, typed};
 use anyhow::Context;
 use clscope_analysis::Trace;
+use clscope_analysis::counters::Counters;
 use clscope_analysis::findings::{Findings, Options};
 use clscope_analysis::summary::Summary;
+use clscope_report::counters::Verdicts;
 use clscope_report::rcp::atp::read::Digest;
+use clscope_report::rcp::occupancy::Entry;
 use clscope_report::{findings, page, rcp, summary};
 use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
 const PAGE_BYTES: u64 = 5_000_000;
+/// About two million launches.
+const MAX_OCCUPANCY_BYTES: u64 = 256 << 20;
 
 /// What `report`, `check` and `report --html` give. The text is on stderr, as `run` has it.
 pub fn of_trace(
@@ -27,6 +33,9 @@ pub fn of_trace(
         summary::Text { summary: &Summary::of(&trace)?, all: false },
         findings::Text { findings: &Findings::of(&trace, &options)?, all: false }
     ));
+    if let Some(counters) = &Counters::of(&trace) {
+        output::print_aside(Verdicts { counters, all: false });
+    }
     let site = page::Site::new(trace).without_rules(options.disabled);
     report::write_page(&site, &outputs.path("html"), PAGE_BYTES)
 }
@@ -49,4 +58,13 @@ pub fn of_atp(
     output::print_aside(rcp::summary::text(&digest));
     output::tell("the file comes without a trace; for the timeline and all findings, record again");
     outputs.write("html", |out| out.write_all(rcp::summary::page(&digest).as_bytes()))
+}
+
+pub fn of_launch(path: &Path, args: &Args) -> anyhow::Result<()> {
+    let context = || format!("cannot read {}", path.display());
+    let text = typed::read(path, MAX_OCCUPANCY_BYTES).with_context(context)?;
+    let entry = Entry::parse(&text, args.occupancyindex);
+    let page = rcp::display::page(&entry.map_err(anyhow::Error::msg).with_context(context)?);
+    let named = args.outputfile.as_deref().context("name the page with --outputfile")?;
+    Outputs::named(named, "html")?.write("html", |out| out.write_all(page.as_bytes()))
 }

@@ -1,0 +1,95 @@
+//! `--perfcounter` and `--occupancy`, which have a line for each launch, and the lists of counters.
+
+use super::outputs::Outputs;
+use super::{Args, lists};
+use crate::commands::export;
+use crate::output;
+use anyhow::Context;
+use clscope_analysis::counters::{Counters, Launches};
+use clscope_counters::Choice;
+use clscope_report::export::Source;
+use clscope_report::rcp::{self, Launch, Session, counters::Layout};
+use clscope_report::units::plain;
+use std::collections::BTreeSet;
+
+pub fn list_counters(args: &Args) -> anyhow::Result<()> {
+    let mut listed = BTreeSet::new();
+    let all = clscope_counters::all().into_iter().filter(|counter| listed.insert(counter.name));
+    // With descriptions too, it is a counter file.
+    let text: String = all
+        .map(|counter| match args.listdetailed {
+            true => format!("{:24} # {}\n", counter.name, counter.title),
+            false => format!("{}\n", counter.name),
+        })
+        .collect();
+    let path = args.outputfile.as_deref().unwrap_or("-".as_ref());
+    export::write_stream(path, |out| out.write_all(text.as_bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The option of `run` that samples what the counter files name. Like rcprof, it goes on without
+/// the names that it does not know.
+pub fn counter_option(args: &Args) -> anyhow::Result<Option<String>> {
+    let (mut chosen, mut is_default) = (Vec::new(), args.perfcounter);
+    for path in &args.counterfile {
+        let names = lists::names(path)?;
+        is_default &= names.is_empty();
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            names.into_iter().partition(|name| name.parse::<Choice>().is_ok());
+        if !unknown.is_empty() {
+            output::tell(format_args!(
+                "{}: there is no counter called {}; `clscope rcprof --list` has the names",
+                path.display(),
+                plain(&unknown.join(", "), 500)
+            ));
+        }
+        chosen.extend(known);
+    }
+    chosen.extend(is_default.then(|| "all".into()));
+    Ok((!chosen.is_empty()).then(|| format!("--counters={}", chosen.join(","))))
+}
+
+/// `kernels` is empty for all.
+pub fn write(
+    args: &Args,
+    kernels: &[String],
+    source: &Source,
+    session: &Session,
+    outputs: &Outputs,
+) -> anyhow::Result<()> {
+    let mut launches = rcp::launches(source)?;
+    let launched: BTreeSet<_> = launches.iter().map(|launch| &launch.kind.kernel).collect();
+    for name in kernels.iter().filter(|name| !launched.contains(name)) {
+        output::tell(format_args!("--kernellistfile: no kernel called {name} was launched"));
+    }
+    if args.occupancy {
+        let unknown = launches.iter().map(|launch| &launch.kind).find(|it| !it.has_occupancy());
+        if let Some(kind) = unknown {
+            let (name, reason) = (plain(&kind.kernel, 64), kind.why_no_occupancy());
+            output::tell(format_args!("the occupancy of {name} is NA: {reason}"));
+        }
+    }
+    // CodeXL pairs a thread's lines of occupancy with its launches in the other file, in order.
+    let occupancy = |launches: &[Launch]| {
+        outputs.write("occupancy", |out| rcp::occupancy::write(launches, session, out))
+    };
+    if args.occupancy && args.apitrace {
+        occupancy(&launches)?;
+    }
+    let kernels: BTreeSet<_> = kernels.iter().collect();
+    launches.retain(|launch| kernels.is_empty() || kernels.contains(&launch.kind.kernel));
+    launches.truncate(args.maxkernels.unwrap_or(usize::MAX));
+    if args.occupancy && !args.apitrace {
+        occupancy(&launches)?;
+    }
+    if args.perfcounter {
+        let separator = args.outputseparator.unwrap_or(',');
+        let layout = Layout { separator, has_time: !args.nogputime && !args.singlepass };
+        let notes = Counters::of(source.trace).into_iter().flat_map(|counters| counters.notes);
+        notes.for_each(|note| output::tell(plain(&note, usize::MAX)));
+        let sampled = Launches::of(source.trace);
+        outputs
+            .write("csv", |out| rcp::counters::write(&launches, &sampled, session, &layout, out))?;
+    }
+    Ok(())
+}
