@@ -8,7 +8,7 @@ trap 'cat log >&2' ERR
 "$clscope" demo -o demo.trace >log 2>&1
 "$clscope" check demo.trace >log 2>&1
 grep -q small-transfers log
-"$clscope" run -o python.trace --stacks -- "$python" "$here/arrays.py" >log 2>&1
+"$clscope" run -o python.trace --stacks -- "$python" "$here/heat.py" >log 2>&1
 for trace in demo python; do "$clscope" report $trace.trace --json >$trace.json; done
 "$python" - <<'PYTHON'
 import json
@@ -17,5 +17,5 @@ demo, python = (json.load(open(f"{name}.json")) for name in ("demo", "python"))
 assert demo["complete"] and python["complete"]
 assert [kernel["timed"] for kernel in demo["kernels"] if kernel["name"] == "blur"] == [6]
 assert python["kernels"] and all(kernel["timed"] == kernel["count"] for kernel in python["kernels"])
-assert "arrays.py" in json.dumps(python["call_sites"])
+assert "heat.py" in json.dumps(python["call_sites"])
 PYTHON

@@ -8,14 +8,16 @@ use std::path::PathBuf;
 /// What the first page has beyond `--help`, in the form of a command's `after_help`.
 const SECTIONS: &str = "\
 Exit status:
-  0    Success. `run`, `demo` and `rcprof` give the program's status, or 128 + N for signal N
-  1    A gate failed, a replay differs, or `doctor` could record on no device
+`run`, `demo` and `rcprof` give the program's status, or 128 + N for signal N. Otherwise:
+  0    Success
+  1    A gate failed, a replay differs, or `doctor` found no device
   2    Bad usage, or input that cannot be read
-  125  `run` failed before the program started; 126 and 127 are as in a shell
+  125  `run` failed before the program started
+  126  The program cannot be run; 127 if it was not found
 
 Files:
-  ~/.cache/clscope   The libraries that a recorded program loads; XDG_CACHE_HOME moves it
-  share/doc/clscope  The whole manual, beside the package's bin folder";
+~/.cache/clscope has the libraries that a recorded program loads. XDG_CACHE_HOME moves it.
+share/doc/clscope, beside a package's bin folder, has the whole manual.";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  clscope man | man -l -\n  \
@@ -58,7 +60,8 @@ fn page(command: &clap::Command) -> io::Result<(String, Vec<u8>)> {
     // The library would fill examples into one paragraph.
     let mut roff = Roff::new();
     for line in after.lines().filter(|line| !line.is_empty()) {
-        match (line.strip_prefix("  "), line.strip_suffix(':')) {
+        let heading = line.strip_suffix(':').filter(|heading| !heading.contains('.'));
+        match (line.strip_prefix("  "), heading) {
             (Some(entry), _) => roff.control("nf", []).text([roman(entry)]).control("fi", []),
             (None, Some(heading)) => roff.control("SH", [heading.to_uppercase().as_str()]),
             (None, None) => roff.control("PP", []).text([roman(line)]),

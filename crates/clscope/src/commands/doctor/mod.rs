@@ -6,6 +6,7 @@ mod recording;
 
 pub use recording::workload;
 
+use super::counters;
 use crate::launch::Libraries;
 use crate::output;
 use anyhow::Context;
@@ -83,6 +84,10 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         checks.push(check);
         usable += usize::from(recorded);
     }
+    checks.extend(counters::Source::all().into_iter().map(|source| match source.problem {
+        Some(problem) => Check::failed("counters", source.name, problem),
+        None => Check::passed("counters", source.name, source.found.unwrap_or_default()),
+    }));
     checks.sort_by_key(|check| TOPICS.iter().position(|(topic, _)| *topic == check.topic));
 
     if args.json {
