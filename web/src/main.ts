@@ -7,6 +7,7 @@ import { startTheme, toggleTheme } from "./theme";
 import { TimelineView } from "./timeline/view";
 import { counters } from "./views/counters";
 import { findings } from "./views/findings";
+import { inside } from "./views/inside";
 import { kernels } from "./views/kernels";
 import { overview } from "./views/overview";
 import { processes } from "./views/processes";
@@ -22,6 +23,7 @@ const TABS: Tab[] = [
   ["findings", "Findings", findings],
   ["kernels", "Kernels", kernels],
   ["counters", "Counters", counters],
+  ["inside", "Inside", inside],
   ["transfers", "Transfers", transfers],
   ["calls", "Calls", calls],
   ["ranges", "Ranges", ranges],
@@ -31,7 +33,7 @@ const TABS: Tab[] = [
 ];
 
 /** Tabs that appear once the trace is known to have the piece of the same name. */
-const EXTRAS = ["counters"];
+const EXTRAS = ["counters", "inside"];
 
 function logo(): Child {
   const bar = (x: number, y: number, width: number, fill: string) =>

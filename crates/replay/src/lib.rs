@@ -11,6 +11,7 @@ mod capture;
 pub mod check;
 mod error;
 mod includes;
+pub mod inside;
 mod protocol;
 mod replay;
 mod replayer;

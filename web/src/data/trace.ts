@@ -105,9 +105,11 @@ export class Trace {
     };
   }
 
-  /** The process that had `pid` at a time on its own clock. */
-  processAt(pid: number, ns: number): Process | undefined {
-    const candidates = this.processes.filter(({ piece }) => piece.pid === pid);
+  /** The process that had this id at a time on its own clock. */
+  processAt({ pid, rank }: Piece.Who, ns: number): Process | undefined {
+    const candidates = this.processes.filter(
+      ({ piece }) => piece.pid === pid && piece.rank === rank,
+    );
     const lived = ({ piece }: Process) => piece.origin_ns <= ns && ns <= piece.end_ns;
     return candidates.find(lived) ?? candidates.at(-1);
   }
@@ -194,7 +196,7 @@ export class Trace {
   }
 
   private addPath(path: Piece.CriticalPath) {
-    const process = this.processAt(path.pid, path.end_ns);
+    const process = this.processAt(path, path.end_ns);
     if (!process || path.steps.length === 0) return;
     const { start_ns, end_ns, steps } = path;
     const value: number[] = [];

@@ -27,8 +27,13 @@ export interface Device {
   compute_units: Maybe;
 }
 
-export interface DeviceRow extends Device {
+/** Hosts may give their processes the same id. */
+export interface Who {
   pid: number;
+  rank: Maybe;
+}
+
+export interface DeviceRow extends Device, Who {
   wall_ns: number;
   commands: number;
   busy_ns: Maybe;
@@ -151,9 +156,8 @@ export interface Finding {
   count: number;
   processes: number;
   saving_ns: Maybe;
-  first: {
+  first: Who & {
     function: string;
-    pid: number;
     tid: number;
     start_ns: number;
     end_ns: number;
@@ -163,8 +167,7 @@ export interface Finding {
 
 export type StepKind = "host" | "call" | "kernel" | "command" | "latency";
 
-export interface CriticalPath {
-  pid: number;
+export interface CriticalPath extends Who {
   start_ns: number;
   end_ns: number;
   parts: { kind: StepKind; name: string; count: number; total_ns: number }[];

@@ -2,6 +2,7 @@
 
 import { tooltip } from "../widgets/tooltip";
 import type { TimelineView } from "./view";
+import type { Viewport } from "./viewport";
 
 export const HELP: [keys: string, effect: string][] = [
   ["Wheel, W S", "zoom"],
@@ -42,6 +43,17 @@ export function draggable(element: HTMLElement, begin: (down: PointerEvent) => D
     });
     on("pointercancel", () => over.abort());
   });
+}
+
+/** Zooms at `x`, or pans if the wheel goes sideways. */
+export function zoomByWheel(viewport: Viewport, event: WheelEvent, x: number) {
+  event.preventDefault();
+  const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 32;
+  const [across, down] = [event.deltaX * unit, event.deltaY * unit];
+  // A pinch comes as a wheel with Control, in much smaller steps.
+  const pace = event.ctrlKey && Math.abs(down) < 50 ? 0.012 : 0.003;
+  if (event.shiftKey || Math.abs(across) > Math.abs(down)) viewport.pan(across || down);
+  else viewport.zoom(Math.exp(down * pace), x);
 }
 
 export function listen(view: TimelineView, ruler: HTMLElement, map: HTMLElement) {
@@ -89,13 +101,7 @@ export function listen(view: TimelineView, ruler: HTMLElement, map: HTMLElement)
 
   for (const element of [canvas, ruler]) {
     const onWheel = (event: WheelEvent) => {
-      event.preventDefault();
-      const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 32;
-      const [across, down] = [event.deltaX * unit, event.deltaY * unit];
-      // A pinch comes as a wheel with Control, in much smaller steps.
-      const pace = event.ctrlKey && Math.abs(down) < 50 ? 0.012 : 0.003;
-      if (event.shiftKey || Math.abs(across) > Math.abs(down)) viewport.pan(across || down);
-      else viewport.zoom(Math.exp(down * pace), xOf(event));
+      zoomByWheel(viewport, event, xOf(event));
       view.hover();
     };
     element.addEventListener("wheel", onWheel, { passive: false });

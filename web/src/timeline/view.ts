@@ -6,7 +6,7 @@ import { LEFT_OUT } from "../data/pieces";
 import { Search, sliceNear } from "../data/queries";
 import type { Trace } from "../data/trace";
 import { type Place, Relation, type Slice, type Track } from "../data/tracks";
-import type { Finding, ProcessRow } from "../data/types";
+import type { Finding, ProcessRow, Who } from "../data/types";
 import { button, type Child, div, fill, h, reason, span } from "../dom";
 import { clamp } from "../numbers";
 import { themeListeners } from "../theme";
@@ -384,8 +384,8 @@ export class TimelineView {
   }
 
   /** Times are on the process's own clock. */
-  showRange(pid: number, startNs: number, endNs: number) {
-    const process = this.trace.processAt(pid, startNs);
+  showRange(who: Who, startNs: number, endNs: number) {
+    const process = this.trace.processAt(who, startNs);
     if (!process) return;
     const [from, to] = [startNs - process.piece.origin_ns, endNs - process.piece.origin_ns];
     this.endSearch();
@@ -396,8 +396,9 @@ export class TimelineView {
   }
 
   /** Selects the call that spans these times, or else the times themselves. */
-  showCall({ pid, tid, start_ns, end_ns }: Finding["first"]) {
-    const process = this.trace.processAt(pid, start_ns);
+  showCall(first: Finding["first"]) {
+    const { tid, start_ns, end_ns } = first;
+    const process = this.trace.processAt(first, start_ns);
     const start = start_ns - (process?.piece.origin_ns ?? 0);
     const tracks = process?.tracks.filter(
       (track) => track.kind === "calls" && track.piece.tid === tid,
@@ -413,15 +414,17 @@ export class TimelineView {
         (call) => call?.start === start && call.end - start === end_ns - start_ns,
       );
       if (call) this.showPlace(call, call.start, call.end);
-      else this.showRange(pid, start_ns, end_ns);
+      else this.showRange(first, start_ns, end_ns);
     };
     Promise.all(blocks.map((block) => this.trace.read(block))).then(show, show);
   }
 
-  showProcess({ pid, host, start_ns }: ProcessRow) {
+  showProcess({ pid, host, start_ns, end_ns }: ProcessRow) {
     const own = this.trace.processes.find(
       ({ piece }) => piece.pid === pid && piece.host === host && piece.end_ns > start_ns,
     );
-    if (own) this.scrollTo(own.tracks[0]);
+    if (!own) return;
+    this.viewport.frame(start_ns - own.piece.origin_ns, end_ns - own.piece.origin_ns, 0.05);
+    this.scrollTo(own.tracks[0]);
   }
 }

@@ -39,7 +39,7 @@ function criticalPath(app: App, path: CriticalPath): Child {
     const own = path.steps.filter((step) => step.kind === part.kind && step.name === part.name);
     own.sort((a, b) => b.end_ns - b.start_ns - (a.end_ns - a.start_ns));
     const { start_ns, end_ns } = own[0] ?? path;
-    app.timeline().showRange(path.pid, start_ns, end_ns);
+    app.timeline().showRange(path, start_ns, end_ns);
   };
   const steps = table(
     parts,

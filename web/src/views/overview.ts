@@ -31,13 +31,16 @@ function devices(app: App): Child {
   if (devices.length === 0) return nothing("No device was given any work.");
   const name = (row: DeviceRow) => `${row.parent ? "└ " : ""}${row.name ?? row.id}`;
   const busy = (row: DeviceRow) => (row.busy_ns === null ? null : row.busy_ns / row.wall_ns);
-  const idle = (ns: number | null, { pid, longest_idle_start_ns: start }: DeviceRow) =>
+  const idle = (ns: number | null, { longest_idle_start_ns: start, ...who }: DeviceRow) =>
     ns === null || start === null
       ? span("muted", "–")
-      : link(duration(ns), () => app.timeline().showRange(pid, start, start + ns));
+      : link(duration(ns), () => app.timeline().showRange(who, start, start + ns));
   const columns = [
     text("Device", name),
-    processes.length > 1 && figure<DeviceRow>("Process", (row) => row.pid, String),
+    processes.length > 1 &&
+      (devices.every((row) => row.rank !== null)
+        ? figure<DeviceRow>("Rank", (row) => row.rank, String)
+        : figure<DeviceRow>("Process", (row) => row.pid, String)),
     figure("Busy", busy, (_, row) => share(row.busy_ns, row.wall_ns)),
     figure<DeviceRow>("Commands", (row) => row.commands, count),
     figure("Longest gap", (row) => row.longest_idle_ns, idle),

@@ -1,3 +1,5 @@
+mod inside;
+
 use super::{parse_time, replay_counters, replay_worker};
 use crate::launch::DeviceOptions;
 use crate::launch::counters::CounterOptions;
@@ -76,6 +78,9 @@ pub struct Args {
     /// Try this work-group size, such as 64 or 16x16; auto lets the driver choose
     #[arg(long, value_name = "SIZE", value_parser = parse_group)]
     local: Option<Group>,
+    /// Record when and on which compute unit each work-group ran, and show the imbalance and the tail
+    #[arg(long, conflicts_with = "counters")]
+    inside: bool,
     /// Print the captured source with its headers, to edit, and run nothing
     #[arg(long, conflicts_with_all = ["json", "source"])]
     print_source: bool,
@@ -186,7 +191,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
 }
 
 fn replay(args: Args) -> anyhow::Result<u8> {
-    if args.print_source {
+    if args.print_source && !args.inside {
         let source = args.target.capture()?.source()?;
         output::print(source.context(
             "the program was given to the driver compiled, so the capture has no source",
@@ -196,6 +201,12 @@ fn replay(args: Args) -> anyhow::Result<u8> {
     let mut replayer = args.target.replayer()?;
     let edit = args.edit(&replayer.capture)?;
     let rounds = args.runs.map_or(ROUNDS, |runs| Rounds::exactly(runs as usize));
+    if args.inside {
+        return match args.print_source {
+            true => inside::print_source(&mut replayer, &edit),
+            false => inside::run(&mut replayer, &edit, rounds, args.target.json),
+        };
+    }
     let replay = Replay::of(&mut replayer, &edit, rounds)?;
     let counters = args.counters.counters.is_some().then(|| {
         replayer.restart();

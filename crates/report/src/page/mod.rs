@@ -58,15 +58,14 @@ pub struct Site {
     /// What the first picture needs.
     first: OnceLock<(Timeline, Result<Summary, String>)>,
     resources: resources::Cache,
-    inside: inside::Cache,
     counters: counters::Cache,
 }
 
 impl Site {
     pub fn new(trace: Trace) -> Self {
-        let (findings, first, counters, inside, resources) = Default::default();
+        let (findings, first, counters, resources) = Default::default();
         let disabled = Vec::new();
-        Self { trace, disabled, findings, first, counters, inside, resources }
+        Self { trace, disabled, findings, first, counters, resources }
     }
 
     pub fn without_rules(self, disabled: Vec<&'static str>) -> Self {
@@ -145,7 +144,7 @@ impl Site {
                 piece
             }
             ("counters", rest) => counters::piece(self, rest)?,
-            ("inside", rest) => inside::piece(self, rest)?,
+            ("inside", rest) => inside::piece(self, rest),
             ("resources", rest) => resources::piece(self, rest)?,
             _ => None,
         })

@@ -23,7 +23,7 @@ pub fn message(text: &dyn Display) -> String {
     lines.join("\n")
 }
 
-fn sides(sizes: &[u64]) -> String {
+pub(crate) fn sides(sizes: &[u64]) -> String {
     sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("×")
 }
 
@@ -31,7 +31,7 @@ fn group(local: &Option<Vec<u64>>) -> String {
     local.as_deref().map_or("auto".into(), sides)
 }
 
-fn heading(f: &mut Formatter, subject: &Subject) -> fmt::Result {
+pub(crate) fn heading(f: &mut Formatter, subject: &Subject) -> fmt::Result {
     let Subject { kernel, launch, device, captured_on, .. } = subject;
     writeln!(f, "{BOLD}{}{BOLD:#}, launch {launch}, on {}", plain(kernel, 80), plain(device, 80))?;
     let form = match subject.form {
@@ -47,7 +47,7 @@ fn heading(f: &mut Formatter, subject: &Subject) -> fmt::Result {
     writeln!(f, "{DIM:#}\n")
 }
 
-fn caveats(f: &mut Formatter, subject: &Subject, measured: &Measured) -> fmt::Result {
+pub(crate) fn caveats(f: &mut Formatter, subject: &Subject, measured: &Measured) -> fmt::Result {
     let own = [
         (
             measured.host_timed,
@@ -79,7 +79,7 @@ fn errors(difference: &Difference) -> String {
 }
 
 /// Whether the output is right, and where it is not.
-fn output(
+pub(crate) fn output(
     f: &mut Formatter,
     whose: &str,
     measured: &Measured,

@@ -1,0 +1,29 @@
+//! The view of a launch, in Chromium.
+
+use super::{UNEVEN, capture, inside, pocl};
+use crate::page::{play_file, play_served};
+use crate::support::{Case, Recorded, tests_folder};
+use std::fs;
+
+#[test]
+fn the_tail_leads_to_its_group() {
+    let case = pocl::case();
+    let recorded = capture(&case, &UNEVEN);
+    inside(&case, &recorded, &[]);
+    play_file(&case, &recorded, "insideTail", &[]);
+}
+
+/// With one more file, which is cut short.
+fn with_fixture(case: &Case) -> Recorded {
+    let recorded = case.record(&[], "true", &[]);
+    let stored = fs::read(tests_folder().join("fixtures/warps.inside")).unwrap();
+    fs::write(recorded.trace.join("a.inside"), &stored).unwrap();
+    fs::write(recorded.trace.join("b.inside"), &stored[..100]).unwrap();
+    recorded
+}
+
+#[test]
+fn a_stored_result_shows_its_warps_and_a_damaged_one_is_named() {
+    let case = Case::on_pocl();
+    play_served(&case, &with_fixture(&case), "insideWarps");
+}
