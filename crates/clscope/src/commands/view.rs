@@ -4,20 +4,19 @@
 //! path starts with a secret. It also checks `Host`, so that a web site whose name has been pointed
 //! at this address gets nothing.
 
+mod http;
+
 use crate::output;
 use anyhow::anyhow;
 use clscope_analysis::Trace;
 use clscope_report::page::{self, Site};
-use std::net::Ipv4Addr;
+use http::{Answer, Request};
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::{env, io, thread};
-use tiny_http::{Header, Method, Request, Response, Server};
-
-/// More than a browser has requests open, so that a slow piece never holds up a quick one.
-const WORKERS: usize = 8;
+use std::{env, thread};
 
 #[derive(clap::Args)]
 #[command(
@@ -42,8 +41,6 @@ struct Host {
     ticket_is_valid: AtomicBool,
 }
 
-type Answer = Response<io::Cursor<Vec<u8>>>;
-
 fn secret() -> anyhow::Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(|error| anyhow!("cannot make a token: {error}"))?;
@@ -55,20 +52,15 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     crate::launch::resources::complete(&trace);
     let site = Site::new(trace);
     let port = args.port.unwrap_or(0);
-    let server = Server::http((Ipv4Addr::LOCALHOST, port))
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
         .map_err(|error| anyhow!("cannot listen on port {port}: {error}; choose another --port"))?;
-    let address = server.server_addr();
+    let address = listener.local_addr()?;
     let browser = browser().filter(|_| !args.no_open);
     let ticket_is_valid = browser.is_some().into();
-    let shared =
-        Arc::new((server, Host { site, token: secret()?, ticket: secret()?, ticket_is_valid }));
-    let workers = [(); WORKERS].map(|()| {
-        let shared = shared.clone();
-        thread::spawn(move || {
-            shared.0.incoming_requests().for_each(|request| shared.1.serve(request))
-        })
-    });
-    let host = &shared.1;
+    let host = Arc::new(Host { site, token: secret()?, ticket: secret()?, ticket_is_valid });
+    let shared = host.clone();
+    let server =
+        thread::spawn(move || http::serve(&listener, move |request| shared.serve(request)));
     output::print(format_args!("http://{address}/{}/\n", host.token))?;
     output::tell(format_args!("serving {} at that address; Ctrl-C stops it", args.trace.display()));
     if let Some(mut browser) = browser {
@@ -81,7 +73,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         });
     }
     host.site.prepare().map_err(anyhow::Error::msg)?;
-    workers.into_iter().for_each(|worker| drop(worker.join()));
+    drop(server.join());
     Err(anyhow!("the server can accept no more connections"))
 }
 
@@ -105,40 +97,24 @@ fn is_secret(given: &str, secret: &str) -> bool {
     given.len() == secret.len() && differences == 0
 }
 
-fn header(name: &str, value: &str) -> Header {
-    Header::from_bytes(name, value).expect("our headers are ASCII")
-}
-
-fn text(status: u16, text: &str) -> Answer {
-    Response::from_string(format!("{text}\n")).with_status_code(status)
-}
-
 impl Host {
-    fn serve(&self, request: Request) {
-        let answer = self
-            .answer(&request)
-            .with_header(header("Cache-Control", "no-store"))
-            .with_header(header("Referrer-Policy", "no-referrer"))
-            .with_header(header("X-Content-Type-Options", "nosniff"))
-            .with_header(header("X-Frame-Options", "DENY"));
-        // A browser may hang up at any time.
-        let _ = request.respond(answer);
+    fn serve(&self, request: &Request) -> Answer {
+        self.answer(request)
+            .with("Cache-Control", "no-store")
+            .with("Referrer-Policy", "no-referrer")
+            .with("X-Content-Type-Options", "nosniff")
+            .with("X-Frame-Options", "DENY")
     }
 
     fn answer(&self, request: &Request) -> Answer {
-        let given = |name| {
-            let headers = request.headers().iter();
-            headers
-                .filter(move |header| header.field.equiv(name))
-                .map(|header| header.value.as_str())
-        };
-        if !matches!(given("Host").collect::<Vec<_>>()[..], [host] if is_loopback(host)) {
+        let text = Answer::text;
+        if !matches!(request.headers("Host").collect::<Vec<_>>()[..], [host] if is_loopback(host)) {
             return text(403, "Open this page as 127.0.0.1 or localhost.");
         }
-        if !matches!(request.method(), Method::Get | Method::Head) {
-            return text(405, "The page is read-only.").with_header(header("Allow", "GET, HEAD"));
+        if !matches!(request.method(), "GET" | "HEAD") {
+            return text(405, "The page is read-only.").with("Allow", "GET, HEAD");
         }
-        let path = request.url().split('?').next().unwrap_or_default().trim_start_matches('/');
+        let path = request.path().trim_start_matches('/');
         let (key, name) =
             path.split_once('/').map_or((path, None), |(key, name)| (key, Some(name)));
         let redeemed = is_secret(key, &self.ticket) && self.ticket_is_valid.swap(false, Relaxed);
@@ -147,7 +123,7 @@ impl Host {
         }
         let (kind, body) = match name.filter(|_| !redeemed) {
             None => {
-                return text(302, "").with_header(header("Location", &format!("/{}/", self.token)));
+                return text(302, "").with("Location", &format!("/{}/", self.token));
             }
             Some("") => ("text/html; charset=utf-8", page::document("").into_bytes()),
             Some(name) => match self.site.piece(name) {
@@ -156,11 +132,9 @@ impl Host {
                 Err(cause) => return text(500, &cause),
             },
         };
-        let answer = match given("Accept-Encoding").any(|accepted| accepted.contains("gzip")) {
-            true => Response::from_data(page::gzip(&body, 1))
-                .with_header(header("Content-Encoding", "gzip")),
-            false => Response::from_data(body),
-        };
-        answer.with_header(header("Content-Type", kind))
+        match request.headers("Accept-Encoding").any(|accepted| accepted.contains("gzip")) {
+            true => Answer::new(200, kind, page::gzip(&body, 1)).with("Content-Encoding", "gzip"),
+            false => Answer::new(200, kind, body),
+        }
     }
 }

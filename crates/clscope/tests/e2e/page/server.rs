@@ -3,7 +3,7 @@
 use super::Served;
 use crate::support::{Case, eventually, program};
 use std::fs;
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 
@@ -64,6 +64,23 @@ fn only_a_loopback_name_with_the_token_is_answered() {
         .assert_status(2)
         .assert_said("another --port");
     case.clscope(&["view", "vendors"]).assert_status(2).assert_said("not a trace");
+}
+
+#[test]
+fn a_burst_of_kept_connections_is_answered_and_nonsense_is_refused() {
+    let case = Case::on_pocl();
+    let served = Served::start(&case, &case.record(&[], "true", &[]).trace, &["--no-open"]);
+    let (socket, token) = served.parts();
+    let streams = [(); 40].map(|()| TcpStream::connect(socket).unwrap());
+    for mut stream in streams.iter().rev().chain(&streams) {
+        write!(stream, "GET /{token}/extras HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+        let mut answer = Vec::new();
+        BufReader::new(stream).read_until(b']', &mut answer).unwrap();
+        assert!(answer.starts_with(b"HTTP/1.1 200") && answer.ends_with(b"\r\n\r\n[]"));
+    }
+    assert_eq!(served.ask("GET", "two words", "").0, 400);
+    let (status, head) = served.ask("HEAD", &format!("/{token}/"), "Host: localhost\r\n");
+    assert!(status == 200 && head.ends_with("\r\n\r\n"), "{head}");
 }
 
 #[test]
