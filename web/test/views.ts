@@ -166,6 +166,8 @@ export const ranks: Scene = async (user) => {
     "rank 3 is folded",
   );
   await user.page.getByText("6 commands").waitFor();
+  assert((await user.view()).from > 0, "the view is on rank 4's time");
+  await user.page.keyboard.press("0");
   await user.find("bump");
   assert.equal(await user.matches(), "21 matches");
   assert.equal((await user.selection("bump")).Process, "Rank 0");

@@ -121,7 +121,7 @@ fn undisturbed(
 impl Inside {
     /// `edit` is the default variant if nothing is edited.
     pub fn of(replayer: &mut Replayer, edit: &Variant, rounds: Rounds) -> Result<Self, Error> {
-        let began = Moment::now();
+        let (began, was_busy) = (Moment::now(), probe::is_host_busy());
         let (variant, [plain, mut timed]) = match time_both(replayer, edit, false, rounds) {
             // With a few more registers, a full group may no longer fit its compute unit.
             Err(Error::Launch(_)) => time_both(replayer, edit, true, rounds),
@@ -153,6 +153,7 @@ impl Inside {
             pid: subject.pid,
             device: device.name,
             edited: *edit != Variant::default(),
+            contended: probe.is_host && was_busy && probe::is_host_busy(),
             matches: timed.check.as_ref().map(|check| check.matches()),
             plain_ns: Spread::of(&plain.times_ns).median_ns,
             instrumented_ns: Spread::of(&timed.times_ns).median_ns,

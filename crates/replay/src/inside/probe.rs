@@ -44,6 +44,13 @@ impl Probe {
     }
 }
 
+/// Whether other threads than this one are running, and so could interrupt a group on a processor.
+pub fn is_host_busy() -> bool {
+    let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    let running = load.split([' ', '/']).nth(3).and_then(|count| count.parse::<u32>().ok());
+    running > Some(1)
+}
+
 #[cfg(target_arch = "x86_64")]
 use safe_arch::read_timestamp_counter as cycles;
 

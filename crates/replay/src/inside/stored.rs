@@ -20,6 +20,8 @@ pub struct Stored {
     pub device: String,
     /// Its source, options or group size were not the captured ones.
     pub edited: bool,
+    /// It ran on a processor that other programs were using.
+    pub contended: bool,
     pub matches: Option<bool>,
     /// Medians of launches in turn, and the median of their ratios.
     pub plain_ns: u64,

@@ -53,7 +53,8 @@ fn declare(parameter: &Parameter, name: &str) -> (String, String) {
         return (format!("{access}{bare} {name}"), name.into());
     };
     let has = |bit, word| if parameter.qualifiers & bit != 0 { word } else { "" };
-    let constant = has(CONST, " const");
+    // A driver calls all that is in constant memory const, whether or not the kernel does.
+    let constant = if space == "__constant" { "" } else { has(CONST, " const") };
     let volatile = has(VOLATILE, " volatile");
     let restrict = has(RESTRICT, "restrict ");
     // An array or an unnamed struct cannot be spelled. The widest type keeps any alignment.
@@ -105,7 +106,7 @@ impl Wrapper<'_> {
         format!(
             "#define CLSCOPE_SLOTS {slots}UL\n{record}\n{probe}\n{renaming}#line 1\n{source}\n\n\
              #line 1 \"<inside>\"\n{undefine}\
-             __kernel {attribute}void {KERNEL}(\n{declarations}    __global void *clscope_out) {{\n  \
+             __kernel __attribute__((flatten)) {attribute}void {KERNEL}(\n{declarations}    __global void *clscope_out) {{\n  \
              clscope_word clscope_start = clscope_begin();\n  {kernel}({arguments});\n  \
              clscope_finish(clscope_out, clscope_start);\n}}\n",
             record = include_str!("record.cl"),

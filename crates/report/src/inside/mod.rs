@@ -49,7 +49,10 @@ pub fn verdict(figures: &Figures) -> (String, Option<String>) {
     }
     if tail_share < SLIGHT && idle.is_none() {
         return (
-            format!("The compute units are evenly loaded: the tail is {} of the launch.", percent(tail_share)),
+            format!(
+                "The compute units are evenly loaded: the tail is {} of the launch.",
+                percent(tail_share)
+            ),
             None,
         );
     }
@@ -103,7 +106,11 @@ pub fn notes(stored: &Stored) -> Vec<String> {
     let coarse = (clock_step_ns > 1 && group_time.median_ns / 10 < clock_step_ns).then(|| {
         format!("The device's clock has steps of {}, near a group's time", duration(clock_step_ns))
     });
-    [sampled, distorted, coarse].into_iter().flatten().collect()
+    let contended = stored.contended.then(|| {
+        "Other programs were using the processor, so a group may be slow for being interrupted"
+            .into()
+    });
+    [sampled, distorted, coarse, contended].into_iter().flatten().collect()
 }
 
 /// The keys of `replay --json`, for the instrumented kernel, and what it recorded.

@@ -57,10 +57,11 @@ fn a_binary_needs_its_source_and_a_wrong_one_is_told() {
 
 #[test]
 fn a_device_without_a_known_clock_is_refused() {
-    let recorded = capture(&case(), &["plain"]);
+    let case = case();
+    let recorded = capture(&case, &["plain"]);
     let other = Case::on(&["libRusticlOpenCL.so.1"]).with("RUSTICL_ENABLE", "llvmpipe");
     replay(&other, &recorded, &[]).assert_status(2).assert_said("knows no clock");
-    replay(&case(), &recorded, &["--print-source"])
+    replay(&case, &recorded, &["--print-source"])
         .assert_status(0)
         .assert_printed("  work(data, by);");
 }
