@@ -5,10 +5,13 @@ those runs under `--fail-above 0`, the strictest gate. Run it with the Python of
 """
 
 import argparse
+import json
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 PROGRAMS = Path(__file__).resolve().parent.parent / "crates/clscope/tests/programs"
@@ -20,8 +23,10 @@ for _ in range(30):
     array.dot(ones, 2 * ones + ones).get()
 """
 
+Command = list[str | Path]
 
-def workloads(folder):
+
+def workloads(folder: Path) -> list[tuple[str, int, Callable[[str], Command]]]:
     """Each is a name, its amount of work, and the command that does a given amount."""
     program = folder / "compared"
     subprocess.run(["cc", "-O1", PROGRAMS / "compared.c", "-lOpenCL", "-o", program], check=True)
@@ -33,13 +38,13 @@ def workloads(folder):
     ]
 
 
-def record(clscope, trace, command):
+def record(clscope: str, trace: Path, command: Command) -> Path:
     if not trace.exists():
         subprocess.run([clscope, "run", "--quiet", "-o", trace, "--", *command], check=True)
     return trace
 
 
-def fails(clscope, before, after):
+def fails(clscope: str, before: list[Path], after: list[Path]) -> int:
     command = [clscope, "diff", "--fail-above", "0", "--before", *before, "--after", *after]
     status = subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
     if status not in (0, 1):
@@ -47,7 +52,16 @@ def fails(clscope, before, after):
     return status
 
 
-def measure(options, folder):
+def spread(clscope: str, traces: list[Path]) -> float:
+    """The standard deviation between runs of the kernels' typical time, over its mean."""
+    times = []
+    for trace in traces:
+        comparison = json.loads(subprocess.check_output([clscope, "diff", "--json", trace, trace]))
+        times.append(comparison["all_kernels"]["before"]["typical_ns"])
+    return statistics.stdev(times) / statistics.mean(times)
+
+
+def measure(options: argparse.Namespace, folder: Path) -> None:
     clscope, draws = options.clscope, random.Random(1)
     print("Workload | Traces a side | False alarms | Slow-downs found")
     for name, work, command in workloads(folder):
@@ -56,6 +70,7 @@ def measure(options, folder):
             for traces, amount in (same, work), (slower, work * 6 // 5):
                 trace = folder / name / f"{amount}-{run}"
                 traces.append(record(clscope, trace, command(str(amount))))
+        print(f"{name}: identical runs differ by {spread(clscope, same):.1%}")
         for size in 1, 3, 10:
             alarms = found = 0
             for _ in range(options.draws):
