@@ -19,9 +19,7 @@ pub enum Error {
     Driver(String),
     #[error("the kernel crashed: {0}")]
     Crashed(String),
-    #[error(
-        "the kernel had not finished after {0:?} and was stopped; --timeout allows it longer"
-    )]
+    #[error("the kernel had not finished after {0:?} and was stopped; --timeout allows it longer")]
     Hung(Duration),
 }
 

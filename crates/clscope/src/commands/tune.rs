@@ -35,6 +35,9 @@ pub struct Args {
     /// Try building with and without this option
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     option: Vec<String>,
+    /// Tune a launch that changed no memory, though a wrong variant may then pass
+    #[arg(long)]
+    unchecked: bool,
     /// Write a gain to this file [default: KERNEL.tuned in the trace]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -65,6 +68,7 @@ fn tune(args: Args) -> anyhow::Result<u8> {
             .map(|group| sides(&replayer.capture, group))
             .collect::<Result<_, _>>()?,
         options: args.option,
+        unchecked: args.unchecked,
         defines: args.define,
         budget: Duration::from_nanos(args.budget),
     };

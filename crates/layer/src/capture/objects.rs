@@ -191,7 +191,9 @@ impl Objects {
         if address == 0 {
             return Some(Value::Size(call.named("arg_size")));
         }
-        let bytes = memory::read(address, call.named("arg_size") as usize)?;
+        let size = call.named("arg_size") as usize;
+        // SAFETY: the call has succeeded, so the driver has read these bytes.
+        let bytes = unsafe { std::slice::from_raw_parts(address as *const u8, size) }.to_vec();
         let handle = bytes[..].try_into().map_or(0, u64::from_ne_bytes);
         Some(match self.objects.get(&handle) {
             // A dead object's address may since have gone to an allocation.

@@ -15,7 +15,8 @@ use std::time::{Duration, Instant};
 const FINALISTS: usize = 4;
 const CONFIRMATIONS: usize = 3;
 const TRIAL: Rounds = Rounds { least: 1, most: 9, time: Duration::from_millis(100) };
-/// A variant hangs if it takes this many times as long as the original's first launches, and more.
+/// A variant is stopped after this many times the original's first launches, and a margin for
+/// drivers that compile as they launch. A large budget widens the margin.
 const HANG_FACTOR: u32 = 20;
 const HANG_MARGIN: Duration = Duration::from_secs(10);
 
@@ -28,6 +29,8 @@ pub struct Plan {
     pub options: Vec<String>,
     pub defines: Vec<(String, Vec<String>)>,
     pub budget: Duration,
+    /// Go on even if the launch changed no memory.
+    pub unchecked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -111,6 +114,13 @@ impl Tune {
             let why = "the captured launch never finished, so no variant can be checked";
             return Err(Error::Refused(format!("{why}; choose another with --capture-launch")));
         }
+        if !replayer.capture.changes_memory() && !plan.unchecked {
+            return Err(Error::Refused(
+                "the captured launch changed no memory, so a variant that does less would pass for \
+                 right; choose another with `run --capture-launch`, or go on with --unchecked"
+                    .into(),
+            ));
+        }
         let limits = replayer.limits(&Variant::default())?;
         let space = Space::new(&replayer.capture, &limits, plan)?;
         if space.is_capped {
@@ -139,7 +149,7 @@ impl Tune {
             return Ok(tune);
         };
         let timeout = &mut replayer.setup.timeout;
-        *timeout = (*timeout).min(first_launches * HANG_FACTOR + HANG_MARGIN);
+        *timeout = (*timeout).min(first_launches * HANG_FACTOR + HANG_MARGIN.max(plan.budget / 3));
         // Each confirmation starts a process, and launches both a few times.
         let confirming = start_up + Duration::from_nanos(original_ns) * 2 * LEAST_PAIRS as u32;
         let searching =

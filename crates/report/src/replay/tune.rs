@@ -13,7 +13,7 @@ const REJECTIONS: [(Fate, &str); 5] = [
     (Fate::NotBuilt, "did not build"),
     (Fate::Refused, "could not be launched"),
     (Fate::Crashed, "crashed"),
-    (Fate::Hung, "hung"),
+    (Fate::Hung, "took too long"),
 ];
 
 pub struct Text<'a> {

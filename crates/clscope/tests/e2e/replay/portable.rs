@@ -67,6 +67,16 @@ fn capturing_adds_nothing_to_the_trace_or_to_what_the_program_sees() {
     assert_eq!(plain, captured);
 }
 
+#[test]
+fn valid_and_invalid_calls_give_the_same_results_under_capture() {
+    let (case, observer) = (Case::portable(), program("observer"));
+    let options = ["--quiet", "--capture", "*", "--capture-launch", "1-20"];
+    for scene in [&["wild_pointers"][..], &["random_calls", "2"]] {
+        let captured = case.record(&options, &observer, scene);
+        assert_eq!(case.bare(&observer, scene).stdout, captured.ran.stdout);
+    }
+}
+
 /// It was captured on PoCL 3.1, and also pins the format of a capture.
 #[test]
 fn a_stored_capture_replays_on_any_device() {

@@ -80,6 +80,9 @@ fn a_launch_that_changes_nothing_is_called_weak_evidence() {
     on(&case, "replay", &recorded.trace, &["--runs", "1"])
         .assert_status(0)
         .assert_printed("changed no memory");
+    let tune = |options: &[&str]| on(&case, "tune", &recorded.trace, options);
+    tune(&[]).assert_status(2).assert_said("go on with --unchecked");
+    tune(&["--unchecked", "--local", "1"]).assert_status(0).assert_printed("changed no memory");
 }
 
 #[test]

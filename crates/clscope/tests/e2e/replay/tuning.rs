@@ -33,6 +33,21 @@ fn macros_are_searched_wrong_values_rejected_and_the_winner_applied() {
 }
 
 #[test]
+fn a_variant_that_hangs_does_not_end_the_search() {
+    let case = Case::on_pocl();
+    let trace = planted(&case, "stir").trace;
+    // PoCL compiles as it first launches, which must not count against the short timeout.
+    for stride in ["1", "3"] {
+        let options = format!("--build-options=-DSTRIDE={stride}");
+        on(&case, "replay", &trace, &[&options, "--runs", "1"]).assert_status(0);
+    }
+    let options = ["--local", "16", "-D", "STRIDE=0,3", "--timeout", "2s", "--budget", "1h"];
+    let tune = json(&case, "tune", &trace, &options, 0);
+    let fates: Vec<_> = tune["trials"].items().iter().map(|trial| &trial["fate"]).collect();
+    assert_eq!(fates, ["hung", "right"]);
+}
+
+#[test]
 fn a_kernel_that_needs_its_group_size_keeps_it() {
     let case = Case::on_pocl();
     let trace = planted(&case, "ranked").trace;
