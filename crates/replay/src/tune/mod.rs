@@ -152,12 +152,14 @@ impl Tune {
         *timeout = (*timeout).min(first_launches * HANG_FACTOR + HANG_MARGIN.max(plan.budget / 3));
         // Each confirmation starts a process, and launches both a few times.
         let confirming = start_up + Duration::from_nanos(original_ns) * 2 * LEAST_PAIRS as u32;
-        let searching =
-            plan.budget.saturating_sub(confirming * CONFIRMATIONS as u32).max(plan.budget / 2);
+        let searching = plan
+            .budget
+            .saturating_sub(confirming * CONFIRMATIONS as u32)
+            .clamp(plan.budget / 2, plan.budget * 4 / 5);
         let mut search = Search { replayer, space, trials: Vec::new(), original_ns, progress };
         search.explore(began, searching);
         let share = plan.budget.saturating_sub(began.elapsed()) / (2 * CONFIRMATIONS as u32 + 2);
-        let time = share.min(Duration::from_millis(500));
+        let time = share.min(Duration::from_secs(2));
         for nominee in search.rank(time) {
             if search.confirm(nominee, time, &mut tune) {
                 break;
@@ -271,7 +273,7 @@ impl Search<'_> {
     fn confirm(&mut self, nominee: usize, time: Duration, tune: &mut Tune) -> bool {
         let choice = self.trials[nominee].choice.clone();
         let pair = [Variant::default(), variant(&choice)];
-        let rounds = Rounds { least: LEAST_PAIRS.div_ceil(CONFIRMATIONS) + 1, most: 25, time };
+        let rounds = Rounds { least: LEAST_PAIRS.div_ceil(CONFIRMATIONS) + 1, most: 40, time };
         let (mut before, mut after, mut wins) = (Vec::new(), Vec::new(), 0);
         for _ in 0..CONFIRMATIONS {
             self.replayer.restart();
