@@ -82,10 +82,11 @@ impl Rule for LowOccupancy {
                 }
                 None => String::new(),
             };
-            let uses = [Resource::Registers, Resource::LocalBytes].into_iter().filter_map(|part| {
-                Some(words::amount(part, Some(part.of(estimate.demand)).filter(|&used| used > 0)?))
-            });
-            let uses = uses.collect::<Vec<_>>().join(" and ");
+            let mut uses = words::amount(Resource::Registers, estimate.demand.registers);
+            // NVIDIA's driver gives every kernel a few bytes.
+            if let local_bytes @ 16.. = estimate.demand.local_bytes {
+                uses += &format!(" and {}", words::amount(Resource::LocalBytes, local_bytes));
+            }
             let fix = format!("It uses {uses}. Using {}{how}", words::changes(estimate)?);
             Some(tally.draft(severity, message, fix))
         })

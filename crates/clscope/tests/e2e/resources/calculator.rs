@@ -1,7 +1,7 @@
 //! `clscope occupancy`, and NVIDIA's models against NVIDIA's own answers.
 
 use super::{assert_models_agree, cuda};
-use crate::support::{Case, Ran, source};
+use crate::support::{Case, Ran, source, tests_folder};
 use clscope_hardware::{Model, Vendor};
 use serde_json::{Value, json};
 use std::fmt::Write;
@@ -84,4 +84,10 @@ fn every_nvidia_model_equals_cudas_header() {
     let questions = std::fs::File::open(case.write("questions", questions)).unwrap();
     let answers = Ran::of(case.command(case.path("oracle")).stdin(questions));
     assert_eq!(assert_models_agree(&answers.assert_status(0).stdout), 4000 * models.len());
+}
+
+#[test]
+fn hoppers_model_equals_what_an_h100s_driver_answered() {
+    let answers = std::fs::read_to_string(tests_folder().join("fixtures/h100-occupancy.txt"));
+    assert_eq!(assert_models_agree(&answers.unwrap()), 1024);
 }

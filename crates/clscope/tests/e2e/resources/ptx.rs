@@ -1,7 +1,7 @@
 //! NVIDIA's path without its GPU: real PTX from a scripted driver, and the real assembler.
 
 use super::{clang, cuda, found, kernels, launched, on_device, posing_as};
-use crate::support::{Case, Json, Ran, library, program, scratch};
+use crate::support::{Case, Json, Ran, library, program, scratch, tests_folder};
 use clscope_hardware::code::ptx;
 use serde_json::{Value, json};
 use std::fs;
@@ -107,4 +107,17 @@ fn the_programs_own_verbose_log_needs_no_assembler() {
         json!(ptx::read_log(&log)["tiled"].registers)
     );
     recorded.ran.assert_said("local memory");
+}
+
+#[test]
+fn an_h100s_trace_of_a_cached_build_has_the_groups_that_were_counted_as_they_ran() {
+    let fixtures = tests_folder().join("fixtures");
+    let report = crate::support::report(&fixtures.join("h100-resources.trace"));
+    let printed = fs::read_to_string(fixtures.join("h100-census.txt")).unwrap();
+    assert_eq!(super::nvidia::assert_census_agrees(&report, &printed), 79);
+    // As an uncached build logged them under -cl-nv-verbose.
+    let figures = ["registers", "spill_bytes", "private_bytes"];
+    assert_eq!(figures.map(|key| on_device(&report, "spilling")[key].number()), [255, 692, 368]);
+    assert_eq!(on_device(&report, "tiled")["local_bytes"], 16_388);
+    assert_eq!(on_device(&report, "lent")["arguments"], json!(["census", "data", "scratch"]));
 }
