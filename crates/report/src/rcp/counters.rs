@@ -60,7 +60,7 @@ pub fn write(
             figure(uses.scalar_registers),
         ]);
         fields.push(figure(uses.spill_bytes.map(|bytes| bytes.div_ceil(4))));
-        let values = sampled.get(launch.pid, launch.start_ns).unwrap_or_default();
+        let values = launch.counters(sampled).unwrap_or_default();
         fields.extend((0..sampled.counters.len()).map(|index| {
             let value = values.get(index).copied().flatten().filter(|value| value.is_finite());
             figure(value.map(|value| (value * 1e4).round() / 1e4))

@@ -3,6 +3,7 @@
 use super::{MAX_NAME, ThreadIds, device_word, escaped};
 use crate::export::Source;
 use clscope_analysis::Shape;
+use clscope_analysis::counters::Launches;
 use clscope_analysis::model::Device;
 use clscope_analysis::resources::{self, Estimate, Resources};
 use clscope_analysis::rows::{self, ProcessRow, Row, Sink};
@@ -33,12 +34,18 @@ pub struct Kind {
 
 pub struct Launch {
     pub kind: Rc<Kind>,
-    pub(super) pid: u32,
-    pub(super) start_ns: u64,
+    pid: u32,
+    start_ns: u64,
     pub(super) thread: u64,
     /// Its call's place among its thread's, from 1.
     pub(super) call_index: u64,
     pub(super) duration_ns: Option<u64>,
+}
+
+impl Launch {
+    pub fn counters<'a>(&self, sampled: &'a Launches) -> Option<&'a [Option<f64>]> {
+        sampled.get(self.pid, self.start_ns)
+    }
 }
 
 impl Kind {
@@ -57,7 +64,10 @@ impl Kind {
     }
 
     pub fn why_no_occupancy(&self) -> &'static str {
-        self.resources.no_occupancy.unwrap_or("its group size or its local memory is unknown")
+        self.resources.no_occupancy.unwrap_or(match self.group_size {
+            None => "the driver chose its group size; `clscope report` gives the best it can be",
+            Some(_) => "its local memory is unknown",
+        })
     }
 }
 

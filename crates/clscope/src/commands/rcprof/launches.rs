@@ -12,6 +12,9 @@ use clscope_report::rcp::{self, Launch, Session, counters::Layout};
 use clscope_report::units::plain;
 use std::collections::BTreeSet;
 
+/// Shorter than `run`'s, as each launch needs samples of its own here.
+const INTERVAL: &str = "--counter-interval=20us";
+
 pub fn list_counters(args: &Args) -> anyhow::Result<()> {
     let mut listed = BTreeSet::new();
     let all = clscope_counters::all().into_iter().filter(|counter| listed.insert(counter.name));
@@ -27,9 +30,9 @@ pub fn list_counters(args: &Args) -> anyhow::Result<()> {
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// The option of `run` that samples what the counter files name. Like rcprof, it goes on without
+/// The options of `run` that sample what the counter files name. Like rcprof, it goes on without
 /// the names that it does not know.
-pub fn counter_option(args: &Args) -> anyhow::Result<Option<String>> {
+pub fn counter_options(args: &Args) -> anyhow::Result<Vec<String>> {
     let (mut chosen, mut is_default) = (Vec::new(), args.perfcounter);
     for path in &args.counterfile {
         let names = lists::names(path)?;
@@ -46,7 +49,10 @@ pub fn counter_option(args: &Args) -> anyhow::Result<Option<String>> {
         chosen.extend(known);
     }
     chosen.extend(is_default.then(|| "all".into()));
-    Ok((!chosen.is_empty()).then(|| format!("--counters={}", chosen.join(","))))
+    Ok(match chosen.is_empty() {
+        true => Vec::new(),
+        false => vec![format!("--counters={}", chosen.join(",")), INTERVAL.into()],
+    })
 }
 
 /// `kernels` is empty for all.
@@ -88,6 +94,14 @@ pub fn write(
         let notes = Counters::of(source.trace).into_iter().flat_map(|counters| counters.notes);
         notes.for_each(|note| output::tell(plain(&note, usize::MAX)));
         let sampled = Launches::of(source.trace);
+        let missed = launches.iter().filter(|launch| launch.counters(&sampled).is_none()).count();
+        if missed > 0 && !sampled.counters.is_empty() {
+            output::tell(format_args!(
+                "{missed} of {} launches had no sample to themselves, so their counters are NA; \
+                 `clscope counters` on the trace pools a kernel's launches",
+                launches.len()
+            ));
+        }
         outputs
             .write("csv", |out| rcp::counters::write(&launches, &sampled, session, &layout, out))?;
     }

@@ -76,7 +76,7 @@ fn recording(args: &Args, trace: &Path) -> anyhow::Result<Recording> {
     words.extend(args.sym.then(|| "--stacks".into()));
     let wants_binaries = args.kerneloutput.iter().any(|kind| *kind != KernelOutput::Cl);
     words.extend(wants_binaries.then(|| "--binaries".into()));
-    words.extend(launches::counter_option(args)?);
+    words.extend(launches::counter_options(args)?);
     if let Some(path) = &args.apifilterfile {
         for name in lists::names(path)? {
             if Function::named(&name).next().is_some() {

@@ -1,6 +1,7 @@
 //! `clscope rcprof`, and files that RCP's parsers take.
 
 mod atp;
+mod damage;
 mod launches;
 mod options;
 
