@@ -47,6 +47,7 @@ function resources(on: OnDevice): Child {
   const notes = [
     on.arguments && ["Arguments: ", h("code", {}, on.arguments.join(", ") || "none"), ". "],
     on.required_group_size && `It requires groups of ${on.required_group_size.join(" × ")}. `,
+    on.architecture?.startsWith("sm_") && "Its local memory includes a few bytes of the driver's. ",
     on.counted_by && `Registers are as ${on.counted_by} counts them`,
     on.counted_by && (on.approximate ? "; the program's own driver may differ." : "."),
   ];

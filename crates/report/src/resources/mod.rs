@@ -75,11 +75,14 @@ fn row(name: String, on: &KernelOnDevice, launch: Option<&LaunchGroup>) -> Vec<S
     };
     let exact = launch.and_then(|launch| Some(("", launch.theoretical.as_ref()?)));
     let estimate = exact.or(launch.and_then(|launch| Some(("≤ ", launch.at_best.as_ref()?))));
+    // NVIDIA's driver gives a byte to a kernel that uses none.
+    let is_nvidia = resources.model.is_some_and(|model| model.vendor == Vendor::Nvidia);
+    let local_bytes = launch.map_or(resources.local_bytes, |launch| launch.local_bytes);
     vec![
         name,
         or_unknown(resources.registers, registers),
         size(resources.spill_bytes),
-        size(launch.map_or(resources.local_bytes, |launch| launch.local_bytes)),
+        size(local_bytes.map(|bytes| if bytes == 1 && is_nvidia { 0 } else { bytes })),
         size(resources.private_bytes),
         or_unknown(launch, |launch| launch.group_size.map_or("auto".into(), count)),
         match estimate {

@@ -115,6 +115,9 @@ fn an_h100s_trace_of_a_cached_build_has_the_groups_that_were_counted_as_they_ran
     let report = crate::support::report(&fixtures.join("h100-resources.trace"));
     let printed = fs::read_to_string(fixtures.join("h100-census.txt")).unwrap();
     assert_eq!(super::nvidia::assert_census_agrees(&report, &printed), 79);
+    let text = Case::on(&[""; 0])
+        .clscope(&["report", fixtures.join("h100-resources.trace").to_str().unwrap()]);
+    assert!(text.stdout.contains("692 B") && !text.stdout.contains(" 1 B"), "{}", text.stdout);
     // As an uncached build logged them under -cl-nv-verbose.
     let figures = ["registers", "spill_bytes", "private_bytes"];
     assert_eq!(figures.map(|key| on_device(&report, "spilling")[key].number()), [255, 692, 368]);
