@@ -10,8 +10,7 @@ static const char ARGUMENTS[] =
     "  shared[l] = from[i];\n"
     "  barrier(CLK_LOCAL_MEM_FENCE);\n"
     "  to[i] = shared[get_local_size(0) - 1 - l] * (int)step.scale + step.add + more.w + table[1] + !none;\n"
-    "  mem_fence(CLK_GLOBAL_MEM_FENCE);\n"
-    "  closed[i] += from[i + 256] + get_global_offset(0);\n"
+    "  closed[i] += from[i + 64] + get_global_offset(0);\n"
     "}\n"
     "typedef struct Node { global struct Node *next; int value; } Node;\n"
     "kernel void walk(global Node *node, global int *sum) {\n"
@@ -54,7 +53,8 @@ static cl_mem part_of(cl_mem buffer, size_t origin, size_t size) {
   return MAKE(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
 }
 
-/* `from` and `to` overlap, in the middle of a buffer that the program has let go of. */
+/* `from` and `to` overlap, in the middle of a buffer that the program has let go of. The kernel reads
+ * nothing that it writes through the other, as OpenCL leaves that undefined. */
 static void buffers(void) {
   Rig rig = rig_with(0);
   cl_kernel kernel = MAKE(clCreateKernel, build(rig.context, ARGUMENTS, NULL), "mix_all");

@@ -16,6 +16,8 @@ use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+const NVIDIA_FAULT: i32 = -9999;
+
 /// Runs the job's batch, or serves the socket on stdin until it is closed.
 pub fn main(capture: Capture, job: Job) -> Result<(), Error> {
     // A kernel that hangs must not outlive its parent, nor one that crashes fill the disk.
@@ -165,6 +167,9 @@ impl Bench {
                     "{error}{}",
                     if sized.contains(&status) { &advice } else { "" }
                 ))
+            }
+            clscope_driver::Error::Call(_, NVIDIA_FAULT) => {
+                Error::Crashed(format!("{error}, as NVIDIA's driver does after an illegal access"))
             }
             _ => Error::Crashed(error.to_string()),
         });
