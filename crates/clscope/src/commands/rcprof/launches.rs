@@ -12,8 +12,9 @@ use clscope_report::rcp::{self, Launch, Session, counters::Layout};
 use clscope_report::units::plain;
 use std::collections::BTreeSet;
 
-/// Shorter than `run`'s, as each launch needs samples of its own here.
-const INTERVAL: &str = "--counter-interval=20us";
+/// Shorter than `run`'s, as each launch needs samples of its own here. At much less, a GPU's
+/// samples would come faster than they can be evaluated.
+const INTERVAL: &str = "--counter-interval=100us";
 
 pub fn list_counters(args: &Args) -> anyhow::Result<()> {
     let mut listed = BTreeSet::new();
