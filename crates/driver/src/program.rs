@@ -129,8 +129,10 @@ impl Session {
         let (options, device) = (c_string(options), self.device.handle);
         let inputs: Vec<_> = inputs.iter().map(|input| input.0.handle).collect();
         let (count, inputs) = (inputs.len() as u64, inputs.as_ptr() as u64);
-        let args = [1, &raw const device as u64, options.as_ptr() as u64, count, inputs, 0, 0];
-        // SAFETY: the pointers are to one device, a C string and that many live programs.
+        // PoCL describes a linked kernel's parameters for null options, and not for empty ones.
+        let options = if options.is_empty() { 0 } else { options.as_ptr() as u64 };
+        let args = [1, &raw const device as u64, options, count, inputs, 0, 0];
+        // SAFETY: the pointers are to one device, a C string if any, and that many live programs.
         unsafe { self.make(Id::clLinkProgram, &args, RELEASE) }.map(Program)
     }
 
