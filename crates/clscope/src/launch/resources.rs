@@ -15,7 +15,7 @@ use clscope_report::resources::tools::{self, Bench};
 use clscope_report::units::plain;
 use clscope_trace::folder;
 use clscope_trace::read::{Ending, Run, Trace};
-use std::fs::File;
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -45,13 +45,25 @@ pub fn keep(trace: &Trace, run: &Run) {
         matches!(run.ending, Some(Ending::Signalled(libc::SIGINT | libc::SIGTERM)));
     let patience = if is_interrupted { Duration::ZERO } else { RUN_PATIENCE + wall / 20 };
     let pending = left_after_cache(trace);
-    if !pending.is_empty() && !patience.is_zero() {
-        // The ranks of a job end together, and one can work for all.
-        let lock = File::open(trace.path().join(folder::BLOBS));
-        if !matches!(lock.as_ref().map(File::try_lock), Ok(Err(std::fs::TryLockError::WouldBlock)))
-        {
-            let _ = assemble(trace, Instant::now() + patience);
-        }
+    let Some(first) = pending.first().filter(|_| !patience.is_zero()) else { return };
+    // The ranks of a job end together, and one can work for all.
+    let lock = File::open(trace.path().join(folder::BLOBS));
+    if matches!(lock.as_ref().map(File::try_lock), Ok(Err(TryLockError::WouldBlock))) {
+        return;
+    }
+    // Code that outlasted one run's patience must not hold up every later run too.
+    let note = cache().map(|cache| cache.join(format!("{}.outlasted", first.name)));
+    let outlasted_ms = note.as_ref().and_then(|note| fs::read_to_string(note).ok()?.parse().ok());
+    if outlasted_ms.is_some_and(|ms: u128| patience.as_millis() / 2 <= ms) {
+        return;
+    }
+    let deadline = Instant::now() + patience;
+    let _ = assemble(trace, deadline);
+    if let Some(note) = note
+        && Instant::now() >= deadline
+        && Assembled::read(trace.path(), &first.name).is_none()
+    {
+        let _ = fs::write(note, patience.as_millis().to_string());
     }
 }
 

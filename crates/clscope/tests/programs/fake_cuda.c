@@ -1,9 +1,10 @@
 /* Stands in for NVIDIA's libcuda, with ptxas as its assembler. It is compiled against the real
  * header, and so checks the types and numbers that clscope uses. Each load leaves a line in
- * `loads`. */
+ * `loads`, or with FAKE_HANGS in `hangs`. */
 #include <cuda.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static int is_current;
 
@@ -24,6 +25,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
   size_t options[CU_JIT_NUM_OPTIONS] = {[CU_JIT_MAX_REGISTERS] = 255};
   char command[200];
   if (!is_current) return CUDA_ERROR_INVALID_CONTEXT;
+  if (getenv("FAKE_HANGS") && !system("echo >>hangs")) pause();
   while (count--) options[names[count]] = (size_t)values[count];
   FILE *file = fopen("loaded.ptx", "w");
   fputs(image, file);

@@ -70,6 +70,17 @@ fn the_drivers_assembler_is_asked_once_for_each_program_and_its_options() {
 }
 
 #[test]
+fn a_slow_assembler_holds_up_only_the_first_run() {
+    let case = with_libcuda(machine(&cuda()), "580.1").with("FAKE_HANGS", "1");
+    let hangs_after_a_run = || {
+        let recorded = launched(&case, "source", "", &["light:32"]);
+        recorded.ran.assert_said("registers are not counted yet");
+        fs::read(case.path("hangs")).unwrap_or_default()
+    };
+    assert_eq!(hangs_after_a_run(), hangs_after_a_run());
+}
+
+#[test]
 fn a_trace_from_a_machine_without_an_assembler_is_completed_on_one_with_ptxas() {
     let bare = machine(Path::new("/nonexistent"));
     let recorded = launched(&bare, "source", "", &["tiled:128"]);
