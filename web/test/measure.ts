@@ -1,6 +1,6 @@
 // measure.js CLSCOPE TRACE: how soon the page shows a trace, and how long its frames take.
 
-import { execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -78,21 +78,37 @@ async function explore(user: User) {
   });
 }
 
-const drawn = (user: User) => user.page.waitForSelector("canvas[data-to]");
+/**
+ * Runs `open`, and says when the frame with the timeline had been painted. The page notes that
+ * itself, since a wait from outside looks only twice a second.
+ */
+async function firstPicture(what: string, { page }: User, open: () => Promise<void>) {
+  await page.addInitScript(() => {
+    const note = () => (document.body.dataset.painted ??= `${Date.now()}`);
+    new MutationObserver((_, observer) => {
+      if (!document.querySelector("canvas[data-to]")) return;
+      observer.disconnect();
+      requestAnimationFrame(() => setTimeout(note));
+    }).observe(document, { subtree: true, attributeFilter: ["data-to"] });
+  });
+  const began = Date.now();
+  await open();
+  say(what, Number(await page.locator("[data-painted]").getAttribute("data-painted")) - began);
+}
 
 console.log("clscope view");
 await browse({}, async (user, open) => {
-  const began = performance.now();
-  const server = spawn(clscope, ["view", "--no-open", trace], {
-    stdio: ["ignore", "pipe", "ignore"],
-  });
+  let server: ChildProcess | undefined;
   try {
-    await open(`${String(await once(server.stdout, "data")).trim()}#timeline`);
-    await drawn(user);
-    say("from starting the command to the timeline", performance.now() - began);
+    await firstPicture("from starting the command to the timeline", user, async () => {
+      server = spawn(clscope, ["view", "--no-open", trace], {
+        stdio: ["ignore", "pipe", "ignore"],
+      });
+      await open(`${String(await once(server.stdout!, "data")).trim()}#timeline`);
+    });
     await explore(user);
   } finally {
-    server.kill();
+    server?.kill();
   }
 });
 
@@ -105,7 +121,10 @@ await timed(
 );
 console.log(`  its size: ${statSync(file).size} bytes`);
 await browse({}, async (user, open) => {
-  const opening = () => open(`file://${file}#timeline`).then(() => drawn(user));
-  say("its CPU time", await cpuMs(user, () => timed("from opening it to the timeline", opening)));
+  const opening = () => open(`file://${file}#timeline`);
+  say(
+    "its CPU time",
+    await cpuMs(user, () => firstPicture("from opening it to the timeline", user, opening)),
+  );
   await explore(user);
 }).finally(() => rmSync(folder, { recursive: true }));

@@ -64,7 +64,7 @@ export interface Inside extends Subject {
   instrumented_ns: number;
   time_change_percent: number;
   headline: string;
-  advice: string | null;
+  advice: string[];
   notes: string[];
   figures: Figures;
   picture: { groups: Group[]; busy: [unit: number, times: number[][]][]; running: number[] };

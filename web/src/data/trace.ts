@@ -183,7 +183,10 @@ export class Trace {
   }
 
   findings(): Promise<Piece.Findings> {
-    return (this.checked ??= piece<Piece.Findings>("findings").then((findings) => {
+    // The server reads the whole trace again for these, which must not slow the first picture.
+    const drawn = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    return (this.checked ??= drawn().then(async () => {
+      const findings = await piece<Piece.Findings>("findings");
       if (findings.critical_path) this.addPath(findings.critical_path);
       return findings;
     }));

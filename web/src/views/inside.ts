@@ -94,7 +94,7 @@ function launch(inside: Inside): Child {
       subject,
       inside.device,
       h("h1", {}, inside.headline),
-      inside.advice && h("p", {}, inside.advice),
+      inside.advice.length > 0 && h("p", {}, inside.advice.join(" ")),
       h(
         "p",
         { class: "muted" },

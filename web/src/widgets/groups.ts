@@ -168,18 +168,20 @@ export class GroupChart {
     return this.inside.picture.running.length > 0 ? CHART + 8 : 20;
   }
 
-  /** Left, top, width and height. A group is never less than a pixel, nor a slow one than two. */
+  /** Left, top, width and height. Where lanes are too thin to see, a usual group fills its row. */
   private place({ group: [, , start, ns], row, lane, heat }: Box, rowHeight: number) {
     const { viewport } = this;
     const left = Math.max(-2, viewport.x(start));
     const width = Math.min(viewport.width + 2, viewport.x(start + ns)) - left;
-    const own = (rowHeight - (rowHeight > 8 ? 2 : 1)) / this.lanes;
-    const least = heat > 0 ? 2 : 1;
+    const room = rowHeight - (rowHeight > 8 ? 2 : 1);
+    const [own, isThin] = [room / this.lanes, room < this.lanes];
+    const isVerySlow = heat === HEAT.length - 1;
+    const height = isThin && heat !== 1 ? room : Math.max(1, own - (own > 3 ? 1 : 0));
     return [
       left,
-      this.top + row * rowHeight + lane * own,
-      width < 0 ? 0 : Math.max(least, width - (width > 4 ? 1 : 0)),
-      Math.max(least, own - (own > 3 ? 1 : 0)),
+      this.top + row * rowHeight + Math.min(lane * own, room - height),
+      width < 0 ? 0 : Math.max(isVerySlow ? 2 : 1, width - (width > 4 && !isThin ? 1 : 0)),
+      height,
     ] as const;
   }
 
@@ -238,7 +240,7 @@ export class GroupChart {
     });
     context.fill();
     if (picture.groups.length < figures.groups) {
-      fill(COLOURS.kernel, 0.25);
+      fill(COLOURS.kernel, rowHeight <= this.lanes ? 1 : 0.25);
       picture.busy.forEach(([, times], row) =>
         times.forEach(([from, to]) => stretch(from, to, top + row * rowHeight, rowHeight - 1)),
       );

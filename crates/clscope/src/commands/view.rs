@@ -20,7 +20,8 @@ use std::{env, thread};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "On a remote machine:\n  ssh -L 7878:localhost:7878 HOST clscope view app.trace --port 7878"
+    after_help = "Examples:\n  clscope view app.trace\n  \
+                  ssh -L 7878:localhost:7878 HOST clscope view app.trace --port 7878"
 )]
 pub struct Args {
     /// The folder that `clscope run` wrote

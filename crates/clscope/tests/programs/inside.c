@@ -85,11 +85,15 @@ static void tricky(void) {
 
 static const char PLAIN[] = "kernel void work(global int *data, int by) { data[get_global_id(1) * 96 + get_global_id(0)] += by; }\n";
 
-/* The driver chooses the groups. With an argument, the program is made from its binary. */
+/* The driver chooses the groups. An argument says how else the program is made: `binary` or `linked`. */
 static void plain(void) {
   rig = rig_with(0);
   cl_program program = build(rig.context, PLAIN, "-Werror");
-  if (arguments[0]) {
+  if (arguments[0] && !strcmp(arguments[0], "linked")) {
+    cl_program unit = MAKE(clCreateProgramWithSource, rig.context, 1, (const char *[]){PLAIN}, NULL);
+    OK(clCompileProgram(unit, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+    program = MAKE(clLinkProgram, rig.context, 0, NULL, NULL, 1, &unit, NULL, NULL);
+  } else if (arguments[0]) {
     size_t size = INFO(size_t, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
     const unsigned char *binary = malloc(size);
     OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));

@@ -33,7 +33,7 @@ fn over_median(figures: &Figures, group: &Listed) -> f64 {
 }
 
 /// The answer in a sentence, and what to do about it.
-pub fn verdict(figures: &Figures) -> (String, Option<String>) {
+pub fn verdict(figures: &Figures) -> (String, Vec<String>) {
     let Figures { groups, compute_units, tail_ns, tail_share, span_ns, .. } = *figures;
     let units = counted(compute_units, "compute unit", "compute units");
     let idle = figures.idle_share.filter(|&idle| idle >= 2.0 * SLIGHT);
@@ -45,7 +45,7 @@ pub fn verdict(figures: &Figures) -> (String, Option<String>) {
     if groups < compute_units {
         let groups = counted(groups, "work-group", "work-groups");
         let advice = "Use smaller work-groups, or give the launch more of them.";
-        return (format!("The launch has {groups} for {units}."), Some(advice.into()));
+        return (format!("The launch has {groups} for {units}."), vec![advice.into()]);
     }
     if tail_share < SLIGHT && idle.is_none() {
         return (
@@ -53,27 +53,22 @@ pub fn verdict(figures: &Figures) -> (String, Option<String>) {
                 "The compute units are evenly loaded: the tail is {} of the launch.",
                 percent(tail_share)
             ),
-            None,
+            Vec::new(),
         );
     }
-    let headline = match idle.filter(|_| tail_share < SLIGHT) {
-        Some(idle) => format!("Compute units had no work-group for {} of the time.", percent(idle)),
-        None => format!(
-            "The tail is {} of the launch: for the last {} of {}, at least half of the {units} had \
-             no work left.",
-            percent(tail_share),
-            duration(tail_ns),
-            duration(span_ns)
-        ),
-    };
+    if let Some(idle) = idle.filter(|_| tail_share < SLIGHT) {
+        let advice = "They waited to start, or between groups. Give each group more work, unless \
+                      other programs were using the device.";
+        let headline =
+            format!("Compute units had no work-group for {} of the time.", percent(idle));
+        return (headline, vec![advice.into()]);
+    }
+    let (tail, span) = (duration(tail_ns), duration(span_ns));
+    let meaning =
+        format!("For the last {tail} of {span}, at least half of the {units} had no work left.");
     let advice = match cause {
-        _ if tail_share < SLIGHT => {
-            "They waited to start, or between groups. Give each group more work, unless other \
-             programs were using the device."
-                .into()
-        }
         Some(group) if over_median(figures, group) >= SLOW => format!(
-            "Group {} ran into it, and took {:.1}× as long as the median group. Split the work of \
+            "Group {} ran into the tail, and took {:.1}× as long as the median group. Split the work of \
              such groups, or give them the lowest ids, which start first.",
             id(group),
             over_median(figures, group)
@@ -85,7 +80,7 @@ pub fn verdict(figures: &Figures) -> (String, Option<String>) {
                  slow groups are neighbours, and so do other programs that use the device."
             .into(),
     };
-    (headline, Some(advice))
+    (format!("The tail is {} of the launch.", percent(tail_share)), vec![meaning, advice])
 }
 
 /// What limits the worth of the figures.

@@ -30,7 +30,7 @@ pub fn piece(site: &Site, rest: &str) -> Option<Vec<u8>> {
         #[serde(flatten)]
         stored: &'a Stored,
         headline: String,
-        advice: Option<String>,
+        advice: Vec<String>,
         notes: Vec<String>,
     }
     let stored = &Stored::read(files.nth(rest.parse().ok()?)?).ok()?;

@@ -13,7 +13,7 @@ fn the_tail_leads_to_its_group() {
     play_file(&case, &recorded, "insideTail", &[]);
 }
 
-/// With one more file, which is cut short.
+/// What an H100 gave for `uneven 528 64 400 20000 500`, with one more file, which is cut short.
 fn with_fixture(case: &Case) -> Recorded {
     let recorded = case.record(&[], "true", &[]);
     let stored = fs::read(tests_folder().join("fixtures/warps.inside")).unwrap();

@@ -23,7 +23,7 @@ fn the_text_names_the_group_and_the_cost_of_looking() {
     replay(&case, &capture(&case, &UNEVEN), &[])
         .assert_status(0)
         .assert_printed("The tail is ")
-        .assert_printed("Group 1500 ran into it")
+        .assert_printed("Group 1500 ran into the tail")
         .assert_printed("Instrumenting changed the kernel's time by")
         .assert_printed("output matches the capture exactly")
         .assert_said("clscope view");
@@ -37,6 +37,13 @@ fn the_group_size_may_be_the_drivers_or_the_users() {
 #[test]
 fn a_huge_grid_is_sampled_and_keeps_its_tail() {
     super::keeps_the_tail_of_a_grid_too_large_to_record(&case(), "100000000");
+}
+
+#[test]
+fn a_linked_program_is_instrumented() {
+    let case = case();
+    let figures = &inside(&case, &capture(&case, &["plain", "linked"]), &[])["inside"];
+    assert_eq!(figures["recorded_groups"], figures["groups"]);
 }
 
 #[test]
