@@ -21,9 +21,6 @@ const TOTAL_NOISE: f64 = 0.12;
 /// beyond the harmless counts as noise.
 const INFLATION_NOISE: f64 = 0.25;
 const HARMLESS_INFLATION: f64 = 0.15;
-/// What unsettles a run from one stretch to the next lasts, so it sets whole runs further apart
-/// still. With one run a side nothing else can show that, and it is taken to be this many times.
-const LONE_UNSTEADINESS: f64 = 2.0;
 
 /// What a change is a change of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -62,15 +59,17 @@ impl Basis {
 
     /// The variance of one run, going by how far the stretches of two disagree on their change.
     /// Work that grows or shrinks through a run does so in both, and cancels.
-    fn unsteadiness(self, before: &Series, after: &Series) -> f64 {
+    fn unsteadiness(self, before: &Series, after: &Series, is_lone: bool) -> f64 {
         let (before, after) = (self.level(before), self.level(after));
         let change = log(after.ns) - log(before.ns);
         let mut squares: [f64; STRETCHES] = std::array::from_fn(|index| {
             (log(after.stretches[index]) - log(before.stretches[index]) - change).powi(2)
         });
         squares.sort_by(f64::total_cmp);
-        // A typical time ignores a slow start, so its uncertainty must too.
-        mean(if self == Self::Total { &squares } else { &squares[..STRETCHES - 1] }) / 2.0
+        // A typical time ignores its worst stretch, so its uncertainty may too. But with one run a
+        // side, that stretch is the best evidence of how far another run could differ.
+        mean(if self == Self::Total || is_lone { &squares } else { &squares[..STRETCHES - 1] })
+            / 2.0
     }
 }
 
@@ -91,8 +90,7 @@ impl Change {
             side.iter().map(move |log| (log - middle).powi(2))
         });
 
-        let is_lone = before.len() + after.len() == 2 && basis != Basis::Total;
-        let unsteadiness = if is_lone { LONE_UNSTEADINESS.powi(2) } else { 1.0 };
+        let is_lone = before.len() + after.len() == 2;
         let pairs = before.iter().cycle().zip(after.iter().cycle());
         let assumed = pairs.take(before.len().max(after.len())).map(|(before, after)| {
             let jitter = (before.jitter_ns + after.jitter_ns)
@@ -102,7 +100,7 @@ impl Change {
             (noise + interruptions).powi(2)
                 + (INFLATION_NOISE * inflation.max(0.0)).powi(2)
                 + jitter.min(MAX_JITTER).powi(2)
-                + unsteadiness * basis.unsteadiness(before, after)
+                + basis.unsteadiness(before, after, is_lone)
         });
         let assumed = mean(&assumed.collect::<Vec<_>>());
 

@@ -104,6 +104,16 @@ fn work_that_shrinks_through_a_run_is_not_noise() {
 }
 
 #[test]
+fn one_lucky_launch_hides_no_slow_down() {
+    let side = |ns: f64, lucky_run| -> Vec<_> {
+        let launch = |run, index| if run == lucky_run && index == 7 { ns / 2.0 } else { ns };
+        (0..3).map(|own| run([kernel("k", "", (0..30).map(|index| launch(own, index)))])).collect()
+    };
+    let change = gate(&side(1e6, 9), &side(1.3e6, 1), 0.0).kernels[0].change.unwrap();
+    assert!(change.is_slower() && change.percent > 20.0, "{change:?}");
+}
+
+#[test]
 fn a_new_kernel_fails_through_the_sum() {
     let old = || steady("old", "", 10, 1e6);
     let comparison = gate(&[run([old()])], &[run([old(), steady("new", "", 10, 5e5)])], 10.0);

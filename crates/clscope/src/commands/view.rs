@@ -19,10 +19,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{env, thread};
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  clscope view app.trace\n  \
-                  ssh -L 7878:localhost:7878 HOST clscope view app.trace --port 7878"
-)]
+#[command(after_help = "Examples:\n  clscope view app.trace\n  \
+                  ssh -L 7878:localhost:7878 HOST clscope view app.trace --port 7878")]
 pub struct Args {
     /// The folder that `clscope run` wrote
     trace: PathBuf,
