@@ -146,10 +146,6 @@ fn ratio(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { (part / whole * 1e4).round() / 1e4 } else { 0.0 }
 }
 
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
-}
-
 fn warps(recording: &Recording, groups: &[Group]) -> Option<Warps> {
     let (per_group, ns) = (recording.warps_per_group?, |warp: &Span| warp.end_ns - warp.start_ns);
     let (mut idle, mut held) = (0.0, 0.0);
@@ -191,7 +187,6 @@ impl Figures {
             };
             leading(groups, LISTED, key).into_iter().map(entry).collect()
         };
-        let times = recording.spans.iter().flat_map(|span| [span.start_ns, span.end_ns]);
         Self {
             local: recording.local.clone(),
             grid: recording.grid.clone(),
@@ -199,7 +194,7 @@ impl Figures {
             recorded_groups: groups.len() as u64,
             compute_units,
             span_ns,
-            clock_step_ns: times.fold(0, |step, ns| gcd(ns, step)).max(1),
+            clock_step_ns: recording.clock_step_ns,
             tail_ns,
             tail_share: ratio(tail_ns as f64, span_ns as f64),
             imbalance: mean_busy.map(|mean| ratio(busy().fold(0.0, f64::max), mean).max(1.0)),

@@ -34,6 +34,7 @@ pub struct Recording {
     pub grid: Vec<u64>,
     pub warps_per_group: Option<u64>,
     pub is_whole: bool,
+    pub clock_step_ns: u64,
     /// In the order of their groups and warps. Never empty.
     pub spans: Vec<Span>,
 }
@@ -63,6 +64,10 @@ pub fn bytes(slots: u64) -> u64 {
 
 fn words(slot: &[u8; SLOT_BYTES]) -> [u64; 4] {
     std::array::from_fn(|index| u64::from_le_bytes(slot.as_chunks().0[index]))
+}
+
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// The lowest address of each stack.
@@ -114,6 +119,9 @@ impl Recording {
             return Err("some work-groups left no record");
         }
         spans.sort_by_key(|span| (span.group, span.warp));
-        Ok(Self { local, grid, warps_per_group, is_whole, spans })
+        // Of the readings themselves, as a few differences have large divisors by chance.
+        let step = filled().fold(0, |step, (_, [start, end, ..])| gcd(start, gcd(end, step)));
+        let clock_step_ns = if probe.is_host { 1 } else { step };
+        Ok(Self { local, grid, warps_per_group, is_whole, clock_step_ns, spans })
     }
 }

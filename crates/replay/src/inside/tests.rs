@@ -15,7 +15,7 @@ fn buffer(slots: impl IntoIterator<Item = [u64; 4]>) -> Vec<u8> {
 fn uneven() -> Vec<[u64; 4]> {
     let warps = [(0, 2), (0, 2), (0, 2), (0, 2), (1, 3), (1, 3), (0, 2), (0, 10)];
     let slot = |(id, (start, end)): (usize, (u64, u64))| {
-        [5000 + 32 * start, 5000 + 32 * end, [0, 1, 1, 7][id / 2], id as u64]
+        [5024 + 32 * start, 5024 + 32 * end, [0, 1, 1, 7][id / 2], id as u64]
     };
     [[8, 8, 1, 0]].into_iter().chain(warps.into_iter().enumerate().map(slot)).collect()
 }
@@ -34,6 +34,12 @@ fn a_slow_warp_makes_the_tail_and_the_imbalance() {
 
     let on = |units| Figures::of(&recording, &groups(&recording), Some(units)).tail_ns;
     assert_eq!([on(3), on(6)], [224, 320]);
+}
+
+#[test]
+fn one_warps_time_is_not_taken_for_the_clocks_step() {
+    let slots = [[32, 1, 1, 0], [5024, 5024 + 640, 0, 0]];
+    assert_eq!(Recording::read(&buffer(slots), &NVIDIA, &[32], 1.0).unwrap().clock_step_ns, 32);
 }
 
 #[test]
