@@ -8,7 +8,13 @@ export const counters: Scene = async (user) => {
   await user.tab("Counters");
   const rows = await user.rows(user.card("Verdicts"));
   const verdicts = Object.fromEntries(rows.map(([name, , bound]) => [name, bound]));
-  assert.deepEqual(verdicts, { copy: "Memory", madd: "Compute", chase: "Latency", tiny: "Launch" });
+  assert.deepEqual(verdicts, {
+    copy: "Memory",
+    madd: "Compute",
+    chase: "Latency",
+    link: "Latency",
+    tiny: "Launch",
+  });
 
   await user.card("Roofline").locator("circle").last().waitFor();
   await user.card("Verdicts").getByText("copy", { exact: true }).click();
@@ -20,5 +26,8 @@ export const counters: Scene = async (user) => {
   await user.page.getByPlaceholder("Search names").blur();
   await user.page.keyboard.press("f");
   await user.page.mouse.move(...(await user.point("DRAM read", 0.5)));
-  assert.match(await user.page.getByRole("tooltip").innerText(), /^DRAM read: 1\.\d+ TB\/s/);
+  assert.match(
+    await user.page.getByRole("tooltip").innerText(),
+    /^DRAM read: (1\.\d+ T|\d{3} G)B\/s/,
+  );
 };

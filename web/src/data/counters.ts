@@ -60,6 +60,7 @@ interface SeriesPiece {
   host: string;
   rank: number | null;
   device: string;
+  source: DeviceCounters["source"];
   interval_ns: number;
   counters: Counter[];
   /** The blocks' outlines are their samples. */
@@ -120,6 +121,9 @@ export class Samples {
 /** With more blocks in view than this, their outlines are drawn. */
 const MOST_BLOCKS = 24;
 
+/** The first serves to line the clocks up. The second is power again, but in uneven steps. */
+const UNDRAWN = ["busy", "energy"];
+
 /** One source's samples. */
 export class Series {
   private readonly outlines: Samples[];
@@ -158,13 +162,13 @@ export class Series {
     return this.details.get(block);
   }
 
-  /** The counters that were ever above zero. One of them serves only to line the clocks up. */
+  /** The counters that were ever above zero. */
   tracks(): CounterTrack[] {
     const tracks = this.piece.counters.map((counter, position) => {
       const highest = most(this.outlines, ({ values }) => most(values[position], Number));
       return { series: this, counter, position, highest };
     });
-    return tracks.filter(({ counter, highest }) => highest > 0 && counter.name !== "busy");
+    return tracks.filter(({ counter, highest }) => highest > 0 && !UNDRAWN.includes(counter.name));
   }
 }
 

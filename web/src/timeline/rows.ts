@@ -155,7 +155,8 @@ export class Rows {
       counter,
     }));
     const about = `${series.piece.device} · every ${duration(series.piece.interval_ns)}`;
-    this.lists[process].push({ title: "Counters", note: "", about, children, tracks: [] });
+    const title = series.piece.source === "nvml" ? "Power and clocks" : "Counters";
+    this.lists[process].push({ title, note: "", about, children, tracks: [] });
     this.place();
   }
 

@@ -44,8 +44,10 @@ export function roofline(bytesPerSecond: number, peak: number, dots: Dot[]): SVG
       `${metric(speed)} warp instructions a second, ${metric(intensity)} for each byte of DRAM`,
       `${percent(Math.min(1, speed / Math.min(peak, intensity * bytesPerSecond)))} of its roof`,
     );
-    const isFree = taken.every(([x, y]) => Math.abs(x - cx) > 120 || Math.abs(y - cy) > 12);
-    const isNamed = rank < LABELLED && isFree && taken.push([cx, cy]) > 0;
+    const isFree = (at: number) =>
+      taken.every(([x, y]) => Math.abs(x - cx) > 120 || Math.abs(y - at) > 12);
+    const at = rank < LABELLED ? [cy + 14, cy - 7].find(isFree) : undefined;
+    if (at !== undefined) taken.push([cx, at]);
     const [side, anchor] = cx > RIGHT - 120 ? [-1, "end"] : [1, "start"];
     return [
       svg("circle", {
@@ -57,7 +59,7 @@ export function roofline(bytesPerSecond: number, peak: number, dots: Dot[]): SVG
         ...about,
         onclick: dot.open,
       }),
-      isNamed && label(cx + 8 * side, cy + 14, anchor, kernel.name.slice(0, 24), "name-of"),
+      at !== undefined && label(cx + 8 * side, at, anchor, kernel.name.slice(0, 24), "name-of"),
     ];
   };
   const roofs = `M${x(first)} ${y(roof - ridge + first)}L${x(ridge)} ${y(roof)}H${RIGHT}`;

@@ -56,6 +56,11 @@ pub struct Aligner {
 /// A sample's times, and for how long the GPU was busy in it.
 type Busy = (u64, u64, f64);
 
+/// The time that a `share` of a sample is.
+pub fn busy_ns(share: f32, ns: u64) -> f64 {
+    if share.is_nan() { 0.0 } else { f64::from(share.clamp(0.0, 1.0)) * ns as f64 }
+}
+
 impl Aligner {
     pub fn new(spans: &[Span]) -> Self {
         let launches = spans.iter().filter(|span| matches!(span.what, What::Launch { .. }));
@@ -109,17 +114,16 @@ impl Aligner {
     /// position of the counter of that name.
     pub fn offset_ns(&mut self, samples: &Samples, busy: usize) -> i64 {
         let of_row = |(start_ns, end_ns, row): (u64, u64, &[f32])| {
-            let share = if row[busy].is_nan() { 0.0 } else { row[busy].clamp(0.0, 1.0) };
-            (start_ns, end_ns, f64::from(share) * (end_ns - start_ns) as f64)
+            (start_ns, end_ns, busy_ns(row[busy], end_ns - start_ns))
         };
         let samples: Vec<_> = samples.rows().map(of_row).collect();
-        let busy_ns: f64 = samples.iter().map(|sample| sample.2).sum();
-        if busy_ns == 0.0 {
+        let all_ns: f64 = samples.iter().map(|sample| sample.2).sum();
+        if all_ns == 0.0 {
             return self.offset_ns;
         }
         let (near_ns, (unexplained, misfit)) = self.refine(&samples, self.offset_ns);
         let mut best = (near_ns, misfit);
-        if unexplained > busy_ns / 500.0 {
+        if unexplained > all_ns / 500.0 {
             let tried = self.candidates(&samples).into_iter();
             let tried = tried.map(|offset_ns| (offset_ns, self.misfit(&samples, offset_ns).1));
             let far = tried.min_by(|a, b| a.1.total_cmp(&b.1));

@@ -3,7 +3,7 @@
 //! A sample is of the whole device, so one that two kernels share is not split between them: that
 //! would assume what the counters are there to find out.
 
-use super::align::Cover;
+use super::align::{Cover, busy_ns};
 use super::work::{Span, What};
 use clscope_trace::samples::{Counter, Header, Kind, Samples, Source, Unit, name};
 use rustc_hash::FxHashMap;
@@ -12,7 +12,7 @@ use std::hash::Hash;
 /// A command this near to a sample may have been in it.
 const GUARD_NS: u64 = 3_000;
 /// A launch's times may take in this much in which no compute unit works.
-const LAUNCHING_NS: u64 = 10_000;
+const LAUNCHING_NS: u64 = 30_000;
 
 /// What became of the time of a kernel, or of a launch, that was sampled.
 #[derive(Clone, Copy, Debug, Default)]
@@ -145,12 +145,17 @@ impl<'a, Key: Copy + Ord + Hash> Attribution<'a, Key> {
         let inside =
             |span: &Span| span.end_ns.min(end_ns).saturating_sub(span.start_ns.max(start_ns));
         let (ns, any_ns) = (end_ns - start_ns, Cover::of(near).within(start_ns, end_ns));
-        let busy_ns = self.busy.map(|busy| f64::from(row[busy].max(0.0).min(1.0)) * ns as f64);
+        let busy_ns = self.busy.map(|busy| busy_ns(row[busy], ns));
         let unexplained_ns = busy_ns.map_or(0.0, |busy_ns| (busy_ns - any_ns as f64).max(0.0));
         self.busy_ns += busy_ns.unwrap_or(0.0);
         self.unexplained_ns += unexplained_ns;
-        let is_foreign = unexplained_ns > (2 * GUARD_NS + ns / 32) as f64
-            || busy_ns == Some(0.0) && (any_ns > LAUNCHING_NS || ns > 2 * self.header.interval_ns);
+        let is_idle = busy_ns == Some(0.0);
+        let is_whole = |span: &Span| start_ns <= span.start_ns && span.end_ns <= end_ns;
+        // Only the launching of a kernel can fall in an idle sample, unless the clocks disagree.
+        let is_foreign = |own: &[(Key, &Span)]| match is_idle {
+            true => own.iter().any(|own| is_whole(own.1) || inside(own.1) > LAUNCHING_NS),
+            false => unexplained_ns > (2 * GUARD_NS + ns / 32) as f64,
+        };
 
         let mut launches: Vec<_> =
             near.iter().filter_map(|span| Some(((self.key_of)(span)?, span))).collect();
@@ -168,6 +173,7 @@ impl<'a, Key: Copy + Ord + Hash> Attribution<'a, Key> {
                 // A transfer adds little to the memory traffic of a kernel that fills the sample.
                 (others, _) => others == transfers && self.header.gpu.is_some() && fills(99),
             };
+            let is_foreign = is_foreign(own);
             let tally = self.tallies.entry(own[0].0).or_default();
             let coverage = &mut tally.coverage;
             *match is_alone {
@@ -188,6 +194,7 @@ impl<'a, Key: Copy + Ord + Hash> Attribution<'a, Key> {
             let counters = tally.sums.iter_mut().zip(&self.header.counters).zip(row);
             for ((sum, counter), &value) in counters.filter(|(_, value)| value.is_finite()) {
                 let weight = match counter.kind {
+                    Kind::Total | Kind::Activity if is_idle => 0.0,
                     Kind::Total if busy_ns.is_some() => 1.0,
                     Kind::Total => running_ns / ns as f64,
                     Kind::Activity => ns as f64,

@@ -13,9 +13,9 @@ pub struct DeviceCounters {
     pub source: Source,
     pub interval_ns: u64,
     pub sampled_ns: u64,
-    /// Between the first sample and the last, the time that has none.
+    /// Between the first sample and the last, the time in gaps of more than two.
     pub lost_ns: u64,
-    /// The processor time of the thread that sampled.
+    /// The processor time that sampling took.
     pub sampler_cpu_ns: Option<u64>,
     pub energy_joules: Option<f64>,
     /// The roofs, at the clocks that the device ran at.
@@ -41,7 +41,8 @@ impl<'a> Totals<'a> {
     pub fn add(&mut self, samples: &Samples) {
         for (start_ns, end_ns, row) in samples.rows() {
             let gap_ns = start_ns.saturating_sub(self.last_ns.unwrap_or(start_ns));
-            self.lost_ns += if gap_ns > self.header.interval_ns / 2 { gap_ns } else { 0 };
+            // A single sample is left out wherever the sampler took a batch.
+            self.lost_ns += if gap_ns / 2 > self.header.interval_ns { gap_ns } else { 0 };
             self.sampled_ns += end_ns - start_ns;
             self.last_ns = Some(end_ns);
             for ((sum, counter), &value) in self.sums.iter_mut().zip(&self.header.counters).zip(row)
@@ -88,14 +89,17 @@ impl<'a> Totals<'a> {
             }
             Remark::Failed(why) => Some(format!("the {what} for {device} end early: {why}")),
             Remark::Lacks(lack) => Some(lack.clone()),
-            Remark::Overflow => Some(format!(
+            Remark::Overflow | Remark::Ended { .. } => None,
+        };
+        let mut notes: Vec<_> = remarks.iter().filter_map(say).collect();
+        // CUPTI does not always tell.
+        if remarks.contains(&Remark::Overflow) || is_whole && self.lost_ns > self.sampled_ns / 200 {
+            notes.push(format!(
                 "the sample buffer of {device} overflowed, and {} has no samples; raise \
                  --counter-interval, or ask for fewer counters",
                 duration(self.lost_ns)
-            )),
-            Remark::Ended { .. } => None,
-        };
-        let mut notes: Vec<_> = remarks.iter().filter_map(say).collect();
+            ));
+        }
         if !is_whole {
             notes.push(format!("some of the {what} for {device} are damaged"));
         } else if !remarks.iter().any(|remark| matches!(remark, Remark::Ended { .. })) {

@@ -95,7 +95,7 @@ impl Gathered {
     }
 
     fn finish(self, used: KernelUse) -> KernelCounters {
-        let KernelUse { kernel, device, launches, total_ns } = used;
+        let KernelUse { launches, total_ns, .. } = used;
         let figure = |(counter, sum): (Counter, Sum)| {
             let value = sum.value(&counter, total_ns as f64 / launches as f64)?;
             let per_second = (counter.kind == Kind::Total).then_some(1e9 * sum.per_ns()?);
@@ -114,17 +114,17 @@ impl Gathered {
         ];
         let obstacle = obstacles.into_iter().max_by_key(|&(ns, _)| ns).map(|it| it.1);
         KernelCounters {
-            name: kernel.name,
-            program: kernel.program,
-            options: kernel.options,
             launches,
             total_ns,
             measured_ns: if counters.is_empty() { 0 } else { measured_ns },
             beside_transfers_ns: self.coverage.beside_transfers_ns,
             obstacle: obstacle.filter(|_| measured_ns < total_ns / 2),
-            verdict: Verdict::of(&counters, total_ns / launches, &device),
+            verdict: Verdict::of(&counters, &used),
             roofline: Roofline::of(&counters),
-            device: device.name,
+            name: used.kernel.name,
+            program: used.kernel.program,
+            options: used.kernel.options,
+            device: used.device.name,
             counters,
         }
     }

@@ -4,7 +4,7 @@ use super::align::Aligner;
 use super::work::{Span, Use, Work};
 use crate::Trace;
 use clscope_trace::folder;
-use clscope_trace::samples::{Reader, Samples, name};
+use clscope_trace::samples::{Counter, Kind, Reader, Samples, Unit, name};
 
 pub struct Streams {
     pub readers: Vec<Reader>,
@@ -46,15 +46,20 @@ impl Stream<'_> {
     /// Gives `each` the samples on the kernels' clock, and says whether none was damaged.
     pub fn visit(&self, mut each: impl FnMut(&Samples)) -> bool {
         let counters = &self.reader.header.counters;
-        let Some(busy) = counters.iter().position(|counter| counter.name == name::BUSY) else {
-            return self.reader.visit(each);
+        let busy = counters.iter().position(|counter| counter.name == name::BUSY);
+        let mut aligner = busy.map(|busy| (Aligner::new(&self.spans), busy));
+        // A sample of which the source lost a part can have a share of far more than all.
+        let is_false = |(counter, &value): (&Counter, &f32)| {
+            (counter.kind, counter.unit) == (Kind::Activity, Unit::Share) && value > 1.02
         };
-        let (mut aligner, mut moved) = (Aligner::new(&self.spans), Samples::default());
+        let mut moved = Samples::default();
         self.reader.visit(|samples| {
-            let offset_ns = aligner.offset_ns(samples, busy);
+            let offset_ns = aligner.as_mut().map_or(0, |(it, busy)| it.offset_ns(samples, *busy));
             moved.clear();
             for (start_ns, end_ns, row) in samples.rows() {
-                if let Some(moved_ns) = start_ns.checked_add_signed(offset_ns) {
+                if let Some(moved_ns) = start_ns.checked_add_signed(offset_ns)
+                    && !counters.iter().zip(row).any(is_false)
+                {
                     moved.push(moved_ns, moved_ns + (end_ns - start_ns), row);
                 }
             }

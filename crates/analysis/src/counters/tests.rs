@@ -31,7 +31,7 @@ fn launch(kernel: usize, start_ns: u64, ns: u64) -> Span {
     Span {
         start_ns,
         end_ns: start_ns + ns,
-        what: What::Launch { kernel, pid: 1, call_ns: start_ns },
+        what: What::Launch { kernel, items: 1, pid: 1, call_ns: start_ns },
     }
 }
 
@@ -125,4 +125,19 @@ fn work_that_is_not_in_the_trace_is_not_put_on_a_kernel() {
     let traced: Vec<_> = all.iter().copied().filter(|span| kernel_of(span) == Some(1)).collect();
     let [_, (coverage, rate)] = attribute(&traced, &sample(&all, 0));
     assert_eq!((coverage.foreign_ns, rate), (100 * 15_000, None));
+}
+
+#[test]
+fn a_launch_that_is_mostly_launching_keeps_its_own_counts() {
+    let seen = in_turn((0..200).map(|_| (0, 611_000, 12_000)));
+    let ran: Vec<_> = seen.iter().map(|span| launch(0, span.end_ns - 2_000, 300)).collect();
+    for offset_ns in [0, 40_000, -130_000] {
+        let mut samples = sample(&ran, offset_ns);
+        let found = Aligner::new(&seen).offset_ns(&samples, 0);
+        assert!(found.abs_diff(offset_ns) <= 16_000, "{found} for {offset_ns}");
+        let moved = |ns: u64| ns.saturating_add_signed(found);
+        samples.times.iter_mut().for_each(|times| *times = (moved(times.0), moved(times.1)));
+        let rate = attribute(&seen, &samples)[0].1.unwrap();
+        assert!((rate * 12_000.0 / (300.0 * RATES[0]) - 1.0).abs() < 0.05, "{rate} at {offset_ns}");
+    }
 }

@@ -1,8 +1,8 @@
 //! What bounds a kernel, judged by how near it comes to each of the device's peaks.
 
 use super::Figure;
-use crate::findings::units::duration;
-use crate::model::Device;
+use super::work::KernelUse;
+use crate::findings::units::{duration, share};
 use clscope_trace::samples::{Side, name};
 use serde::Serialize;
 
@@ -10,6 +10,8 @@ use serde::Serialize;
 const NEAR_PEAK: f64 = 0.6;
 /// A kernel that does nothing takes a few microseconds.
 const LAUNCH_NS: u64 = 10_000;
+/// No SM holds more work-items at once.
+const ITEMS_PER_UNIT: u64 = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -54,15 +56,11 @@ impl Roofline {
     }
 }
 
-fn advice(bound: Bound, nearest: Option<&str>, figures: &[Figure], launch_ns: u64) -> String {
-    let below = |name, limit| find(figures, name).map(|it| it.value).filter(|&share| share < limit);
-    let percent = |share: f64| {
-        if share < 0.095 {
-            format!("{:.1}%", share * 100.0)
-        } else {
-            format!("{:.0}%", share * 100.0)
-        }
-    };
+fn advice(bound: Bound, nearest: Option<&str>, figures: &[Figure], used: &KernelUse) -> String {
+    let room = used.device.compute_units.unwrap_or(0).saturating_mul(ITEMS_PER_UNIT);
+    let has_plenty = used.work_items / used.launches >= room;
+    let below = |name, limit| find(figures, name).map(|it| it.value).filter(|&part| part < limit);
+    let percent = |part: f64| share((part * 1e6) as u64, 1_000_000);
     match (bound, below(name::UNITS_ACTIVE, NEAR_PEAK), below(name::OCCUPANCY, 0.5)) {
         (Bound::Memory, ..) if nearest == Some(name::DRAM_USE) => {
             "Move fewer bytes: narrower types, fused kernels, or reuse through local memory".into()
@@ -73,46 +71,54 @@ fn advice(bound: Bound, nearest: Option<&str>, figures: &[Figure], launch_ns: u6
                 .into()
         }
         (Bound::Compute, ..) => "Do less arithmetic, or do it in a cheaper type".into(),
+        (Bound::Latency, Some(active), _) if has_plenty => format!(
+            "Only {} of the SMs had work: even out the work-groups, or give each more to do",
+            percent(active)
+        ),
         (Bound::Latency, Some(active), _) => {
             format!("Only {} of the SMs had work: launch more work-groups", percent(active))
         }
-        (Bound::Latency, _, Some(occupancy)) => format!(
-            "Too few work-items hide its waits, at {} occupancy: launch more, or let more fit",
+        (Bound::Latency, _, Some(occupancy)) if has_plenty => format!(
+            "It reached {} occupancy: lift what limits that, or give each work-item more to do",
             percent(occupancy)
         ),
+        (Bound::Latency, _, Some(occupancy)) => {
+            format!("It reached {} occupancy: launch more work-items", percent(occupancy))
+        }
         (Bound::Latency, ..) => {
             "Its work-items wait: give each independent loads, and fewer barriers".into()
         }
         (Bound::Launch, ..) => format!(
             "It runs for {}: do more in a launch, or fuse it with its neighbours",
-            duration(launch_ns)
+            duration(used.total_ns / used.launches)
         ),
     }
 }
 
 impl Verdict {
-    /// `launch_ns` is the mean time of a launch.
-    pub fn of(figures: &[Figure], launch_ns: u64, device: &Device) -> Self {
+    pub(super) fn of(figures: &[Figure], used: &KernelUse) -> Self {
         let limits = figures.iter().filter(|figure| figure.counter.side.is_some());
         let nearest = limits.max_by(|a, b| a.value.total_cmp(&b.value));
         let knows_both =
             [name::DRAM_USE, name::ISSUE_USE].iter().all(|it| find(figures, it).is_some());
+        let busy = find(figures, name::BUSY).map(|figure| figure.value);
+        let is_brief = used.total_ns / used.launches < LAUNCH_NS || busy.is_some_and(|it| it < 0.5);
         let verdict =
             match nearest.filter(|it| it.value >= NEAR_PEAK).and_then(|it| it.counter.side) {
                 Some(Side::Memory) => Some(Bound::Memory),
                 Some(Side::Compute) => Some(Bound::Compute),
-                None if launch_ns < LAUNCH_NS => Some(Bound::Launch),
+                None if is_brief => Some(Bound::Launch),
                 None => knows_both.then_some(Bound::Latency),
             };
         // A CPU's only known peak is to have all its compute units running.
         let cores = find(figures, name::CPU_TIME).and_then(|time| {
-            let units = device.compute_units.filter(|&units| units > 0)?;
+            let units = used.device.compute_units.filter(|&units| units > 0)?;
             Some(((time.per_second? / 1e9 / units as f64).min(1.0), "Compute units running".into()))
         });
         let (share_of_peak, peak_of) =
             nearest.map(|it| (it.value, it.counter.title.clone())).or(cores).unzip();
         let nearest = nearest.map(|figure| &figure.counter.name[..]);
-        let advice = verdict.map(|bound| advice(bound, nearest, figures, launch_ns));
+        let advice = verdict.map(|bound| advice(bound, nearest, figures, used));
         Self { verdict, share_of_peak, peak_of, advice }
     }
 }

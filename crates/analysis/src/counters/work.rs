@@ -10,9 +10,10 @@ use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum What {
-    /// `kernel` is a position in [`Work::kernels`]; the rest name the call.
+    /// `kernel` is a position in [`Work::kernels`]; `pid` and `call_ns` name the call.
     Launch {
         kernel: usize,
+        items: u32,
         pid: u32,
         call_ns: u64,
     },
@@ -42,6 +43,7 @@ pub struct KernelUse {
     pub device: Device,
     pub launches: u64,
     pub total_ns: u64,
+    pub work_items: u64,
 }
 
 #[derive(Default)]
@@ -54,6 +56,11 @@ pub struct Work {
 /// By device. Until [`Work::add`], a launch names its kernel by the position in the catalog.
 struct Collector(u32, FxHashMap<usize, Vec<Span>>);
 
+fn items(command: &Command) -> u32 {
+    let sides = command.shape.global().iter().map(|&side| side.try_into().unwrap_or(u32::MAX));
+    sides.fold(1, u32::saturating_mul)
+}
+
 impl Observer for Collector {
     fn leave(&mut self, _: &World, _: &Call, _: Option<&Command>) {}
 
@@ -62,7 +69,12 @@ impl Observer for Collector {
             return;
         };
         let what = match (command.kernel, command.direction) {
-            (Some(kernel), _) => What::Launch { kernel, pid: self.0, call_ns: command.id.start_ns },
+            (Some(kernel), _) => What::Launch {
+                kernel,
+                items: items(command),
+                pid: self.0,
+                call_ns: command.id.start_ns,
+            },
             (_, Some(Direction::HostToDevice | Direction::DeviceToHost)) => What::HostTransfer,
             _ if command.work.computes() || command.work.moves_data() => What::Other,
             _ => return,
@@ -98,17 +110,24 @@ impl Work {
     fn add(&mut self, catalog: &[Kernel], device: &Device, spans: &mut [Span]) {
         let mut known = vec![None; catalog.len()];
         for span in spans {
-            let What::Launch { kernel, .. } = &mut span.what else { continue };
+            let What::Launch { kernel, items, .. } = &mut span.what else { continue };
             *kernel = *known[*kernel].get_or_insert_with(|| {
                 let kernel = catalog[*kernel].clone();
                 *self.positions.entry((kernel.clone(), device.name.clone())).or_insert_with(|| {
                     let device = device.clone();
-                    self.kernels.push(KernelUse { kernel, device, launches: 0, total_ns: 0 });
+                    self.kernels.push(KernelUse {
+                        kernel,
+                        device,
+                        launches: 0,
+                        total_ns: 0,
+                        work_items: 0,
+                    });
                     self.kernels.len() - 1
                 })
             });
             let used = &mut self.kernels[*kernel];
             used.launches += 1;
+            used.work_items = used.work_items.saturating_add((*items).into());
             used.total_ns = used.total_ns.saturating_add(span.end_ns - span.start_ns);
         }
     }

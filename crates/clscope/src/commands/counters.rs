@@ -1,5 +1,4 @@
-use crate::launch::{self, Environment};
-use crate::output;
+use crate::{launch, output};
 use anyhow::Context;
 use clscope_analysis::Trace;
 use clscope_analysis::counters::Counters;
@@ -11,7 +10,6 @@ use clscope_report::units::plain;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  clscope counters app.trace\n  \
@@ -51,9 +49,8 @@ impl Source {
 
     /// This machine's. Drivers are loaded only in a child.
     pub fn all() -> Vec<Self> {
-        let mut command = Command::new(std::env::current_exe().unwrap_or_default());
-        Environment::detach(&mut command).args(["counters", "--json"]).stdin(Stdio::null());
-        let listed = command.output().ok().and_then(|output| {
+        let listed = launch::own_command().ok().and_then(|mut command| {
+            let output = command.args(["counters", "--json"]).output().ok()?;
             let mut listing: serde_json::Value = serde_json::from_slice(&output.stdout).ok()?;
             serde_json::from_value(listing["sources"].take()).ok()
         });
@@ -99,7 +96,7 @@ impl Listing {
         match gpus.offers(&choice) {
             Ok(offers) => offers.into_iter().for_each(|(gpu, offer)| {
                 listing.add_offer(&gpu.name, offer);
-                listing.add_names("Its power", "NVML", Gpus::readings(gpu));
+                listing.add_names("Its power", "NVML", Gpus::readings(&gpu));
             }),
             Err(why) => listing.add_offer("NVIDIA's GPUs", Err(why)),
         }

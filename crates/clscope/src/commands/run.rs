@@ -20,14 +20,14 @@ const MAX_CHECKED_CALLS: u64 = 500_000;
     after_help = "Examples:\n  clscope run -- ./app --size 4096\n  clscope run -o app.trace --sample 100 -- python3 train.py"
 )]
 pub struct Args {
-    #[command(flatten)]
-    recording: Recording,
     /// Print no summary
     #[arg(long, short)]
     quiet: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
+    #[command(flatten)]
+    recording: Recording,
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {

@@ -12,7 +12,7 @@ use std::process::Stdio;
 #[derive(clap::Args)]
 #[command(
     after_help = "The program's output goes to stderr. With -o, each run's trace is kept in that folder.\n\n\
-                        Example:\n  clscope scale --device cpu -- ./app"
+                        Examples:\n  clscope scale --device cpu -- ./app"
 )]
 pub struct Args {
     /// Print one JSON object

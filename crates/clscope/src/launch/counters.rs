@@ -1,6 +1,5 @@
 //! Samples counters while the program runs: the CPU's here, and NVIDIA's in a child.
 
-use super::environment::Environment;
 use anyhow::Context;
 use clscope_counters::nvidia::{Gpus, Order};
 use clscope_counters::{Choice, Destination, cpu};
@@ -13,7 +12,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::Duration;
 
 /// The longest that the child may take over a step.
@@ -25,7 +24,7 @@ pub struct CounterOptions {
     /// Sample hardware counters: all, memory, compute, power, or names from `clscope counters`
     #[arg(long, value_name = "LIST", num_args = 0..=1, default_missing_value = "all")]
     pub counters: Option<Choice>,
-    /// The time between samples [default: 200us on a GPU, 1ms on a CPU]
+    /// The time between samples [default: 500us on a GPU, 1ms on a CPU]
     #[arg(long, value_name = "TIME", requires = "counters", value_parser = interval)]
     pub counter_interval: Option<u64>,
     /// Which of several runs this is, that together sample all the counters.
@@ -35,8 +34,8 @@ pub struct CounterOptions {
 
 fn interval(text: &str) -> Result<u64, String> {
     Some(crate::commands::parse_time(text)?)
-        .filter(|ns| (10_000..=1_000_000_000).contains(ns))
-        .ok_or_else(|| "expected a time from 10us to 1s".into())
+        .filter(|ns| (50_000..=1_000_000_000).contains(ns))
+        .ok_or_else(|| "expected a time from 50us to 1s".into())
 }
 
 /// JSON values, a line each, between the launcher and its child.
@@ -61,11 +60,11 @@ struct Sampler {
 }
 
 impl Sampler {
-    fn spawn() -> io::Result<Self> {
+    fn spawn() -> anyhow::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(PATIENCE))?;
-        let mut command = Command::new(std::env::current_exe()?);
-        Environment::detach(&mut command).args(["counters", "--serve"]);
+        let mut command = super::own_command()?;
+        command.args(["counters", "--serve"]);
         // Ctrl-C is for the program; the last samples are still wanted after it.
         command.process_group(0).stdin(OwnedFd::from(theirs));
         let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;

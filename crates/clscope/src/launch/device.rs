@@ -1,6 +1,4 @@
 //! Resolves the choice of device before the program starts.
-//!
-//! Drivers are loaded only in a child: they start threads, set variables and sometimes crash.
 
 use super::environment::Environment;
 use super::libraries::Libraries;
@@ -11,7 +9,6 @@ use clscope_api::DEVICE_TYPES;
 use clscope_driver::DeviceInfo;
 use clscope_layer::Partition;
 use clscope_layer::settings::{self, DeviceKey};
-use std::process::{Command, Stdio};
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Device")]
@@ -32,9 +29,8 @@ pub struct DeviceOptions {
 
 /// The devices that a program finds in `environment`, or in none, and what was said meanwhile.
 fn list(environment: Option<Environment>) -> anyhow::Result<(Vec<DeviceInfo>, String)> {
-    let mut command =
-        Command::new(std::env::current_exe().context("cannot find clscope's own program")?);
-    Environment::detach(&mut command).args(["devices", "--json"]).stdin(Stdio::null());
+    let mut command = super::own_command()?;
+    command.args(["devices", "--json"]);
     environment.into_iter().for_each(|environment| environment.apply(&mut command));
     let output = command.output().context("cannot list the devices")?;
     let stderr = String::from_utf8_lossy(&output.stderr);

@@ -14,7 +14,7 @@ mod scope;
 mod signals;
 
 pub use device::DeviceOptions;
-pub use environment::Environment;
+pub use environment::{Environment, own_command, own_program};
 pub use job::is_last;
 pub use libraries::Libraries;
 pub use options::Recording;

@@ -70,6 +70,29 @@ static void gpu(void) {
   repeat(rig.queue, kernel_of(program, "tiny", rig.buffer, 0), ITEMS, MOST);
 }
 
+/* `chase` and `madd` run side by side; `tiny` and `bump` take turns; `copy` reads 256 MiB alone. */
+static void crowded(void) {
+  const size_t bytes = 256 << 20, items = 1 << 15, group = 256;
+  Rig rig = rig_with(CL_QUEUE_PROFILING_ENABLE);
+  cl_command_queue beside = MAKE(clCreateCommandQueue, rig.context, rig.device, 0);
+  cl_program program = build(rig.context, SOURCE, NULL);
+  cl_mem to = buffer(rig, bytes), from = buffer(rig, bytes);
+  cl_kernel chase = kernel_of(program, "chase", from, 40000), tiny = kernel_of(program, "tiny", rig.buffer, 0);
+  OK(clSetKernelArg(chase, 2, sizeof rig.buffer, &rig.buffer));
+  repeat(rig.queue, kernel_of(program, "link", from, bytes / 4 - 1), bytes / 4, 1);
+  repeat(rig.queue, copier(program, to, from), bytes / 16, 20);
+  cl_kernel madd = kernel_of(program, "madd", to, 200000);
+  launch(rig.queue, chase, 1);
+  OK(clFlush(rig.queue));
+  usleep(1000);
+  OK(clEnqueueNDRangeKernel(beside, madd, 1, NULL, &items, &group, 0, NULL, NULL));
+  OK(clFinish(beside));
+  OK(clFinish(rig.queue));
+  usleep(5000);
+  for (int i = 0; i < 200; i++) launch(rig.queue, tiny, 1), launch(rig.queue, rig.bump, 1);
+  OK(clFinish(rig.queue));
+}
+
 /* The one launch of `copy` is the first to touch its 32 MiB; `madd` touches nothing new. */
 static void cpu(void) {
   const size_t bytes = 32 << 20;
@@ -80,4 +103,4 @@ static void cpu(void) {
   repeat(rig.queue, copier(program, fresh, fresh), bytes / 16, 1);
 }
 
-SCENES(SCENE(gpu), SCENE(cpu))
+SCENES(SCENE(gpu), SCENE(crowded), SCENE(cpu))

@@ -8,7 +8,7 @@ use nvml_wrapper::enums::device::SampleValue;
 use nvml_wrapper::structs::device::FieldId;
 use nvml_wrapper::sys_exports::field_id::NVML_FI_DEV_POWER_INSTANT;
 use nvml_wrapper::{Device, Nvml};
-use std::sync::mpsc::Receiver;
+use std::sync::mpsc::{Receiver, Sender};
 
 /// The board's sensors change no more often.
 const INTERVAL_NS: u64 = 100_000_000;
@@ -62,13 +62,13 @@ pub fn find<'a>(
     Ok((device, readings))
 }
 
-/// Calls `started` once it samples, and samples until `stop`'s sender is dropped.
+/// Drops `started` once it samples, and samples until `stop`'s sender is dropped.
 pub fn sample(
     nvml: &Result<Nvml, String>,
     (index, gpu): (usize, &Gpu),
     choice: &Choice,
     to: &Destination,
-    started: impl FnOnce(),
+    started: Sender<()>,
     stop: Receiver<()>,
 ) {
     let (device, mut readings) = match find(nvml, gpu) {
@@ -79,7 +79,7 @@ pub fn sample(
     let counters = readings.iter().map(|reading| reading.counter("NVML")).collect();
     let read = || readings.iter().map(|it| (it.how)(&device).unwrap_or(f64::NAN)).collect();
     if let Ok(stream) = to.open(Source::Nvml, Some((index, gpu.clone())), INTERVAL_NS, counters) {
-        started();
+        drop(started);
         stream.poll(INTERVAL_NS, stop, read, |_| false);
     }
 }

@@ -40,9 +40,9 @@ impl Names {
 }
 
 /// CUPTI's host object, which turns a chip's raw counters into metrics.
-pub struct Host<'a> {
+struct Host<'a> {
     cupti: &'a Cupti,
-    pub object: Object,
+    object: Object,
 }
 
 impl Drop for Host<'_> {
@@ -54,10 +54,32 @@ impl Drop for Host<'_> {
 
 /// A choice of metrics, as the hardware is told of it.
 pub struct Configuration<'a> {
-    pub host: Host<'a>,
+    host: Host<'a>,
     pub names: Names,
     pub image: Vec<u8>,
     pub passes: usize,
+}
+
+impl Configuration<'_> {
+    /// The value of each metric in a sample.
+    ///
+    /// # Safety
+    /// CUPTI must have decoded that sample into `image`, for these metrics.
+    pub unsafe fn evaluate(&self, image: &[u8], sample: usize) -> Result<Vec<f64>, Failure> {
+        let mut values = vec![0.0; self.names.pointers.len()];
+        let fields = cupti::Evaluate {
+            host: self.host.object,
+            image: image.as_ptr(),
+            len: image.len(),
+            sample,
+            names: self.names.pointers.as_ptr(),
+            count: values.len(),
+            values: values.as_mut_ptr(),
+        };
+        // SAFETY: there is room for a value for each name, and the caller vouches for the rest.
+        unsafe { self.host.cupti.call(fields) }?;
+        Ok(values)
+    }
 }
 
 impl Chip {

@@ -9,6 +9,7 @@ pub type Object = *mut c_void;
 pub type Text = *const c_char;
 
 pub const OUT_OF_MEMORY: i32 = 8;
+pub const UNKNOWN: i32 = 999;
 
 pub trait Call: Default {
     const NAME: &str;

@@ -38,7 +38,7 @@ const SECTOR_BYTES: f64 = 32.0;
 /// Where not all fit in a pass, the first win. The very first lines samples up with kernels, and
 /// is in every pass that has room.
 #[rustfmt::skip]
-pub static METRICS: [Definition<How>; 16] = [
+pub static METRICS: [Definition<How>; 17] = [
     Definition::new(COMPUTE, name::BUSY, "Busiest SM active", (Kind::Activity, Unit::Share),
         (&["sm__cycles_active"], ".max.pct_of_peak_sustained_elapsed", 0.01)),
     share(COMPUTE, name::UNITS_ACTIVE, "SMs active", &["sm__cycles_active"]),
@@ -56,6 +56,7 @@ pub static METRICS: [Definition<How>; 16] = [
     limit(Side::Memory, "l1_use", "L1 and local memory throughput", &["l1tex__data_pipe_lsu_wavefronts"]),
     limit(Side::Compute, "fma_use", "FMA throughput",
         &["sm__inst_executed_pipe_fma_realtime", "sm__pipe_fma_cycles_active_realtime", "sm__pipe_fma_cycles_active"]),
+    limit(Side::Compute, "multiply_use", "FMA and integer multiply pipe", &["sm__inst_executed_pipe_fmaheavy_realtime"]),
     limit(Side::Compute, "alu_use", "Integer and logic throughput", &["sm__inst_executed_pipe_alu_realtime"]),
     limit(Side::Compute, "fp64_use", "FP64 throughput",
         &["sm__pipe_fp64_cycles_active_realtime", "sm__pipe_fp64_cycles_active"]),

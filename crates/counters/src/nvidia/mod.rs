@@ -22,7 +22,8 @@ use library::Driver;
 use sampler::Sampler;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::Scope;
 
 /// What one run is to sample.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,7 +57,10 @@ impl Offer {
 }
 
 /// This machine's GPUs, each with its chip or why that cannot be sampled.
-pub struct Gpus(Result<Vec<(Gpu, Result<Chip, String>)>, String>);
+pub struct Gpus(Each<Chip>);
+
+/// Something for each GPU, or why it or the whole driver has none.
+pub type Each<T> = Result<Vec<(Gpu, Result<T, String>)>, String>;
 
 impl Gpus {
     pub fn open() -> Self {
@@ -68,9 +72,9 @@ impl Gpus {
         Self(Driver::open().map_or(Ok(Vec::new()), |driver| driver.map(chips)))
     }
 
-    pub fn offers(&self, choice: &Choice) -> Result<Vec<(&Gpu, Result<Offer, String>)>, String> {
+    pub fn offers(&self, choice: &Choice) -> Each<Offer> {
         let offer = |chip: &Result<Chip, String>| Offer::of(chip.as_ref()?, choice);
-        Ok(self.0.as_ref()?.iter().map(|(gpu, chip)| (gpu, offer(chip))).collect())
+        Ok(self.0.as_ref()?.iter().map(|(gpu, chip)| (gpu.clone(), offer(chip))).collect())
     }
 
     /// The names of the counters that the board of `gpu` has.
@@ -92,11 +96,9 @@ impl Gpus {
     }
 }
 
-type Planned = Result<(Chip, Plan), String>;
-
 pub struct Session {
     order: Order,
-    gpus: Result<Vec<(Gpu, Planned)>, String>,
+    gpus: Each<(Chip, Plan)>,
 }
 
 impl Session {
@@ -118,27 +120,21 @@ impl Session {
         let choice = &self.order.choice;
         let nvml = (board::is_wanted(choice) && !gpus.is_empty()).then(board::open);
         std::thread::scope(|scope| {
-            // Nothing is ever sent: each side learns of the other by its sender being dropped.
-            let (mut stops, (starting, all_started)) = (Vec::new(), channel::<()>());
-            let mut signals = || {
-                let ((sender, stop), starting) = (channel(), starting.clone());
-                stops.push(sender);
-                (move || drop(starting), stop)
-            };
-            for (index, (gpu, planned)) in gpus.iter().enumerate() {
-                if metrics::is_wanted(choice) {
-                    let (started, stop) = signals();
-                    scope.spawn(move || self.sample_chip((index, gpu), planned, to, started, stop));
-                }
-                if let Some(nvml) = &nvml {
-                    let (started, stop) = signals();
-                    scope.spawn(move || {
-                        board::sample(nvml, (index, gpu), choice, to, started, stop)
-                    });
-                }
-            }
-            drop(starting);
-            let _ = all_started.recv();
+            let mut crew = Crew { scope, stops: Vec::new() };
+            let gpus = || gpus.iter().enumerate();
+            crew.start(
+                gpus().filter(|_| metrics::is_wanted(choice)),
+                |(index, it), started, stop| {
+                    self.sample_chip((index, &it.0), &it.1, to, started, stop)
+                },
+            );
+            // The chips take a while to start, and that time's energy is not the program's.
+            crew.start(
+                nvml.iter().flat_map(|nvml| gpus().map(move |it| (nvml, it))),
+                |(nvml, (index, it)), started, stop| {
+                    board::sample(nvml, (index, &it.0), choice, to, started, stop)
+                },
+            );
             meanwhile();
         });
     }
@@ -146,9 +142,9 @@ impl Session {
     fn sample_chip(
         &self,
         (index, gpu): (usize, &Gpu),
-        planned: &Planned,
+        planned: &Result<(Chip, Plan), String>,
         to: &Destination,
-        started: impl FnOnce(),
+        started: Sender<()>,
         stop: Receiver<()>,
     ) {
         let gpu = Some((index, gpu.clone()));
@@ -169,10 +165,35 @@ impl Session {
         match Sampler::start(chip, index, pass, interval_ns) {
             Ok(sampler) => {
                 lacks.for_each(|lack| stream.remark(Remark::Lacks(lack)));
-                started();
+                drop(started);
                 sampler.run(stream, stop);
             }
             Err(failure) => stream.finish(Err(failure.into())),
         }
+    }
+}
+
+/// Threads that sample until this is dropped. Nothing is ever sent on their channels: each side
+/// learns of the other by a sender being dropped.
+struct Crew<'scope, 'env> {
+    scope: &'scope Scope<'scope, 'env>,
+    stops: Vec<Sender<()>>,
+}
+
+impl<'scope> Crew<'scope, '_> {
+    /// Starts a thread for each job, and waits until each has dropped its sender.
+    fn start<Job: Send + 'scope>(
+        &mut self,
+        jobs: impl Iterator<Item = Job>,
+        work: impl Fn(Job, Sender<()>, Receiver<()>) + Copy + Send + 'scope,
+    ) {
+        let (starting, all_started) = channel();
+        for job in jobs {
+            let ((sender, stop), started) = (channel(), starting.clone());
+            self.stops.push(sender);
+            self.scope.spawn(move || work(job, started, stop));
+        }
+        drop(starting);
+        let _ = all_started.recv();
     }
 }

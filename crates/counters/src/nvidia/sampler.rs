@@ -8,16 +8,17 @@ use crate::stream::Stream;
 use clscope_trace::clock::{monotonic_ns, realtime_ns};
 use clscope_trace::samples::{Counter, Kind, Remark, Unit};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-pub const INTERVAL_NS: u64 = 200_000;
+/// CUPTI takes 145 µs over a sample of all our counters, however many threads ask it.
+pub const INTERVAL_NS: u64 = 500_000;
 const RING_BYTES: usize = 256 << 20;
 const KEEP_LATEST: u32 = 1;
 const TRIGGER_CYCLES: u32 = 0;
 const TRIGGER_NANOSECONDS: u32 = 1;
 const IMAGE_FULL: u32 = 1;
-const DECODE_EVERY: Duration = Duration::from_millis(40);
-/// An image has room for this much time. Decoding slows with its size, and stalls when it fills.
+const DECODE_EVERY: Duration = Duration::from_millis(200);
+/// An image has room for this much time. Clearing it takes 40 µs for each sample of that room.
 const IMAGE_NS: u64 = 500_000_000;
 /// Memory traffic below this many bytes a nanosecond is the background.
 const IDLE_RATE: f64 = 0.5;
@@ -31,7 +32,6 @@ pub struct Sampler<'a> {
     interval_ns: u64,
     /// CUPTI's times are near the wall clock's. The reader finds what remains of the difference.
     epoch_offset_ns: u64,
-    has_begun: bool,
     has_overflowed: bool,
 }
 
@@ -61,7 +61,6 @@ impl<'a> Sampler<'a> {
             image: Vec::new(),
             interval_ns,
             epoch_offset_ns: realtime_ns().wrapping_sub(monotonic_ns()),
-            has_begun: false,
             has_overflowed: false,
         };
         let Configuration { names, image: config, .. } = &sampler.configuration;
@@ -101,10 +100,11 @@ impl<'a> Sampler<'a> {
     /// Samples until `stop`'s sender is dropped.
     pub fn run(mut self, mut stream: Stream, stop: Receiver<()>) {
         let outcome = (|| {
-            let mut is_behind = false;
-            let pause = |is_behind| if is_behind { Duration::ZERO } else { DECODE_EVERY };
-            while stop.recv_timeout(pause(is_behind)) == Err(RecvTimeoutError::Timeout) {
-                is_behind = self.drain(&mut stream)?;
+            let mut pause = DECODE_EVERY;
+            while stop.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                let began = Instant::now();
+                self.drain(&mut stream)?;
+                pause = DECODE_EVERY.saturating_sub(began.elapsed());
             }
             // The interval in which the last kernel ended has to end too.
             std::thread::sleep(Duration::from_nanos(2 * self.interval_ns));
@@ -132,13 +132,17 @@ impl<'a> Sampler<'a> {
         let (overflowed, is_full) = match decoded {
             Ok(decoded) => (decoded.overflow != 0, decoded.stop_reason == IMAGE_FULL),
             Err(failure) if failure.status == cupti::OUT_OF_MEMORY => (true, false),
+            Err(failure) if failure.status == cupti::UNKNOWN => {
+                return Err("CUPTI could not decode the samples, as happens when they come too fast; raise --counter-interval".into());
+            }
             Err(failure) => return Err(failure.into()),
         };
         if overflowed && !std::mem::replace(&mut self.has_overflowed, true) {
             stream.remark(Remark::Overflow);
         }
         let completed = info?.completed;
-        for sample in 0..completed {
+        // The first lacks what went into the image before, or has no start at all.
+        for sample in 1..completed {
             self.store(sample, stream)?;
         }
         // A sample that is not complete stays for as long as it can.
@@ -153,36 +157,26 @@ impl<'a> Sampler<'a> {
         let fields = cupti::SampleInfo { sampler, image, len, sample, ..Default::default() };
         // SAFETY: the image holds that sample.
         let cupti::SampleInfo { start_ns, end_ns, .. } = unsafe { self.cupti.call(fields) }?;
-        // The first sample has no true start, and nor has the first after a loss.
-        let is_true = (1..=8 * self.interval_ns).contains(&end_ns.wrapping_sub(start_ns));
-        if !std::mem::replace(&mut self.has_begun, true) || !is_true {
+        // The first sample after a loss reaches back over it.
+        if !(1..=8 * self.interval_ns).contains(&end_ns.wrapping_sub(start_ns)) {
             return Ok(());
         }
-        let Configuration { host, names, .. } = &self.configuration;
-        let mut values = vec![0.0; self.pass.len()];
-        let fields = cupti::Evaluate {
-            host: host.object,
-            image,
-            len,
-            sample,
-            names: names.pointers.as_ptr(),
-            count: values.len(),
-            values: values.as_mut_ptr(),
-        };
-        // SAFETY: there is a name and room for a value for each counter.
-        unsafe { self.cupti.call(fields) }?;
-        let scaled = values.iter().zip(self.pass).map(|(value, (_, scale))| (value * scale) as f32);
-        let values: Vec<_> = scaled.collect();
-        let is_quiet =
-            |(&value, (counter, _)): (&f32, &(Counter, f64))| match (counter.kind, counter.unit) {
-                (Kind::Total, Unit::Bytes) => {
-                    f64::from(value) < IDLE_RATE * (end_ns - start_ns) as f64
-                }
-                (Kind::Activity, Unit::Share) => value < 0.002,
-                _ => value == 0.0,
-            };
-        let is_idle = values[0] == 0.0 && values.iter().zip(self.pass).all(is_quiet);
+        // SAFETY: as above.
+        let values = unsafe { self.configuration.evaluate(&self.image, sample) }?.into_iter();
+        let values: Vec<_> =
+            values.zip(self.pass).map(|(value, (_, scale))| (value * scale) as f32).collect();
+        let is_idle = is_idle(self.pass, &values, end_ns - start_ns);
         let [start_ns, end_ns] = [start_ns, end_ns].map(|ns| ns.wrapping_sub(self.epoch_offset_ns));
         stream.push((start_ns, end_ns), &values, is_idle)
     }
+}
+
+fn is_idle(pass: &Pass, values: &[f32], ns: u64) -> bool {
+    let is_quiet =
+        |(&value, (counter, _)): (&f32, &(Counter, f64))| match (counter.kind, counter.unit) {
+            (Kind::Total, Unit::Bytes) => f64::from(value) < IDLE_RATE * ns as f64,
+            (Kind::Activity, Unit::Share) => value < 0.002,
+            _ => value == 0.0,
+        };
+    values[0] == 0.0 && values.iter().zip(pass).all(is_quiet)
 }

@@ -71,10 +71,19 @@ fn peak(kernel: &KernelCounters) -> Option<String> {
     Some(format!("{:>4} {}", percent(part), plain(of, 32)))
 }
 
+fn first_of_each<T, K: Ord>(
+    items: impl Iterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> impl Iterator<Item = T> {
+    let mut seen = std::collections::BTreeSet::new();
+    items.filter(move |item| seen.insert(key(item)))
+}
+
 /// The sentences that say what the figures of `kernels` leave out.
 pub fn caveats(counters: &Counters, kernels: &[KernelCounters]) -> Vec<String> {
     let those = |test: &dyn Fn(&KernelCounters) -> bool, what: &str| {
-        let names: Vec<_> = kernels.iter().filter(|it| test(it)).map(|it| &it.name[..]).collect();
+        let names = kernels.iter().filter(|it| test(it)).map(|it| &it.name[..]);
+        let names: Vec<_> = first_of_each(names, |name| *name).collect();
         let more = names.len().saturating_sub(3);
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         (!names.is_empty())
@@ -124,10 +133,8 @@ fn footer(
     most: usize,
 ) -> fmt::Result {
     notes::write(f, caveats(counters, shown), most)?;
-    let mut lines: Vec<_> = counters.devices.iter().map(about).collect();
-    let mut said = std::collections::BTreeSet::new();
-    lines.retain(|line| said.insert(line.clone()));
-    lines.iter().take(most).try_for_each(|line| writeln!(f, "{DIM}{line}{DIM:#}"))
+    let lines = first_of_each(counters.devices.iter().map(about), String::clone);
+    lines.take(most).try_for_each(|line| writeln!(f, "{DIM}{line}{DIM:#}"))
 }
 
 /// The part of the summary.
@@ -163,7 +170,7 @@ impl Display for Verdicts<'_> {
         write!(f, "\n{}", Table::new(&titles, kernels.iter().map(row), limit(6)))?;
         let shown = &kernels[..kernels.len().min(limit(7))];
         let advice = shown.iter().filter_map(|it| Some((&it.name, it.verdict.advice.as_ref()?)));
-        for (name, advice) in advice.take(limit(3)) {
+        for (name, advice) in first_of_each(advice, |it| it.0).take(limit(3)) {
             writeln!(f, "{BOLD}{}{BOLD:#}: {advice}.", plain(name, limit(28)))?;
         }
         footer(f, self.counters, shown, limit(6))

@@ -77,6 +77,7 @@ fn overview(site: &Site) -> Option<Value> {
             "host": header.host,
             "rank": header.rank.filter(|_| header.gpu.is_none()),
             "device": series.device,
+            "source": header.source,
             "interval_ns": header.interval_ns.max(series.least_ns),
             "counters": header.counters,
             "is_whole": by == 1,

@@ -42,7 +42,7 @@ fn mistakes_are_refused_before_the_program_starts() {
     for (options, said) in [
         (&["--counters", "memroy"][..], "no counter or set called \"memroy\""),
         (&["--counters", ","], "name at least one counter"),
-        (&["--counters", "--counter-interval", "1ns"], "from 10us to 1s"),
+        (&["--counters", "--counter-interval", "1ns"], "from 50us to 1s"),
         (&["--counter-interval", "1ms"], "--counters"),
     ] {
         let recorded = case.try_record(options, "true", &[]);

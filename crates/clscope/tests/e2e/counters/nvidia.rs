@@ -1,7 +1,7 @@
 //! Counters on an NVIDIA GPU, and on what one recorded.
 
 use super::{counters, figure};
-use crate::support::{Case, Json, program};
+use crate::support::{Case, Json, Ran, Recorded, program, tests_folder};
 use serde_json::Value;
 
 /// Of the scene `gpu` of `bounds.c`.
@@ -20,4 +20,69 @@ fn each_kernel_gets_its_verdict() {
     let case = Case::portable();
     let recorded = case.record(&["--counters"], program("bounds"), &["gpu"]);
     assert_each_kernel_is_explained(&counters(&recorded));
+}
+
+fn on_h100(scene: &str) -> Recorded {
+    let trace = tests_folder().join(format!("fixtures/counters-{scene}.trace"));
+    Recorded { ran: Ran { status: 0, stdout: String::new(), stderr: String::new() }, trace }
+}
+
+#[test]
+fn the_samples_of_an_h100_give_each_kernel_its_verdict() {
+    let recorded = on_h100("gpu");
+    let counters = counters(&recorded);
+    assert_each_kernel_is_explained(&counters);
+    assert_eq!(counters["notes"].items(), [] as [Value; 0]);
+    // 5,120 bits at 2,619 MHz, twice a cycle.
+    let peak = counters["devices"].one("source", "cupti")["peak_dram_bytes_per_second"].as_f64();
+    assert!((peak.unwrap() / 3.352e12 - 1.0).abs() < 0.001, "{peak:?}");
+    // 8 FMAs a round for each work-item, in warps of 32, and a little for the loop.
+    let ratio =
+        figure(&counters, "madd", "instructions", "value") / f64::from(4096 * (1 << 16)) / 8.0;
+    assert!((1.0..1.05).contains(&ratio), "{ratio}");
+    // The recording has a partial sample, in which this is 2,264%.
+    assert!((0.93..0.95).contains(&figure(&counters, "madd", "fma_use", "value")));
+    let text = recorded.read("report", &[]);
+    text.assert_printed("90% DRAM bandwidth")
+        .assert_printed("chase: Only 0.8% of the SMs had work");
+}
+
+#[test]
+fn kernels_that_overlap_or_take_turns_quickly_get_no_figures() {
+    let recorded = on_h100("crowded");
+    let counters = counters(&recorded);
+    for (name, obstacle) in [("madd", "overlap"), ("tiny", "too_short"), ("bump", "too_short")] {
+        let kernel = counters.kernel(name);
+        assert!(
+            kernel["obstacle"] == obstacle && kernel["counters"].items().is_empty(),
+            "{kernel}"
+        );
+    }
+    assert!(figure(&counters, "chase", "issue_use", "value") < 0.001, "none of madd's work");
+    let text = recorded.read("report", &[]);
+    text.assert_printed("madd ran beside other commands")
+        .assert_printed("tiny, bump ran too briefly");
+}
+
+#[test]
+fn the_page_has_the_verdicts_the_roofline_and_the_samples() {
+    crate::page::play_file(&Case::on_pocl(), &on_h100("gpu"), "counters", &[]);
+}
+
+#[test]
+fn damaged_samples_cost_only_themselves() {
+    let (case, whole) = (Case::on_pocl(), on_h100("gpu"));
+    let copy = case.path("copy.trace");
+    case.bare("cp", &["-r", whole.trace.to_str().unwrap(), "copy.trace"]).assert_status(0);
+    let mut files = std::fs::read_dir(&copy).unwrap().map(|entry| entry.unwrap().path());
+    let file = files.find(|file| file.to_str().unwrap().ends_with("cupti-0.counters")).unwrap();
+    let mut bytes = std::fs::read(&file).unwrap();
+    let (recorded, len) = (Recorded { trace: copy, ..whole }, bytes.len());
+    bytes[len / 2] ^= 1;
+    for (kept, said) in
+        [(len, "are damaged"), (len / 4, "was cut off"), (100, "file of counters is damaged")]
+    {
+        std::fs::write(&file, &bytes[..kept]).unwrap();
+        recorded.read("report", &[]).assert_status(0).assert_printed(said).assert_printed("madd");
+    }
 }

@@ -41,7 +41,7 @@ fn with_gpu(trouble: &str, libraries: &[&str]) -> Case {
 const BOTH: [&str; 2] = ["libcuda.so.1", "libcupti.so.12"];
 
 fn record(case: &Case, options: &[&str]) -> Recorded {
-    let script = format!("{} cpu && sleep 0.2", program("bounds").display());
+    let script = format!("{} cpu && sleep 0.5", program("bounds").display());
     let recorded = case.record(options, "sh", &["-c", &script]);
     assert_eq!(recorded.report().kernel("madd")["timed"], 3, "the rest of the profile works");
     recorded
@@ -62,7 +62,7 @@ fn the_wheel_is_found_and_hopper_samples_every_counter_in_one_pass() {
     assert!(!recorded.ran.stderr.contains("did not fit"), "{}", recorded.ran.stderr);
     let counters = counters(&recorded);
     let gpu = counters["devices"].one("source", "cupti");
-    assert!(gpu["lost_ns"] == 0 && gpu["sampled_ns"].number() > 200_000_000, "{gpu}");
+    assert!(gpu["lost_ns"] == 0 && gpu["sampled_ns"].number() > 450_000_000, "{gpu}");
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn an_overflow_is_reported_with_the_time_that_it_cost() {
     let recorded = record(&case, &["--counters"]);
     recorded.ran.assert_said("overflowed");
     assert!(
-        counters(&recorded)["devices"].one("source", "cupti")["lost_ns"].number() >= 39_000_000
+        counters(&recorded)["devices"].one("source", "cupti")["lost_ns"].number() >= 150_000_000
     );
 }
 
