@@ -109,6 +109,9 @@ fn build(
     name: &str,
 ) -> io::Result<PathBuf> {
     let target = variable("TARGET");
+    // An object that `scripts/package` gives, as its linker would choose another unwinder.
+    println!("cargo::rerun-if-env-changed=EMBEDDED_UNWINDER");
+    let unwinder = env::var("EMBEDDED_UNWINDER").ok().filter(|_| name == "layer");
     let status = Command::new(variable("CARGO"))
         .current_dir(manifest_folder)
         .args([
@@ -126,6 +129,7 @@ fn build(
         .arg(target_folder)
         // Our threads and exit handlers outlive a loader that closes the layer.
         .args(["--", "-Clink-arg=-Wl,-z,nodelete"])
+        .args(unwinder.map(|object| format!("-Clink-arg={object}")))
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
         .env_remove("RUSTFLAGS")
