@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 /// Shorter than `run`'s, as each launch needs samples of its own here. At much less, a GPU's
 /// samples would come faster than they can be evaluated.
-const INTERVAL: &str = "--counter-interval=100us";
+const INTERVAL: &str = "--counter-interval=200us";
 
 pub fn list_counters(args: &Args) -> anyhow::Result<()> {
     let mut listed = BTreeSet::new();
