@@ -22,6 +22,7 @@ pub mod rows;
 pub mod scaling;
 pub mod stacks;
 pub mod summary;
+pub mod units;
 mod walk;
 
 pub use argument::Argument;

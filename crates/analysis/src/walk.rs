@@ -11,7 +11,7 @@ use crate::stacks::Stacks;
 use crate::{Error, Fate, Status, Trace};
 use clscope_api::Work;
 use clscope_trace::read::{Damage, Note, Process, Record};
-use clscope_trace::{NoteKind, Timing};
+use clscope_trace::{NoteKind, Timing, setting};
 use pending::Pending;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -108,7 +108,7 @@ pub fn walk(
     observer: &mut impl Observer,
 ) -> (World, Damage) {
     let clocks = DeviceClocks::of(process);
-    let hashes = process.info.settings.iter().any(|(name, _)| name == "CLSCOPE_HASH_TRANSFERS");
+    let hashes = process.info.settings.iter().any(|(name, _)| name == setting::HASH_TRANSFERS);
     let mut world = World {
         stacks: Stacks::in_trace(&process.trace),
         host_reads: hashes.then(HostReads::default),

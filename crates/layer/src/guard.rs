@@ -2,6 +2,12 @@
 
 use clscope_trace::write::{Reply, spawn_background};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic of ours under a lock must not become the program's.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Runs `work`. If it panics, the recording stops and says so, and the program goes on.
 #[inline(always)]

@@ -1,12 +1,13 @@
 //! One loader's next table, and our own calls through it. They never show in a trace.
 
+use crate::guard::lock;
 use crate::select::View;
 use crate::{entry, memory, thread};
 use clscope_api::{DISPATCH_ENTRIES, Id, MAX_PARAMS, Version, cl};
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 pub struct Loader {
     pub index: u16,
@@ -34,7 +35,7 @@ impl Loader {
         let mut next = [0; DISPATCH_ENTRIES];
         next[..table.len()].copy_from_slice(table);
         let library = library_of(next[0]);
-        let mut loaders = LOADERS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaders = lock(&LOADERS);
         if let Some(known) =
             loaders.iter().find(|known| known.next == next && known.library == library)
         {

@@ -1,14 +1,14 @@
 //! The stage that changes what a program builds: extra options, and sources from edited files.
 
 use crate::call::Call;
-use crate::guard::tell;
+use crate::guard::{lock, tell};
 use crate::settings::{self, Settings};
 use crate::{capture, memory, record, scope};
 use clscope_api::{Id, Kind, Returns, Scalar};
 use clscope_trace::BlobId;
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 /// The fewest digits of a blob's name that select it.
 const MIN_HASH_DIGITS: usize = 8;
@@ -39,7 +39,7 @@ pub fn after(call: &Call) {
 pub fn keep(mut text: Vec<u8>) -> u64 {
     static KEPT: Mutex<BTreeSet<&[u8]>> = Mutex::new(BTreeSet::new());
     text.push(0);
-    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut kept = lock(&KEPT);
     let copy = kept.get(&text[..]).copied().unwrap_or_else(|| text.leak());
     kept.insert(copy);
     copy.as_ptr() as u64

@@ -1,7 +1,7 @@
 //! The recording of this process. It starts with the first call, and anew in a forked child.
 
 use crate::capture;
-use crate::guard::{guarded, keeping_errno, tell};
+use crate::guard::{guarded, keeping_errno, lock, tell};
 use crate::record::Described;
 use crate::scope::Scope;
 use crate::settings::{self, Settings};
@@ -13,7 +13,7 @@ use clscope_trace::{ProcessInfo, StopReason, Vital, folder};
 use std::path::Path;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 pub struct Process {
     pub recorder: &'static Recorder,
@@ -116,7 +116,7 @@ impl Process {
     }
 
     pub fn idle_lanes(&self) -> MutexGuard<'_, Vec<ThreadLane>> {
-        self.idle_lanes.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.idle_lanes)
     }
 
     /// Counts the time since `began_ns` as spent by us on one of the program's threads.

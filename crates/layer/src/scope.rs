@@ -100,7 +100,7 @@ impl Scope {
         let until_ns = settings
             .duration_ns
             .map_or(u64::MAX, |ns| from_ns.max(monotonic_ns()).saturating_add(ns));
-        if settings::SCOPE.iter().any(|name| settings::variable(name).is_some()) {
+        if settings::scope().any(|name| settings::variable(name).is_some()) {
             NARROWED.store(true, Relaxed);
         }
         static FIRST: std::sync::Once = std::sync::Once::new();

@@ -1,6 +1,8 @@
 //! Figures and a program's text, as people read them.
 
-pub use clscope_analysis::findings::units::{bandwidth, bytes, count, counted, duration, share};
+pub use clscope_analysis::units::{
+    bandwidth, bytes, count, counted, duration, percent, share, sizes,
+};
 
 pub const UNKNOWN: &str = "?";
 

@@ -13,6 +13,7 @@ pub mod read;
 mod record;
 #[cfg(feature = "read")]
 pub mod samples;
+pub mod setting;
 mod signature;
 mod varint;
 pub mod write;

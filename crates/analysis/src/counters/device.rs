@@ -2,7 +2,7 @@
 
 use super::attribute::Attribution;
 use super::streams::Stream;
-use crate::findings::units::duration;
+use crate::units::duration;
 use clscope_trace::samples::{Header, Kind, Remark, Samples, Source, name};
 use serde::Serialize;
 

@@ -2,7 +2,7 @@
 
 use super::Figure;
 use super::work::KernelUse;
-use crate::findings::units::{duration, share};
+use crate::units::{duration, percent};
 use clscope_trace::samples::{Side, name};
 use serde::Serialize;
 
@@ -60,7 +60,6 @@ fn advice(bound: Bound, nearest: Option<&str>, figures: &[Figure], used: &Kernel
     let room = used.device.compute_units.unwrap_or(0).saturating_mul(ITEMS_PER_UNIT);
     let has_plenty = used.work_items / used.launches >= room;
     let below = |name, limit| find(figures, name).map(|it| it.value).filter(|&part| part < limit);
-    let percent = |part: f64| share((part * 1e6) as u64, 1_000_000);
     match (bound, below(name::UNITS_ACTIVE, NEAR_PEAK), below(name::OCCUPANCY, 0.5)) {
         (Bound::Memory, ..) if nearest == Some(name::DRAM_USE) => {
             "Move fewer bytes: narrower types, fused kernels, or reuse through local memory".into()

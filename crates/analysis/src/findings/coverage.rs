@@ -3,6 +3,7 @@
 use crate::call::{Known, text};
 use clscope_api::Class;
 use clscope_trace::read::{Damage, Note, Process};
+use clscope_trace::setting::FILTERS;
 use clscope_trace::{NoteKind, Vital};
 
 /// The records without which a rule could raise a false alarm.
@@ -17,10 +18,6 @@ pub enum Needs {
     /// Every call up to the exit of the process.
     Everything,
 }
-
-/// The settings that leave calls out at any time. Those that pause recording leave a note.
-const FILTERS: [&str; 4] =
-    ["CLSCOPE_FUNCTIONS", "CLSCOPE_SKIP_FUNCTIONS", "CLSCOPE_KERNELS", "CLSCOPE_SKIP_KERNELS"];
 
 /// An extension function with one of these in its name may make, order or touch objects.
 const WEIGHTY_WORDS: [&str; 7] =

@@ -15,7 +15,6 @@ mod rule;
 mod rules;
 mod schedule;
 mod stalls;
-pub mod units;
 
 pub use result::{
     CriticalPath, Example, Finding, Findings, Part, Severity, Skipped, Step, StepKind,

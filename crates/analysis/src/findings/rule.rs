@@ -234,11 +234,6 @@ pub struct Draft {
     pub detail: Option<String>,
 }
 
-/// `1024×24`.
-pub fn sizes(sizes: &[u64]) -> String {
-    sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("×")
-}
-
 pub fn product(sizes: &[u64]) -> u64 {
     sizes.iter().fold(1, |product, &size| product.saturating_mul(size))
 }

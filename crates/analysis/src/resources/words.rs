@@ -1,7 +1,7 @@
 //! Occupancy in words, for findings and reports.
 
 use super::Estimate;
-use crate::findings::units::count;
+use crate::units::count;
 use clscope_hardware::{Change, Limit, Resource};
 
 pub fn percent(occupancy: f64) -> String {

@@ -1,12 +1,9 @@
 //! The options that a trace was recorded with, and whether their patterns matched.
 
 use clscope_trace::ProcessInfo;
+use clscope_trace::setting::{self, CHANGES, FILTERS, RANGES, REPLACE_SOURCE, TUNED};
 use serde::Serialize;
 use std::collections::BTreeSet;
-
-const PATTERNS: [&str; 5] = ["function", "skip-function", "kernel", "skip-kernel", "range"];
-const CHANGES: [&str; 6] =
-    ["pose-as", "compute-units", "partition", "build-options", "replace-source", "tuned"];
 
 #[derive(Debug, Serialize)]
 pub struct Setting {
@@ -33,35 +30,39 @@ pub struct Settings {
     pub paused: bool,
 }
 
+fn chooses_calls(name: &str) -> bool {
+    FILTERS.contains(&name) || name == RANGES
+}
+
 /// `CLSCOPE_SKIP_KERNELS` is set by `--skip-kernel`.
-fn option(setting: &str) -> String {
-    let words = setting.trim_start_matches("CLSCOPE_").to_lowercase().replace('_', "-");
-    words.strip_suffix('s').filter(|one| PATTERNS.contains(one)).unwrap_or(&words).into()
+fn option(name: &str) -> String {
+    let words = name.strip_suffix('S').filter(|_| chooses_calls(name)).unwrap_or(name);
+    words.trim_start_matches(setting::PREFIX).to_lowercase().replace('_', "-")
 }
 
 impl Settings {
     pub fn of(info: &ProcessInfo) -> Self {
         let mut given: Vec<(String, String)> = Vec::new();
-        for (option, value) in info.settings.iter().map(|(name, value)| (option(name), value)) {
+        for (name, value) in &info.settings {
             match given.last_mut() {
                 // A device is named by several items.
-                Some((last, joined)) if *last == option && option == "device" => {
+                Some((last, joined)) if last == name && name == setting::DEVICE => {
                     *joined += &format!(", {value}")
                 }
-                _ => given.push((option, value.clone())),
+                _ => given.push((name.clone(), value.clone())),
             }
         }
         Self { given, ..Self::default() }
     }
 
     pub fn matched(&mut self, note: &[u8]) {
-        if let Some((setting, pattern)) = String::from_utf8_lossy(note).split_once('\0') {
-            self.matched.insert((option(setting), pattern.into()));
+        if let Some((name, pattern)) = String::from_utf8_lossy(note).split_once('\0') {
+            self.matched.insert((name.into(), pattern.into()));
         }
     }
 
     pub fn is_narrowed(&self) -> bool {
-        self.paused || self.given.iter().any(|(option, _)| PATTERNS.contains(&option.as_str()))
+        self.paused || self.given.iter().any(|(name, _)| chooses_calls(name))
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -75,12 +76,11 @@ impl Settings {
 
     pub fn summary(&self) -> Scope {
         let setting = |given: &(String, String)| {
-            let (option, value) = given.clone();
-            let is_pattern = PATTERNS.contains(&option.as_str())
-                || matches!(option.as_str(), "replace-source" | "tuned");
-            let changes_program = CHANGES.contains(&option.as_str());
+            let (name, value) = (given.0.as_str(), given.1.clone());
+            let is_pattern = chooses_calls(name) || matches!(name, REPLACE_SOURCE | TUNED);
+            let changes_program = CHANGES.contains(&name);
             Setting {
-                option,
+                option: option(name),
                 value,
                 matched: is_pattern.then(|| self.matched.contains(given)),
                 changes_program,

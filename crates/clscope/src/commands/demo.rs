@@ -35,7 +35,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
-    let this = std::env::current_exe().context("cannot find clscope's own program")?;
+    let this = crate::launch::own_program()?;
     let status = run::record(&args.recording, &[this.into(), "demo-workload".into()], false)?;
     if status == 0 {
         output::print_aside(LESSON);

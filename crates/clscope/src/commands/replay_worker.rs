@@ -1,7 +1,6 @@
 //! The process that `replay` and `tune` run kernels in.
 
 use super::replay::edited_source;
-use anyhow::Context;
 use clscope_replay::{Batch, Capture, Job, Replayer, Setup, Variant, worker};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -18,7 +17,7 @@ pub struct Args {
 
 /// The start of a worker's command line.
 pub fn program() -> anyhow::Result<Vec<OsString>> {
-    let this = std::env::current_exe().context("cannot find clscope's own program")?;
+    let this = crate::launch::own_program()?;
     Ok(vec![this.into(), "replay-worker".into()])
 }
 

@@ -3,7 +3,6 @@
 //! The driver hands out PTX, and logs nothing for a cached build. So the PTX is assembled again,
 //! by the driver in a child or else by `ptxas`, and the log is kept in the trace and in a cache.
 
-use super::environment::Environment;
 use super::options::Settings;
 use crate::output;
 use anyhow::{Context, ensure};
@@ -17,7 +16,6 @@ use clscope_trace::folder;
 use clscope_trace::read::{Ending, Run, Trace};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 /// The end of a run may take this long, and a twentieth of the run.
@@ -96,8 +94,8 @@ fn assemble(trace: &Trace, deadline: Instant) -> anyhow::Result<()> {
     // Minutes of work must not be lost to a trace that cannot take the result.
     let scratch = tempfile::Builder::new().prefix(".").tempdir_in(trace.path());
     let scratch = scratch.context("cannot write to the trace")?;
-    let mut child = Command::new(std::env::current_exe()?);
-    Environment::detach(&mut child).envs(cuda_jit::ENVIRONMENT).args(["dump", "--assemble", "-o"]);
+    let mut child = super::own_command()?;
+    child.envs(cuda_jit::ENVIRONMENT).args(["dump", "--assemble", "-o"]);
     child.arg(cache().unwrap_or(scratch.path().into())).arg("--").arg(trace.path());
     let Err(by_driver) = tools::run(&mut child, deadline) else { return Ok(()) };
     let by_driver = by_driver.trim_start_matches("clscope: ");

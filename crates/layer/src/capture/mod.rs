@@ -13,6 +13,7 @@ mod programs;
 pub mod tuning;
 
 use crate::call::Call;
+use crate::guard::lock;
 use crate::process::Process;
 use crate::scope::{NARROWED, Patterns};
 use crate::settings::{self, Settings};
@@ -24,8 +25,8 @@ use gates::{Detour, Gates};
 use objects::Objects;
 use programs::Programs;
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 static ON: AtomicBool = AtomicBool::new(false);
 
@@ -39,10 +40,6 @@ pub struct Stage {
     /// Captures whose copies have not all arrived.
     flights: Mutex<Vec<Flight>>,
     gates: Gates,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// What the stage holds across the real call.

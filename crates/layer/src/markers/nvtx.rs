@@ -2,10 +2,11 @@
 //! in tables of functions; those that it leaves alone do nothing.
 
 use super::{end, mark, pop, push, start};
+use crate::guard::lock;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 const CALLBACKS_TABLE: u32 = 1;
 const CORE_MODULE: u32 = 1;
@@ -120,10 +121,7 @@ extern "C" fn on_domain_pop(domain: usize) -> i32 {
 
 fn register(name: &[u8]) -> Narrow {
     static STRINGS: Mutex<BTreeSet<CString>> = Mutex::new(BTreeSet::new());
-    let (mut strings, name) = (
-        STRINGS.lock().unwrap_or_else(PoisonError::into_inner),
-        CString::new(name).unwrap_or_default(),
-    );
+    let (mut strings, name) = (lock(&STRINGS), CString::new(name).unwrap_or_default());
     strings.insert(name.clone());
     strings.get(&name).map_or(std::ptr::null(), |kept| kept.as_ptr())
 }
@@ -131,7 +129,7 @@ fn register(name: &[u8]) -> Narrow {
 /// A domain's handle is its number. The default domain's is 0.
 fn domain_number(name: &[u8]) -> usize {
     static NAMES: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
-    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut names = lock(&NAMES);
     1 + names.iter().position(|known| known == name).unwrap_or_else(|| {
         names.push(name.into());
         names.len() - 1

@@ -1,6 +1,7 @@
 //! Records what a driver made of a program: its binary, and what each kernel takes and uses.
 
-use super::facts::{Writer, lock};
+use super::facts::Writer;
+use crate::guard::lock;
 use crate::process::Process;
 use crate::{memory, settings};
 use clscope_api::{Id, Kind, cl::*};

@@ -3,6 +3,7 @@
 //! A query that can fail is made only where the program has no error callback for it to reach.
 
 use crate::call::Call;
+use crate::guard::lock;
 use crate::loader::{Loader, Query};
 use crate::memory;
 use crate::process::Process;
@@ -11,7 +12,7 @@ use clscope_api::{Class, Function, Id, Kind, Len, Returns, Role, Scalar, cl::*};
 use clscope_trace::NoteKind;
 use clscope_trace::clock::monotonic_ns;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 const PLATFORM_FACTS: [u32; 3] = [CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_PLATFORM_VERSION];
 const DEVICE_FACTS: [u32; 13] = [
@@ -41,10 +42,6 @@ pub struct Described {
     pub(super) kernels: Mutex<BTreeMap<u64, BTreeSet<Vec<u8>>>>,
     /// Contexts that were made without a callback for errors.
     pub(super) quiet_contexts: Mutex<BTreeSet<u64>>,
-}
-
-pub(super) fn lock<T>(set: &Mutex<T>) -> MutexGuard<'_, T> {
-    set.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[inline(always)]

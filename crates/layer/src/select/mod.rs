@@ -8,10 +8,10 @@ pub use partition::Partition;
 pub use view::View;
 
 use crate::call::{Call, PROPERTY_WORDS};
+use crate::guard::lock;
 use crate::memory;
 use crate::settings::Settings;
 use clscope_api::{Id, Kind, Meaning, Scalar, cl::*, meaning};
-use std::sync::PoisonError;
 
 #[inline(always)]
 fn is_selecting() -> bool {
@@ -122,7 +122,7 @@ fn context_from_type(call: &mut Call, view: &View) {
     ];
     // SAFETY: the devices are live, and the other arguments are the program's.
     let context = unsafe { call.loader().call(Id::clCreateContext, &args) }.unwrap_or(0);
-    view.contexts.lock().unwrap_or_else(PoisonError::into_inner).insert(context, devices.into());
+    lock(&view.contexts).insert(context, devices.into());
     call.answer(status, context);
 }
 
@@ -131,13 +131,12 @@ fn remember_context(call: &mut Call, view: &View) {
         memory::read_words(call.named("devices"), call.named("num_devices")).unwrap_or_default();
     let mut seen = std::collections::BTreeSet::new();
     devices.retain(|&device| seen.insert(device));
-    view.contexts.lock().unwrap_or_else(PoisonError::into_inner).insert(call.result, devices);
+    lock(&view.contexts).insert(call.result, devices);
 }
 
 /// Some drivers answer with the parent of the sub-devices that a context was made with.
 fn context_devices(call: &mut Call, view: &View) {
-    let devices =
-        view.contexts.lock().unwrap_or_else(PoisonError::into_inner).get(&call.given[0]).cloned();
+    let devices = lock(&view.contexts).get(&call.given[0]).cloned();
     match (devices.filter(|_| view.is_divided() && call.given[0] != 0), call.query_name()) {
         (Some(devices), CL_CONTEXT_DEVICES) => call.answer_query(&memory::bytes_of(&devices)),
         (Some(devices), CL_CONTEXT_NUM_DEVICES) => {

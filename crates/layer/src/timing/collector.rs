@@ -7,7 +7,7 @@
 
 use super::hiding::EAGER;
 use super::queues::Queue;
-use crate::guard::guarded;
+use crate::guard::{guarded, lock};
 use crate::loader::Loader;
 use crate::thread;
 use clscope_api::{Id, cl::*};
@@ -17,7 +17,7 @@ use clscope_trace::{Completion, Vital};
 use crossbeam_queue::ArrayQueue;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+use std::sync::{Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
 /// Well under the 100 ms within which a finished command's times must be safe from a kill.
@@ -98,7 +98,7 @@ impl Collector {
     }
 
     fn take_inbox(&self) -> MutexGuard<'_, Vec<Pending>> {
-        let mut overflow = self.overflow.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut overflow = lock(&self.overflow);
         overflow.extend(std::iter::from_fn(|| self.inbox.pop()).take(INBOX_LEN));
         overflow
     }

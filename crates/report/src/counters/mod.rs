@@ -2,7 +2,9 @@
 
 use crate::summary::notes;
 use crate::table::{BOLD, DIM, Table};
-use crate::units::{UNKNOWN, bandwidth, bytes, counted, duration, or_unknown, plain, share};
+use crate::units::{
+    UNKNOWN, bandwidth, bytes, counted, duration, or_unknown, percent, plain, share,
+};
 use clscope_analysis::Trace;
 use clscope_analysis::counters::{
     Bound, Counters, DeviceCounters, Figure, KernelCounters, Obstacle, Source, Unit, name, series,
@@ -16,10 +18,6 @@ pub fn source(source: Source) -> &'static str {
         Source::Nvml => "NVML",
         Source::Perf => "perf",
     }
-}
-
-fn percent(part: f64) -> String {
-    share((part * 1e6) as u64, 1_000_000)
 }
 
 /// Three significant digits, with the prefix of a power of 1,000 before `unit`.

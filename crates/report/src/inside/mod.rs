@@ -1,8 +1,8 @@
 //! What `replay --inside` found, as text and as JSON.
 
-use crate::replay::{caveats, heading, output, sides};
+use crate::replay::{caveats, heading, output};
 use crate::table::{BOLD, Table, WARNING};
-use crate::units::{count, counted, duration, or_unknown, share};
+use crate::units::{count, counted, duration, or_unknown, percent, sizes};
 use clscope_replay::Replay;
 use clscope_replay::inside::{Durations, Figures, Inside, Listed, Stored};
 use serde::Serialize;
@@ -22,10 +22,6 @@ fn id(group: &Listed) -> String {
         [only] => only.to_string(),
         id => format!("({})", id.iter().map(u64::to_string).collect::<Vec<_>>().join(", ")),
     }
-}
-
-fn percent(part: f64) -> String {
-    share((part * 1e4) as u64, 10_000)
 }
 
 fn over_median(figures: &Figures, group: &Listed) -> f64 {
@@ -131,7 +127,7 @@ fn tables(f: &mut Formatter, figures: &Figures) -> fmt::Result {
         let times = [it.min_ns, it.median_ns, it.p95_ns, it.max_ns].map(duration);
         [name, count(number)].into_iter().chain(times).collect()
     };
-    let name = format!("work-groups of {}", sides(&figures.local));
+    let name = format!("work-groups of {}", sizes(&figures.local));
     let warps = figures.warps.iter().map(|warps| {
         times("warps".into(), figures.groups.saturating_mul(warps.per_group), &warps.durations)
     });

@@ -4,7 +4,7 @@ pub mod captures;
 pub mod tune;
 
 use crate::table::{BOLD, DIM, Table, WARNING};
-use crate::units::{bytes, count, counted, duration, plain};
+use crate::units::{bytes, count, counted, duration, plain, sizes};
 use clscope_replay::check::Difference;
 use clscope_replay::{Form, Measured, Replay, Speedup, Subject, Tolerance, Verdict};
 use std::fmt::{self, Display, Formatter};
@@ -23,12 +23,8 @@ pub fn message(text: &dyn Display) -> String {
     lines.join("\n")
 }
 
-pub(crate) fn sides(sizes: &[u64]) -> String {
-    sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("×")
-}
-
 fn group(local: &Option<Vec<u64>>) -> String {
-    local.as_deref().map_or("auto".into(), sides)
+    local.as_deref().map_or("auto".into(), sizes)
 }
 
 pub(crate) fn heading(f: &mut Formatter, subject: &Subject) -> fmt::Result {
@@ -39,7 +35,7 @@ pub(crate) fn heading(f: &mut Formatter, subject: &Subject) -> fmt::Result {
         Form::Il => "IL",
         Form::Binary => "a binary",
     };
-    let (items, memory) = (sides(&subject.global), bytes(subject.memory_bytes));
+    let (items, memory) = (sizes(&subject.global), bytes(subject.memory_bytes));
     write!(f, "{DIM}Global size {items}, {memory} of memory, built from {form}")?;
     if captured_on != device {
         write!(f, ", captured on {}", plain(captured_on, 80))?;

@@ -2,7 +2,7 @@
 
 use super::headline::Part;
 use crate::table::Table;
-use crate::units::{UNKNOWN, bandwidth, bytes, count, duration, or_unknown, plain, share};
+use crate::units::{UNKNOWN, bandwidth, bytes, count, duration, or_unknown, plain, share, sizes};
 use clscope_analysis::Direction;
 use clscope_analysis::summary::{DeviceSummary, KernelSummary, Summary, Totals};
 
@@ -73,14 +73,13 @@ pub fn devices(summary: &Summary, limit: usize) -> Table {
     )
 }
 
-fn sizes(kernel: &KernelSummary) -> String {
-    let joined = |sizes: &[u64]| sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("×");
+fn shapes(kernel: &KernelSummary) -> String {
     let Some(shape) = kernel.shapes.first() else { return UNKNOWN.into() };
     let more = if kernel.shapes.len() > 1 { ", …" } else { "" };
     format!(
         "{} / {}{more}",
-        joined(&shape.global),
-        shape.local.as_deref().map_or("auto".into(), joined)
+        sizes(&shape.global),
+        shape.local.as_deref().map_or("auto".into(), sizes)
     )
 }
 
@@ -107,7 +106,7 @@ pub fn kernels(summary: &Summary, limit: usize, width: usize) -> Table {
             or_unknown(kernel.total_ns, |ns| share(ns, all)),
             or_unknown(kernel.median_ns, duration),
             or_unknown(kernel.p95_ns, duration),
-            sizes(kernel),
+            shapes(kernel),
         ]
     };
     let columns = ["Kernels", ">count", ">total", ">share", ">median", ">p95", "global / local"];

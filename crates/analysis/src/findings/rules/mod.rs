@@ -47,7 +47,7 @@ mod prelude {
     pub use crate::findings::coverage::Needs;
     pub use crate::findings::rule::*;
     pub use crate::findings::schedule::{Op, Schedule};
-    pub use crate::findings::units::{bytes, count, counted, duration};
+    pub use crate::units::{bytes, count, counted, duration, sizes};
     pub use clscope_api::{Class, Id, Kind, Work, cl};
     pub use rustc_hash::FxHashMap;
 }

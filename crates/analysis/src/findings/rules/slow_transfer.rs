@@ -115,7 +115,7 @@ impl Rule for SlowTransfer {
     }
 
     fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
-        let speed = |rate: f64| crate::findings::units::bandwidth(rate * 1e9);
+        let speed = |rate: f64| crate::units::bandwidth(rate * 1e9);
         let mut drafts = self.pageable.drafts(|(device, is_write, _), mut tally, ()| {
             let cost_ns = tally.cost_ns?;
             let (rate, pinned) = (

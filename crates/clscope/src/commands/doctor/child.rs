@@ -1,12 +1,11 @@
 //! Runs clscope itself, with a limit on its time.
 
-use crate::launch::Environment;
 use anyhow::Context;
 use clscope_driver::DeviceInfo;
 use rustix::process::{Pid, Signal, kill_process};
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 /// A first build on a cold, loaded machine takes a good part of this.
@@ -18,16 +17,6 @@ pub struct Said {
     pub stderr: String,
     /// Why it did not succeed.
     pub failure: Option<String>,
-}
-
-pub fn this() -> anyhow::Result<std::path::PathBuf> {
-    std::env::current_exe().context("cannot find clscope's own program")
-}
-
-pub fn command() -> anyhow::Result<Command> {
-    let mut command = Command::new(this()?);
-    Environment::detach(&mut command).stdin(Stdio::null());
-    Ok(command)
 }
 
 /// The output goes to files, as a hung grandchild would hold a pipe open.

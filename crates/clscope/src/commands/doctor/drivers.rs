@@ -1,6 +1,7 @@
 //! The drivers that are registered, and the GPUs that have none.
 
 use super::{Check, child};
+use crate::launch::own_command;
 use clscope_driver::DeviceInfo;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -53,7 +54,7 @@ fn registered() -> Vec<(String, String)> {
 
 /// Why the dynamic linker cannot load `library`. This is how `ldd` asks, and it runs no code.
 fn obstacle(scratch: &Path, library: &str) -> anyhow::Result<Option<String>> {
-    let mut command = child::command()?;
+    let mut command = own_command()?;
     command.env("LD_TRACE_LOADED_OBJECTS", "1").env("LD_PRELOAD", library);
     let said = child::run(&mut command, scratch)?;
     let missing: Vec<_> =
@@ -73,7 +74,7 @@ fn driver(scratch: &Path, library: &str, origin: &str) -> anyhow::Result<Check> 
     let vendors = scratch.join("vendors/");
     fs::create_dir_all(&vendors)?;
     fs::write(vendors.join("only.icd"), format!("{library}\n"))?;
-    let mut command = child::command()?;
+    let mut command = own_command()?;
     command.args(["devices", "--json"]).env("OCL_ICD_VENDORS", vendors);
     let said = child::run(command.env_remove("OCL_ICD_FILENAMES"), scratch)?;
     let devices = said.devices();

@@ -3,6 +3,7 @@
 use super::Check;
 use super::child::{self, Said};
 use crate::commands::devices;
+use crate::launch::{own_command, own_program};
 use anyhow::{Context, ensure};
 use clscope_analysis::summary::Summary;
 use clscope_analysis::{Attachment, Trace};
@@ -26,8 +27,8 @@ pub fn workload(index: usize) -> anyhow::Result<u8> {
 }
 
 fn record(scratch: &Path, name: &str, words: &[&str]) -> anyhow::Result<(Said, Option<Trace>)> {
-    let (trace, mut command) = (scratch.join(name), child::command()?);
-    command.args(["run", "--quiet", "-o"]).arg(&trace).arg("--").arg(child::this()?).args(words);
+    let (trace, mut command) = (scratch.join(name), own_command()?);
+    command.args(["run", "--quiet", "-o"]).arg(&trace).arg("--").arg(own_program()?).args(words);
     Ok((child::run(&mut command, scratch)?, Trace::open(&trace).ok()))
 }
 

@@ -6,6 +6,7 @@ pub use canvas::{Canvas, Flow, Slice, Spot, Track, TrackKind};
 
 use super::Source;
 use crate::calls::value;
+use crate::units::sizes;
 use clscope_analysis::model::Name;
 use clscope_analysis::rows::{
     self, CallRow, CommandRow, Lanes, Place, ProcessRow, RangeRow, Row, Sink,
@@ -220,7 +221,6 @@ impl<C: Canvas> Painter<'_, C> {
     /// A command without times has no place on a timeline.
     fn command(&mut self, command: &CommandRow) -> io::Result<()> {
         let Some(place @ Place { queue, lane, times }) = command.place else { return Ok(()) };
-        let sizes = |sizes: &[u64]| sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("×");
         let shape = command.shape.as_ref();
         let mut args = vec![
             ("program", json!(command.kernel.map(|kernel| kernel.program))),

@@ -47,3 +47,13 @@ pub fn share(part: u64, whole: u64) -> String {
         percent => format!("{percent:.0}%"),
     }
 }
+
+/// `1024×24`.
+pub fn sizes(sizes: &[u64]) -> String {
+    sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("×")
+}
+
+/// A part of 1.
+pub fn percent(part: f64) -> String {
+    share((part * 1e6) as u64, 1_000_000)
+}
