@@ -52,7 +52,7 @@ enum Command {
     Dump(dump::Args),
     /// Work out a kernel's occupancy, with no device
     Occupancy(occupancy::Args),
-    /// List the hardware counters that `run --counters` can sample
+    /// Show a trace's hardware counters, or list those that `run --counters` can sample
     Counters(counters::Args),
     /// Rerun a captured kernel without its program
     Replay(replay::Args),

@@ -98,11 +98,13 @@ fn setarg(rig: &Rig, threads: u32) -> Result<()> {
         ours / floor,
         samples[3].trace_bytes / total as f64
     );
-    println!(
-        "  peer     +{peer:.0} ns, {:.0}x clscope, {:.0} B a call",
-        peer / ours,
-        samples[2].trace_bytes / (u64::from(threads) * PEER_CALLS) as f64
-    );
+    if rig.peer.is_some() {
+        println!(
+            "  peer     +{peer:.0} ns, {:.0}x clscope, {:.0} B a call",
+            peer / ours,
+            samples[2].trace_bytes / (u64::from(threads) * PEER_CALLS) as f64
+        );
+    }
     Ok(())
 }
 
@@ -128,9 +130,11 @@ fn launch(rig: &Rig) -> Result<()> {
     println!("  floor    {floor:.2} µs");
     println!("  clscope  {ours:.2} µs, {:.2}x the floor, {our_bytes:.1} B a launch", ours / floor);
     println!("  sampled  {sampled:.2} µs, {:.2}x bare, with --sample 100", sampled / bare);
-    println!(
-        "  peer     {peer:.2} µs, {peer_bytes:.0} B a launch; {peer_summary:.2} µs for a summary alone"
-    );
+    if rig.peer.is_some() {
+        println!(
+            "  peer     {peer:.2} µs, {peer_bytes:.0} B a launch; {peer_summary:.2} µs for a summary alone"
+        );
+    }
     Ok(())
 }
 

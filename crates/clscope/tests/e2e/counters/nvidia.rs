@@ -2,6 +2,8 @@
 
 use super::{counters, figure};
 use crate::support::{Case, Json, Ran, Recorded, program, tests_folder};
+use clscope_analysis::Trace;
+use clscope_analysis::counters::Launches;
 use serde_json::Value;
 
 /// Of the scene `gpu` of `bounds.c`.
@@ -45,6 +47,22 @@ fn the_samples_of_an_h100_give_each_kernel_its_verdict() {
     let text = recorded.read("report", &[]);
     text.assert_printed("90% DRAM bandwidth")
         .assert_printed("chase: Only 0.8% of the SMs had work");
+}
+
+#[test]
+fn a_launch_that_had_a_sample_to_itself_has_counters_of_its_own() {
+    let recorded = on_h100("gpu");
+    let launches = Launches::of(&Trace::open(&recorded.trace).unwrap());
+    let column = launches.counters.iter().position(|it| it.name == "dram_read").unwrap();
+    let read = |call: &Value| {
+        launches.get(call["pid"].number() as u32, call["start_ns"].number())?[column]
+    };
+    let mut calls = recorded.calls(&[]);
+    calls.retain(|call| call["name"] == "clEnqueueNDRangeKernel");
+    assert_eq!(read(&calls[1000]), None, "a launch of `tiny` is among others");
+    let copies = calls[3..44].iter();
+    let ratios: Vec<_> = copies.filter_map(read).map(|bytes| bytes / f64::from(1 << 30)).collect();
+    assert!(ratios.len() > 10 && ratios.iter().all(|it| (0.95..1.05).contains(it)), "{ratios:?}");
 }
 
 #[test]
