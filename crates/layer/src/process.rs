@@ -188,7 +188,7 @@ fn describe() -> ProcessInfo {
         parent: std::os::unix::process::parent_id(),
         rank,
         command: read("/proc/self/cmdline").split_terminator('\0').map(String::from).collect(),
-        started_ns: now.saturating_sub(age_ns(&read("/proc/self/stat")).unwrap_or(0)),
+        started_ns: started_ns(&read("/proc/self/stat")).unwrap_or(now),
         epoch_offset_ns: realtime_ns().wrapping_sub(now),
         // Only a job needs it, and a service's sandbox may kill a process for asking.
         clock_error_ns: rank.and_then(|_| clscope_trace::clock::realtime_error_ns()),
@@ -196,9 +196,13 @@ fn describe() -> ProcessInfo {
     }
 }
 
-/// How long ago the process started, from its `stat` line.
-fn age_ns(stat: &str) -> Option<u64> {
-    const NS_PER_JIFFY: u64 = 10_000_000;
-    let jiffies: u64 = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
-    boottime_ns().checked_sub(jiffies * NS_PER_JIFFY)
+/// When the process started, from its `stat` line. Readers order by this, so it must be the very
+/// same number after an `exec`: the difference of the two clocks is rounded to whole jiffies too.
+fn started_ns(stat: &str) -> Option<u64> {
+    const NS_PER_JIFFY: i64 = 10_000_000;
+    let jiffies: i64 = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+    // An interrupted reading is too high.
+    let reading = |_| monotonic_ns().wrapping_neg().wrapping_add(boottime_ns()) as i64;
+    let asleep = ((0..3).map(reading).min()? + NS_PER_JIFFY / 2).div_euclid(NS_PER_JIFFY);
+    (jiffies - asleep).checked_mul(NS_PER_JIFFY)?.try_into().ok()
 }
