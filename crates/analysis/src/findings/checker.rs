@@ -36,6 +36,9 @@ pub fn check(
     let listeners = |known| (0..rules.len()).filter(|&rule| rules[rule].1.wants(known)).collect();
     let runs = || trace.runs.iter().filter(|run| run.host == info.host);
     let origin_ns = runs().map(|run| run.start_ns).min().unwrap_or(info.started_ns);
+    // As in the summary, a launched program's life is its run.
+    let run = runs().find(|run| run.pid == info.pid);
+    let began_ns = run.map_or(info.started_ns.max(origin_ns), |run| run.start_ns);
     let mut checker = Checker {
         functions: &functions,
         listeners: functions.iter().map(listeners).collect(),
@@ -50,7 +53,7 @@ pub fn check(
         accesses: Vec::new(),
         polls: FxHashMap::default(),
         // A later image of a process starts with its first call.
-        start_ns: (process.image == 0).then_some(info.started_ns.max(origin_ns)),
+        start_ns: (process.image == 0).then_some(began_ns),
         calls: 0,
         max_calls: max_calls.unwrap_or(u64::MAX),
         brief_ns: 0,
@@ -61,7 +64,7 @@ pub fn check(
     if checker.is_satisfied() {
         checker.coverage.cut("only the first calls were checked");
     }
-    let launched = runs().find(|run| run.pid == info.pid).and_then(|run| run.end_ns);
+    let launched = run.and_then(|run| run.end_ns);
     let end_ns = match checker.coverage.ends_early() {
         true => world.now_ns,
         false => launched.unwrap_or(process.vitals.get(Vital::ExitNs)).max(world.now_ns),
