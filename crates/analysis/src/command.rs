@@ -111,6 +111,11 @@ impl Shape {
     }
 }
 
+/// The work-items in a range or a group.
+pub fn product(sizes: &[u64]) -> u64 {
+    sizes.iter().fold(1, |product, &size| product.saturating_mul(size))
+}
+
 /// Identifies a command by the call that enqueued it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CommandId {

@@ -1,7 +1,7 @@
 //! When each device ran what: the spans that samples are laid over.
 
 use crate::call::Call;
-use crate::command::Command;
+use crate::command::{Command, product};
 use crate::model::{Device, Kernel};
 use crate::walk::{self, Observer, World};
 use crate::{Direction, Fate, Trace};
@@ -57,8 +57,7 @@ pub struct Work {
 struct Collector(u32, FxHashMap<usize, Vec<Span>>);
 
 fn items(command: &Command) -> u32 {
-    let sides = command.shape.global().iter().map(|&side| side.try_into().unwrap_or(u32::MAX));
-    sides.fold(1, u32::saturating_mul)
+    product(command.shape.global()).try_into().unwrap_or(u32::MAX)
 }
 
 impl Observer for Collector {

@@ -233,7 +233,3 @@ pub struct Draft {
     pub fix: String,
     pub detail: Option<String>,
 }
-
-pub fn product(sizes: &[u64]) -> u64 {
-    sizes.iter().fold(1, |product, &size| product.saturating_mul(size))
-}

@@ -14,6 +14,7 @@ pub use tally::{KernelOnDevice, LaunchGroup};
 pub(crate) use tally::Tally;
 
 use crate::Shape;
+use crate::command::product;
 use crate::model::{Code, LocalArguments};
 use clscope_hardware::{Change, Demand, MAX_GROUP_SIZE, Model, Occupancy};
 use serde::Serialize;
@@ -91,10 +92,6 @@ pub struct Request {
     /// `None` where the driver chose.
     group_size: Option<u64>,
     local_arguments: LocalArguments,
-}
-
-fn product(sizes: &[u64]) -> u64 {
-    sizes.iter().fold(1, |product, &size| product.saturating_mul(size))
 }
 
 fn narrow(number: u64) -> u32 {

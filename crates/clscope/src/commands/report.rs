@@ -34,14 +34,15 @@ fn size(text: &str) -> Result<u64, &'static str> {
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
-    crate::launch::resources::complete(&Trace::open(&args.trace)?);
+    let mut trace = Trace::open(&args.trace)?;
+    crate::launch::resources::complete(&trace);
     if let Some(path) = &args.html {
-        write_page(&page::Site::new(Trace::open(&args.trace)?), path, args.html_limit)?;
+        write_page(&page::Site::new(trace), path, args.html_limit)?;
         if !args.json && !args.all {
             return Ok(0);
         }
+        trace = Trace::open(&args.trace)?;
     }
-    let trace = Trace::open(&args.trace)?;
     let (summary, counters) = (Summary::of(&trace)?, Counters::of(&trace));
     if args.json {
         output::print_json(&output::WithCounters { rest: summary, counters })?;

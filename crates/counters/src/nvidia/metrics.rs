@@ -4,7 +4,6 @@ use super::chip::{Chip, Metric};
 use crate::Choice;
 use crate::choice::{COMPUTE, Definition, MEMORY};
 use clscope_trace::samples::{Counter, Kind, Side, Unit, name};
-use serde::Serialize;
 
 pub const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
 
@@ -67,7 +66,7 @@ pub static METRICS: [Definition<How>; 17] = [
 /// The counters that one run samples, each with what turns CUPTI's value into ours.
 pub type Pass = Vec<(Counter, f64)>;
 
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Plan {
     pub passes: Vec<Pass>,
     /// Counters of ours that the chip cannot sample.

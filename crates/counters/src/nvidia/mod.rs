@@ -35,11 +35,9 @@ pub struct Order {
 }
 
 /// What a chip can sample.
-#[derive(Serialize)]
 pub struct Offer {
     pub chip: String,
     pub library: PathBuf,
-    #[serde(flatten)]
     pub plan: Plan,
     pub metrics: Vec<Metric>,
 }

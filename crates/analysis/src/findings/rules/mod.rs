@@ -43,6 +43,7 @@ pub static ALL: &[super::rule::Spec] = &[
 /// What every rule uses.
 mod prelude {
     pub use crate::call::Known;
+    pub use crate::command::product;
     pub use crate::findings::Severity;
     pub use crate::findings::coverage::Needs;
     pub use crate::findings::rule::*;
