@@ -18,6 +18,8 @@ const TRIGGER_CYCLES: u32 = 0;
 const TRIGGER_NANOSECONDS: u32 = 1;
 const IMAGE_FULL: u32 = 1;
 const DECODE_EVERY: Duration = Duration::from_millis(200);
+/// A batch loses its first sample, so it waits for this many.
+const LEAST_BATCH: u64 = 32;
 /// An image has room for this much time. Clearing it takes 40 µs for each sample of that room.
 const IMAGE_NS: u64 = 500_000_000;
 /// Memory traffic below this many bytes a nanosecond is the background.
@@ -78,7 +80,7 @@ impl<'a> Sampler<'a> {
             sampler: object,
             names: names.pointers.as_ptr(),
             count: names.pointers.len(),
-            samples: (IMAGE_NS / interval_ns).clamp(64, 10_000) as u32,
+            samples: (IMAGE_NS / interval_ns).clamp(2 * LEAST_BATCH, 10_000) as u32,
             len: 0,
         };
         // SAFETY: the configuration and its names live as long as the sampler.
@@ -100,11 +102,12 @@ impl<'a> Sampler<'a> {
     /// Samples until `stop`'s sender is dropped.
     pub fn run(mut self, mut stream: Stream, stop: Receiver<()>) {
         let outcome = (|| {
-            let mut pause = DECODE_EVERY;
+            let period = DECODE_EVERY.max(Duration::from_nanos(LEAST_BATCH * self.interval_ns));
+            let mut pause = period;
             while stop.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 let began = Instant::now();
                 self.drain(&mut stream)?;
-                pause = DECODE_EVERY.saturating_sub(began.elapsed());
+                pause = period.saturating_sub(began.elapsed());
             }
             // The interval in which the last kernel ended has to end too.
             std::thread::sleep(Duration::from_nanos(2 * self.interval_ns));

@@ -134,3 +134,11 @@ fn a_replay_takes_as_many_passes_as_the_counters_need() {
         assert!(super::figure(&counters, "madd", counter, "value") > 0.0);
     }
 }
+
+#[test]
+fn a_long_interval_still_gives_samples() {
+    let case = with_gpu("", &BOTH);
+    let counters = counters(&record(&case, &["--counters", "--counter-interval", "250ms"]));
+    let gpu = counters["devices"].one("source", "cupti");
+    assert!(gpu["sampled_ns"].number() >= 750_000_000, "{gpu}");
+}
