@@ -18,7 +18,7 @@ mod kind {
 }
 
 /// The most counters that a file holds.
-pub const MAX_COUNTERS: usize = 256;
+const MAX_COUNTERS: usize = 256;
 /// The most samples that a frame holds.
 pub const BATCH: usize = 2048;
 
@@ -44,6 +44,21 @@ pub enum Source {
     Cupti,
     Nvml,
     Perf,
+}
+
+impl Source {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Cupti => "CUPTI",
+            Self::Nvml => "NVML",
+            Self::Perf => "perf",
+        }
+    }
+
+    /// Whether it reads a board's sensors, which are slow and lag by about a sample.
+    pub fn reads_sensors(self) -> bool {
+        self == Self::Nvml
+    }
 }
 
 /// How values over several intervals make one.
@@ -110,6 +125,13 @@ pub struct Header {
     pub gpu: Option<Gpu>,
     pub interval_ns: u64,
     pub counters: Vec<Counter>,
+}
+
+impl Header {
+    /// Where the counter called `name` is in each sample.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.counters.iter().position(|counter| counter.name == name)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

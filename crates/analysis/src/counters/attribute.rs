@@ -90,10 +90,16 @@ pub struct Tally {
 impl Tally {
     /// By counter, if there is enough to go by.
     pub fn sums(&self, source: Source) -> Option<&[Sum]> {
-        // The board's sensors lag by about a sample.
-        let least = if source == Source::Nvml { 5 } else { 1 };
+        let least = if source.reads_sensors() { 5 } else { 1 };
         (self.coverage.is_enough() && self.samples >= least).then_some(&self.sums)
     }
+}
+
+/// A GPU's busy time, and how much of it no command explains.
+#[derive(Clone, Copy, Default)]
+pub struct Activity {
+    pub busy_ns: f64,
+    pub unexplained_ns: f64,
 }
 
 pub struct Attribution<'a, Key> {
@@ -104,9 +110,7 @@ pub struct Attribution<'a, Key> {
     ends: Vec<u64>,
     key_of: fn(&Span) -> Option<Key>,
     pub tallies: FxHashMap<Key, Tally>,
-    /// The GPU's busy time, and how much of it no command explains.
-    pub busy_ns: f64,
-    pub unexplained_ns: f64,
+    pub activity: Activity,
 }
 
 impl<'a, Key: Copy + Ord + Hash> Attribution<'a, Key> {
@@ -118,13 +122,12 @@ impl<'a, Key: Copy + Ord + Hash> Attribution<'a, Key> {
         };
         Self {
             header,
-            busy: header.counters.iter().position(|counter| counter.name == name::BUSY),
+            busy: header.position(name::BUSY),
             spans,
             ends: spans.iter().scan(0, latest).collect(),
             key_of,
             tallies: FxHashMap::default(),
-            busy_ns: 0.0,
-            unexplained_ns: 0.0,
+            activity: Activity::default(),
         }
     }
 
@@ -147,8 +150,8 @@ impl<'a, Key: Copy + Ord + Hash> Attribution<'a, Key> {
         let (ns, any_ns) = (end_ns - start_ns, Cover::of(near).within(start_ns, end_ns));
         let busy_ns = self.busy.map(|busy| busy_ns(row[busy], ns));
         let unexplained_ns = busy_ns.map_or(0.0, |busy_ns| (busy_ns - any_ns as f64).max(0.0));
-        self.busy_ns += busy_ns.unwrap_or(0.0);
-        self.unexplained_ns += unexplained_ns;
+        self.activity.busy_ns += busy_ns.unwrap_or(0.0);
+        self.activity.unexplained_ns += unexplained_ns;
         let is_idle = busy_ns == Some(0.0);
         let is_whole = |span: &Span| start_ns <= span.start_ns && span.end_ns <= end_ns;
         // Only the launching of a kernel can fall in an idle sample, unless the clocks disagree.

@@ -1,6 +1,6 @@
 //! What one source saw of a device over the whole run.
 
-use super::attribute::Attribution;
+use super::attribute::Activity;
 use super::streams::Stream;
 use crate::units::duration;
 use clscope_trace::samples::{Header, Kind, Remark, Samples, Source, name};
@@ -54,8 +54,7 @@ impl<'a> Totals<'a> {
     }
 
     fn sum(&self, name: &str) -> Option<f64> {
-        let position = self.header.counters.iter().position(|counter| counter.name == name)?;
-        Some(self.sums[position]).filter(|&sum| sum > 0.0)
+        Some(self.sums[self.header.position(name)?]).filter(|&sum| sum > 0.0)
     }
 
     /// `None` if there was no sample.
@@ -80,9 +79,9 @@ impl<'a> Totals<'a> {
     }
 
     /// What the user should know of the stream. `is_whole` says that no sample was damaged.
-    pub fn notes(&self, stream: &Stream, seen: &Attribution<usize>, is_whole: bool) -> Vec<String> {
+    pub fn notes(&self, stream: &Stream, seen: Activity, is_whole: bool) -> Vec<String> {
         let (device, remarks) = (stream.device_name(), &stream.reader.remarks);
-        let what = if self.header.source == Source::Nvml { "power figures" } else { "counters" };
+        let what = if self.header.source.reads_sensors() { "power figures" } else { "counters" };
         let say = |remark: &Remark| match remark {
             Remark::Failed(why) if self.sampled_ns == 0 => {
                 Some(format!("there are no {what} for {device}: {why}"))

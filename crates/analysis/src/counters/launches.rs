@@ -1,6 +1,5 @@
 //! The counters of single launches.
 
-use super::attribute::Attribution;
 use super::streams::Streams;
 use super::work::{Span, What, Work};
 use crate::Trace;
@@ -10,6 +9,8 @@ use rustc_hash::FxHashMap;
 #[derive(Default)]
 pub struct Launches {
     pub counters: Vec<Counter>,
+    /// What is missing, and what to do about it.
+    pub notes: Vec<String>,
     values: FxHashMap<(u32, u64), Vec<Option<f64>>>,
 }
 
@@ -24,8 +25,8 @@ impl Launches {
         };
         for stream in streams.watching(&work) {
             let header = &stream.reader.header;
-            let mut seen = Attribution::new(header, &stream.spans, key_of);
-            stream.visit(|samples| seen.add(samples));
+            let seen = stream.attribute(key_of, |_| {});
+            all.notes.extend(seen.notes);
             let columns: Vec<_> = header.counters.iter().map(|it| all.column(it)).collect();
             for (&(pid, call_ns, ns), tally) in &seen.tallies {
                 let Some(sums) = tally.sums(header.source) else { continue };
@@ -36,6 +37,8 @@ impl Launches {
                 }
             }
         }
+        all.notes.extend(streams.notes(&work));
+        super::drop_repeats(&mut all.notes);
         all.values.values_mut().for_each(|row| row.resize(all.counters.len(), None));
         all
     }

@@ -19,8 +19,9 @@ pub use verdict::{Bound, Roofline, Verdict};
 
 use crate::Trace;
 use crate::model::Name;
-use attribute::{Attribution, Coverage, Sum};
-use device::Totals;
+use attribute::{Coverage, Sum};
+use clscope_trace::folder;
+use clscope_trace::samples::{Header, Samples};
 use serde::Serialize;
 use streams::{Stream, Streams};
 use work::{KernelUse, Span, What, Work};
@@ -72,9 +73,13 @@ pub struct KernelCounters {
     pub counters: Vec<Figure>,
 }
 
+fn find<'a>(figures: &'a [Figure], name: &str) -> Option<&'a Figure> {
+    figures.iter().find(|figure| figure.counter.name == name)
+}
+
 impl KernelCounters {
     pub fn figure(&self, name: &str) -> Option<&Figure> {
-        self.counters.iter().find(|figure| figure.counter.name == name)
+        find(&self.counters, name)
     }
 }
 
@@ -130,6 +135,12 @@ impl Gathered {
     }
 }
 
+/// Streams, and passes, have the same to say.
+fn drop_repeats(notes: &mut Vec<String>) {
+    let mut said = rustc_hash::FxHashSet::default();
+    notes.retain(|note| said.insert(note.clone()));
+}
+
 fn kernel_of(span: &Span) -> Option<usize> {
     match span.what {
         What::Launch { kernel, .. } => Some(kernel),
@@ -138,6 +149,11 @@ fn kernel_of(span: &Span) -> Option<usize> {
 }
 
 impl Counters {
+    /// Whether `trace` was recorded with counters.
+    pub fn are_in(trace: &Trace) -> bool {
+        trace.files(folder::COUNTERS).next().is_some()
+    }
+
     /// `None` for a trace that was recorded without counters.
     pub fn of(trace: &Trace) -> Option<Self> {
         Self::of_passes(std::slice::from_ref(trace))
@@ -145,45 +161,43 @@ impl Counters {
 
     /// Each trace ran the same kernels, with other counters.
     pub fn of_passes(traces: &[Trace]) -> Option<Self> {
+        Self::with_samples(traces, |_, _, _| {})
+    }
+
+    /// Also gives `each` the samples of every source that watched a device of the program's, source
+    /// by source, on the kernels' clock and with the device's name.
+    pub fn with_samples(
+        traces: &[Trace],
+        mut each: impl FnMut(&Header, &str, &Samples),
+    ) -> Option<Self> {
         let (mut all, mut work, mut gathered) = (Self::default(), Work::default(), Vec::new());
         for trace in traces {
             let streams = Streams::open(trace)?;
             work.read(trace);
             gathered.resize_with(work.kernels.len(), Gathered::default);
-            streams.watching(&work).for_each(|stream| all.read(&stream, &mut gathered));
-            let headers = || streams.readers.iter().map(|reader| &reader.header);
-            let unwatched = work
-                .uses
-                .iter()
-                .filter(|used| !headers().any(|it| used.is_watched_by(it, headers())));
-            let names = unwatched.filter_map(|used| used.device.name.as_ref());
-            all.notes.extend(names.map(|name| {
-                format!("there are no counters for {name}: clscope samples NVIDIA's GPUs and CPUs")
-            }));
-            all.notes
-                .extend(streams.has_unreadable.then(|| "a file of counters is damaged".into()));
+            streams.watching(&work).for_each(|stream| all.read(&stream, &mut gathered, &mut each));
+            all.notes.extend(streams.notes(&work));
         }
         let kernels = gathered.into_iter().zip(work.kernels).filter(|it| it.0.is_watched);
         all.kernels = kernels.map(|(gathered, used)| gathered.finish(used)).collect();
         all.kernels.sort_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
-        let mut said = rustc_hash::FxHashSet::default();
-        all.notes.retain(|note| said.insert(note.clone()));
+        drop_repeats(&mut all.notes);
         Some(all)
     }
 
-    fn read(&mut self, stream: &Stream, gathered: &mut [Gathered]) {
-        let header = &stream.reader.header;
-        let mut seen = Attribution::new(header, &stream.spans, kernel_of);
-        let mut totals = Totals::new(header);
-        let is_whole = stream.visit(|samples| {
-            seen.add(samples);
-            totals.add(samples);
-        });
-        self.notes.extend(totals.notes(stream, &seen, is_whole));
-        let Some(device) = totals.summary(stream) else { return };
+    fn read(
+        &mut self,
+        stream: &Stream,
+        gathered: &mut [Gathered],
+        mut each: impl FnMut(&Header, &str, &Samples),
+    ) {
+        let (header, name) = (&stream.reader.header, stream.device_name());
+        let seen = stream.attribute(kernel_of, |samples| each(header, &name, samples));
+        self.notes.extend(seen.notes);
+        let Some(device) = seen.device else { return };
         self.devices.push(device);
         // The board's slow sensors say nothing of how well a kernel was measured.
-        let leads = header.source != Source::Nvml;
+        let leads = !header.source.reads_sensors();
         for kernel in stream.spans.iter().filter_map(kernel_of) {
             gathered[kernel].is_watched |= leads;
         }

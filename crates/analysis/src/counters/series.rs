@@ -1,20 +1,9 @@
-//! The samples themselves, on the kernels' clock, for drawing and for export.
+//! The samples themselves, few enough to draw.
 
-use super::streams::Streams;
-use super::work::Work;
+use super::Counters;
 use crate::Trace;
+use clscope_trace::folder;
 use clscope_trace::samples::{Header, Samples};
-
-/// Gives `each` the samples of every source that watched a device of the program's, source by
-/// source, with the device's name.
-pub fn visit(trace: &Trace, mut each: impl FnMut(&Header, &str, &Samples)) {
-    let (Some(streams), mut work) = (Streams::open(trace), Work::default()) else { return };
-    work.read(trace);
-    for stream in streams.watching(&work) {
-        let device = stream.device_name();
-        stream.visit(|samples| each(&stream.reader.header, &device, samples));
-    }
-}
 
 /// One source's samples, in no more than a given number.
 pub struct Series {
@@ -25,19 +14,26 @@ pub struct Series {
     pub least_ns: u64,
 }
 
+impl Counters {
+    /// The series together hold at most about `most` samples.
+    pub fn with_series(trace: &Trace, most: usize) -> Option<(Self, Vec<Series>)> {
+        let most = (most / trace.files(folder::COUNTERS).count().max(1)).max(256);
+        let mut all = Vec::<Series>::new();
+        let counters =
+            Self::with_samples(std::slice::from_ref(trace), |header, device, samples| {
+                if all.last().is_none_or(|last| last.header != *header) {
+                    let (header, device) = (header.clone(), device.into());
+                    all.push(Series { header, device, samples: Samples::default(), least_ns: 0 });
+                }
+                all.last_mut().into_iter().for_each(|series| series.add(samples, most));
+            })?;
+        Some((counters, all))
+    }
+}
+
 impl Series {
-    /// All together hold at most about `most` samples.
     pub fn all(trace: &Trace, most: usize) -> Vec<Self> {
-        let most = (most / trace.files(clscope_trace::folder::COUNTERS).count().max(1)).max(256);
-        let mut all = Vec::<Self>::new();
-        visit(trace, |header, device, samples| {
-            if all.last().is_none_or(|last| last.header != *header) {
-                let (header, device) = (header.clone(), device.into());
-                all.push(Self { header, device, samples: Samples::default(), least_ns: 0 });
-            }
-            all.last_mut().into_iter().for_each(|series| series.add(samples, most));
-        });
-        all
+        Counters::with_series(trace, most).map(|both| both.1).unwrap_or_default()
     }
 
     fn add(&mut self, samples: &Samples, most: usize) {

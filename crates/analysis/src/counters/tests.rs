@@ -1,8 +1,8 @@
 //! Attribution and alignment, on a made-up GPU whose truth is known.
 
 use super::align::{Aligner, Cover};
+use super::attribute::Attribution;
 use super::*;
-use clscope_trace::samples::{Header, Samples};
 use proptest::prelude::*;
 
 const INTERVAL_NS: u64 = 100_000;

@@ -1,7 +1,7 @@
 //! What bounds a kernel, judged by how near it comes to each of the device's peaks.
 
-use super::Figure;
 use super::work::KernelUse;
+use super::{Figure, find};
 use crate::units::{duration, percent};
 use clscope_trace::samples::{Side, name};
 use serde::Serialize;
@@ -36,10 +36,6 @@ pub struct Verdict {
 pub struct Roofline {
     pub instructions_per_byte: f64,
     pub instructions_per_second: f64,
-}
-
-fn find<'a>(figures: &'a [Figure], name: &str) -> Option<&'a Figure> {
-    figures.iter().find(|figure| figure.counter.name == name)
 }
 
 impl Roofline {

@@ -53,8 +53,11 @@ pub struct Work {
     positions: FxHashMap<(Kernel, Option<String>), usize>,
 }
 
-/// By device. Until [`Work::add`], a launch names its kernel by the position in the catalog.
-struct Collector(u32, FxHashMap<usize, Vec<Span>>);
+struct Collector {
+    pid: u32,
+    /// By device. Until [`Work::add`], a launch names its kernel by the position in the catalog.
+    spans: FxHashMap<usize, Vec<Span>>,
+}
 
 fn items(command: &Command) -> u32 {
     product(command.shape.global()).try_into().unwrap_or(u32::MAX)
@@ -71,7 +74,7 @@ impl Observer for Collector {
             (Some(kernel), _) => What::Launch {
                 kernel,
                 items: items(command),
-                pid: self.0,
+                pid: self.pid,
                 call_ns: command.id.start_ns,
             },
             (_, Some(Direction::HostToDevice | Direction::DeviceToHost)) => What::HostTransfer,
@@ -81,7 +84,7 @@ impl Observer for Collector {
         // Sums of times and offsets then stay far from the ends of their types.
         if times.end_ns < 1 << 62 {
             let span = Span { start_ns: times.start_ns, end_ns: times.end_ns, what };
-            self.1.entry(device).or_default().push(span);
+            self.spans.entry(device).or_default().push(span);
         }
     }
 }
@@ -91,9 +94,9 @@ impl Work {
     pub fn read(&mut self, trace: &Trace) {
         self.uses.clear();
         let processes = walk::each_process(trace, |log, process| {
-            let mut collector = Collector(process.info.pid, FxHashMap::default());
+            let mut collector = Collector { pid: process.info.pid, spans: FxHashMap::default() };
             let (world, _) = walk::walk(process, &walk::functions(process), &mut collector);
-            (log.to_owned(), process.info.clone(), world.model.catalog, collector.1)
+            (log.to_owned(), process.info.clone(), world.model.catalog, collector.spans)
         });
         let mut processes: Vec<_> = processes.into_iter().flatten().collect();
         processes.sort_by(|a, b| a.0.cmp(&b.0));

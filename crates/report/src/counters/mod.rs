@@ -1,24 +1,18 @@
-//! Counters as text: a verdict for each kernel, every figure, or the samples themselves.
+//! Counters as text: a verdict for each kernel, or every figure.
+
+mod samples;
+
+pub use samples::write_samples;
 
 use crate::summary::notes;
 use crate::table::{BOLD, DIM, Table};
 use crate::units::{
     UNKNOWN, bandwidth, bytes, counted, duration, or_unknown, percent, plain, share,
 };
-use clscope_analysis::Trace;
 use clscope_analysis::counters::{
-    Bound, Counters, DeviceCounters, Figure, KernelCounters, Obstacle, Source, Unit, name, series,
+    Bound, Counters, DeviceCounters, Figure, KernelCounters, Obstacle, Source, Unit, name,
 };
 use std::fmt::{self, Display, Formatter};
-use std::io::{self, Write};
-
-pub fn source(source: Source) -> &'static str {
-    match source {
-        Source::Cupti => "CUPTI",
-        Source::Nvml => "NVML",
-        Source::Perf => "perf",
-    }
-}
 
 /// Three significant digits, with the prefix of a power of 1,000 before `unit`.
 fn metric(value: f64, unit: &str) -> String {
@@ -118,7 +112,7 @@ fn about(device: &DeviceCounters) -> String {
         }
         None => {
             let whole = if device.source == Source::Perf { "program" } else { "device" };
-            let (source, interval) = (source(device.source), duration(device.interval_ns));
+            let (source, interval) = (device.source.title(), duration(device.interval_ns));
             format!("Counters are of the whole {whole}, from {source} every {interval}.")
         }
     }
@@ -206,28 +200,6 @@ impl Display for Details<'_> {
         }
         footer(f, self.0, &self.0.kernels, usize::MAX)
     }
-}
-
-/// A row for each counter in each sample.
-pub fn write_samples(trace: &Trace, mut out: impl Write) -> io::Result<()> {
-    let mut outcome = writeln!(out, "host,device,counter,start_ns,end_ns,value");
-    series::visit(trace, |header, device, samples| {
-        let cell = |text: &str| {
-            let mut cell = Vec::new();
-            let _ = crate::export::csv::quoted(&mut cell, text);
-            String::from_utf8_lossy(&cell).into_owned()
-        };
-        let place = format!("{},{}", cell(&header.host), cell(device));
-        let names: Vec<_> = header.counters.iter().map(|counter| cell(&counter.name)).collect();
-        for (start_ns, end_ns, row) in samples.rows() {
-            for (name, value) in names.iter().zip(row).filter(|(_, value)| value.is_finite()) {
-                if outcome.is_ok() {
-                    outcome = writeln!(out, "{place},{name},{start_ns},{end_ns},{value}");
-                }
-            }
-        }
-    });
-    outcome.and_then(|()| out.flush())
 }
 
 #[cfg(test)]
