@@ -1,11 +1,13 @@
 //! The command line.
 
 mod commands;
+mod device_list;
 mod launch;
 mod output;
 #[cfg(test)]
 mod tests;
 mod typed;
+mod values;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::*;

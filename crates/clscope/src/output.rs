@@ -1,18 +1,27 @@
 //! The standard streams. Styles reach only a terminal.
 
+use serde::Serialize;
 use std::fmt::Display;
 use std::io::{self, Write};
+
+/// Starts each of our messages.
+pub const PREFIX: &str = "clscope: ";
 
 pub fn print(text: impl Display) -> io::Result<()> {
     anstream::stdout().lock().write_all(text.to_string().as_bytes())
 }
 
-pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout().lock(), "{}", serde_json::to_string_pretty(value)?)?)
 }
 
+/// Prints `value` for `--json`, and otherwise `text`.
+pub fn print_result(json: bool, value: &impl Serialize, text: impl Display) -> anyhow::Result<()> {
+    if json { print_json(value) } else { Ok(print(text)?) }
+}
+
 /// An object with one more key.
-#[derive(serde::Serialize)]
+#[derive(Serialize)]
 pub struct WithCounters<T> {
     #[serde(flatten)]
     pub rest: T,
@@ -25,9 +34,14 @@ pub fn print_aside(text: impl Display) {
 }
 
 pub fn tell(message: impl Display) {
-    print_aside(format_args!("clscope: {message}\n"));
+    print_aside(format_args!("{PREFIX}{message}\n"));
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// For a command with a gate, which a reader that stops early, such as `head`, must not open.
+pub fn ignore_closed_pipe(printed: anyhow::Result<()>) -> anyhow::Result<()> {
+    printed.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
 }

@@ -1,14 +1,14 @@
 //! Which counters the user asks for: by set, by our name, or by NVIDIA's.
 
-use crate::{cpu, nvidia};
-use clscope_trace::samples::{Counter, Kind, Side, Source, Unit};
+use crate::inventory;
+use clscope_trace::samples::{Counter, Kind, Side, Unit};
 use serde::{Deserialize, Serialize};
 
 const ALL: &str = "all";
 pub(crate) const MEMORY: &str = "memory";
 pub(crate) const COMPUTE: &str = "compute";
 pub(crate) const POWER: &str = "power";
-pub const SETS: [&str; 4] = [ALL, MEMORY, COMPUTE, POWER];
+const SETS: [&str; 4] = [ALL, MEMORY, COMPUTE, POWER];
 const MAX_WORDS: usize = 100;
 
 /// A counter of ours, and how its source is asked for it.
@@ -37,25 +37,6 @@ impl<How> Definition<How> {
         let Self { name, title, kind, unit, side, .. } = *self;
         Counter { name: name.into(), title: title.into(), kind, unit, side, origin: origin.into() }
     }
-
-    fn listed(&self, source: Source) -> Listed {
-        Listed { name: self.name, title: self.title, set: self.set, source }
-    }
-}
-
-#[derive(Serialize)]
-pub struct Listed {
-    pub name: &'static str,
-    pub title: &'static str,
-    pub set: &'static str,
-    pub source: Source,
-}
-
-/// The counters that have a name of ours.
-pub fn all() -> Vec<Listed> {
-    let gpu = nvidia::METRICS.iter().map(|it| it.listed(Source::Cupti));
-    let board = nvidia::READINGS.iter().map(|it| it.listed(Source::Nvml));
-    gpu.chain(board).chain(cpu::EVENTS.iter().map(|it| it.listed(Source::Perf))).collect()
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,7 +52,7 @@ impl std::str::FromStr for Choice {
 
     fn from_str(list: &str) -> Result<Self, String> {
         let mut words = Vec::<String>::new();
-        let known: Vec<_> = SETS.into_iter().chain(all().iter().map(|it| it.name)).collect();
+        let known: Vec<_> = SETS.into_iter().chain(inventory::all().map(|it| it.name)).collect();
         for word in list.split(',').map(str::trim).filter(|word| !word.is_empty()) {
             if !known.contains(&word) && !is_nvidias(word) {
                 return Err(format!(
@@ -90,7 +71,7 @@ impl std::str::FromStr for Choice {
 }
 
 impl Choice {
-    pub fn everything() -> Self {
+    pub(crate) fn everything() -> Self {
         Self(vec![ALL.into()])
     }
 

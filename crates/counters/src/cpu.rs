@@ -85,7 +85,7 @@ fn remedy(error: &io::Error) -> String {
 }
 
 /// The names of the counters that this user can read on this machine, or why there are none.
-pub fn available() -> Result<Vec<&'static str>, String> {
+pub(crate) fn available() -> Result<Vec<&'static str>, String> {
     EVENTS[0].how.open().map_err(|error| remedy(&error))?;
     Ok(EVENTS.iter().filter(|event| event.how.open().is_ok()).map(|event| event.name).collect())
 }

@@ -4,8 +4,10 @@
 
 mod choice;
 pub mod cpu;
+mod inventory;
 pub mod nvidia;
 mod stream;
 
-pub use choice::{Choice, Listed, SETS, all};
+pub use choice::Choice;
+pub use inventory::{Inventory, Listed, Supply, all};
 pub use stream::Destination;

@@ -1,4 +1,5 @@
-use super::{devices, run};
+use super::run;
+use crate::device_list::NO_DEVICE;
 use crate::launch::Recording;
 use crate::output;
 use anyhow::{Context, ensure};
@@ -49,7 +50,7 @@ pub fn workload() -> anyhow::Result<u8> {
         .iter()
         .find(|device| device.info.r#type == "gpu")
         .or(devices.first())
-        .context(devices::NO_DEVICE)?;
+        .context(NO_DEVICE)?;
     let session = Session::new(device)?;
     let (input, output) = (session.buffer(SIDE * SIDE)?, session.buffer(SIDE * SIDE)?);
     let blur = session.kernel(BLUR, c"blur")?;

@@ -23,14 +23,4 @@ pub mod scale;
 pub mod tune;
 pub mod view;
 
-use std::time::Duration;
-
-/// Reads a time such as `250ms` or `1.5s`. A bare number is seconds.
-pub fn parse_time(text: &str) -> Result<u64, String> {
-    let time = match text.trim().parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text.trim()).ok(),
-    };
-    time.and_then(|time| time.as_nanos().try_into().ok())
-        .ok_or_else(|| "expected a time such as 250ms, 1.5s or 2m".into())
-}
+pub use crate::values::time as parse_time;

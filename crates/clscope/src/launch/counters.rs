@@ -33,7 +33,7 @@ pub struct CounterOptions {
 }
 
 fn interval(text: &str) -> Result<u64, String> {
-    Some(crate::commands::parse_time(text)?)
+    Some(crate::values::time(text)?)
         .filter(|ns| (50_000..=1_000_000_000).contains(ns))
         .ok_or_else(|| "expected a time from 50us to 1s".into())
 }

@@ -3,12 +3,17 @@
 use super::environment::Environment;
 use super::libraries::Libraries;
 use super::options::Settings;
-use crate::commands::devices;
-use anyhow::{Context, bail, ensure};
+use super::{Said, own_command};
+use crate::device_list::{self, Listing, NO_DEVICE};
+use anyhow::{bail, ensure};
 use clscope_api::DEVICE_TYPES;
 use clscope_driver::DeviceInfo;
 use clscope_layer::Partition;
 use clscope_layer::settings::{self, DeviceKey};
+use std::time::Duration;
+
+/// Many GPUs that must first be woken take a part of this.
+const PATIENCE: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Device")]
@@ -27,23 +32,18 @@ pub struct DeviceOptions {
     pub partition: Option<String>,
 }
 
-/// The devices that a program finds in `environment`, or in none, and what was said meanwhile.
-fn list(environment: Option<Environment>) -> anyhow::Result<(Vec<DeviceInfo>, String)> {
-    let mut command = super::own_command()?;
-    command.args(["devices", "--json"]);
+/// The devices that a program finds in `environment`, or in none. There is at least one.
+fn list(environment: Option<Environment>) -> anyhow::Result<Vec<DeviceInfo>> {
+    let mut command = own_command()?;
     environment.into_iter().for_each(|environment| environment.apply(&mut command));
-    let output = command.output().context("cannot list the devices")?;
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    let said = stderr
-        .lines()
-        .filter_map(|line| line.strip_prefix("clscope: "))
-        .rfind(|line| *line != devices::NO_DEVICE);
-    let said =
-        said.map_or_else(|| format!("the driver ended with {}", output.status), String::from);
-    match devices::parse_listing(&String::from_utf8_lossy(&output.stdout)) {
-        Some(devices) => Ok((devices, said)),
-        None => bail!("cannot list the devices: {said}"),
-    }
+    let said = Said::by(command.args(Listing::ASK), PATIENCE)?;
+    let Some(devices) = Listing::read(&said.stdout) else {
+        bail!("cannot list the devices: {}", said.failure.unwrap_or("no list was printed".into()));
+    };
+    // The layer says why it shows none.
+    let why = said.messages().rfind(|&message| message != NO_DEVICE);
+    ensure!(!devices.is_empty(), "{}", why.unwrap_or(NO_DEVICE));
+    Ok(devices)
 }
 
 fn matching<'a>(selector: &str, devices: &'a [DeviceInfo]) -> Vec<&'a DeviceInfo> {
@@ -71,8 +71,7 @@ fn matching<'a>(selector: &str, devices: &'a [DeviceInfo]) -> Vec<&'a DeviceInfo
 impl DeviceOptions {
     /// The chosen device. `to_divide` prefers the only one that can be, if the user named none.
     pub fn choose(&self, to_divide: bool) -> anyhow::Result<(DeviceInfo, DeviceKey)> {
-        let (all, _) = list(None)?;
-        ensure!(!all.is_empty(), devices::NO_DEVICE);
+        let all = list(None)?;
         let divisible: Vec<_> = all.iter().filter(|device| !device.partitions.is_empty()).collect();
         let found = match &self.device {
             Some(selector) => matching(selector, &all),
@@ -88,7 +87,7 @@ impl DeviceOptions {
                 None => "there are several devices".into(),
             };
             let choices =
-                devices::table(if found.is_empty() { all.iter().collect() } else { found });
+                device_list::table(if found.is_empty() { all.iter().collect() } else { found });
             bail!("{problem}; choose one with --device INDEX:\n{}", choices.to_string().trim_end());
         };
         let namesakes = all[..device.index]
@@ -114,9 +113,7 @@ impl DeviceOptions {
         if to_divide {
             // Only the driver knows what it can do, so the layer tries it on a program of ours.
             let scratch = super::scratch_folder()?;
-            let (parts, said) =
-                list(Some(Environment::new(scratch.path(), libraries, chosen.clone())?))?;
-            ensure!(!parts.is_empty(), said);
+            list(Some(Environment::new(scratch.path(), libraries, chosen.clone())?))?;
         }
         Ok(chosen)
     }

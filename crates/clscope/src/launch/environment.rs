@@ -7,8 +7,8 @@ use clscope_layer::settings;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Command;
 
 pub struct Environment(pub Vec<(&'static str, OsString)>);
 
@@ -64,16 +64,4 @@ impl Environment {
     pub fn apply(self, command: &mut Command) {
         Self::detach(command).envs(self.0);
     }
-}
-
-pub fn own_program() -> anyhow::Result<PathBuf> {
-    env::current_exe().context("cannot find clscope's own program")
-}
-
-/// Runs clscope itself, outside any recording. Drivers are loaded only in such a child: they start
-/// threads, set variables and sometimes crash.
-pub fn own_command() -> anyhow::Result<Command> {
-    let mut command = Command::new(own_program()?);
-    Environment::detach(&mut command).stdin(Stdio::null());
-    Ok(command)
 }

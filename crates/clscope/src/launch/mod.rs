@@ -1,6 +1,7 @@
 //! Starts a program with the layer attached, and otherwise as it would have been started.
 
 pub mod capture;
+mod child;
 pub mod counters;
 mod device;
 mod environment;
@@ -13,8 +14,9 @@ pub mod resources;
 mod scope;
 mod signals;
 
+pub use child::{Said, own_command, own_program};
 pub use device::DeviceOptions;
-pub use environment::{Environment, own_command, own_program};
+pub use environment::Environment;
 pub use job::is_last;
 pub use libraries::Libraries;
 pub use options::Recording;
@@ -43,7 +45,7 @@ pub fn exit_status(ending: Ending) -> u8 {
 pub fn scratch_folder() -> anyhow::Result<tempfile::TempDir> {
     tempfile::tempdir()
         .or_else(|_| tempfile::tempdir_in("."))
-        .context("cannot create a temporary folder")
+        .context("cannot create a temporary folder; set TMPDIR")
 }
 
 /// The environment that records with no launcher. Its libraries go to `libraries` if that is given.

@@ -6,6 +6,7 @@ use super::device::DeviceOptions;
 use super::libraries::Libraries;
 use super::resources::ResourceOptions;
 use super::scope::ScopeOptions;
+use crate::values;
 use clscope_layer::settings;
 use std::path::PathBuf;
 
@@ -21,7 +22,7 @@ pub struct Recording {
     #[arg(long)]
     pub force: bool,
     /// Stop recording when the trace has this size, such as 500MB or 2GiB
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    #[arg(long, value_name = "SIZE", value_parser = parse_max_size)]
     pub max_size: Option<u64>,
     /// Time one launch in N, at random, and estimate the totals
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
@@ -50,12 +51,8 @@ pub struct Recording {
     scope: ScopeOptions,
 }
 
-fn parse_size(text: &str) -> Result<u64, String> {
-    match parse_size::parse_size(text.trim()) {
-        Ok(size) if size >= MIN_SIZE => Ok(size),
-        Ok(_) => Err("the least is 1MB".into()),
-        Err(_) => Err("expected a size such as 500MB or 2GiB".into()),
-    }
+fn parse_max_size(text: &str) -> Result<u64, String> {
+    Some(values::size(text)?).filter(|&size| size >= MIN_SIZE).ok_or("the least is 1MB".into())
 }
 
 fn parse_replacement(text: &str) -> Result<String, String> {

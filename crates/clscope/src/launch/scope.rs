@@ -1,8 +1,7 @@
 //! The options that narrow what is recorded.
 
 use super::options::Settings;
-use crate::commands::parse_time;
-use crate::typed;
+use crate::{typed, values};
 use anyhow::{Context, ensure};
 use clscope_layer::settings;
 
@@ -28,10 +27,10 @@ pub struct ScopeOptions {
     #[arg(long, value_name = "PATTERN")]
     range: Vec<String>,
     /// Start this long after the first OpenCL call, such as 2s
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = values::time)]
     delay: Option<u64>,
     /// Record for this long; the program goes on
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = values::time)]
     duration: Option<u64>,
     /// Record this many calls of each process
     #[arg(long, value_name = "N")]

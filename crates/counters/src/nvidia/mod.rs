@@ -12,13 +12,13 @@ mod sampler;
 pub(crate) use board::READINGS;
 pub use chip::Metric;
 pub(crate) use metrics::METRICS;
-pub use metrics::Plan;
 
 use crate::{Choice, Destination};
 use chip::Chip;
 use clscope_trace::samples::{Gpu, Remark, Source};
 use cupti::Cupti;
 use library::Driver;
+use metrics::Plan;
 use sampler::Sampler;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -35,7 +35,7 @@ pub struct Order {
 }
 
 /// What a chip can sample.
-pub struct Offer {
+pub(crate) struct Offer {
     pub chip: String,
     pub library: PathBuf,
     pub plan: Plan,
@@ -58,7 +58,7 @@ impl Offer {
 pub struct Gpus(Each<Chip>);
 
 /// Something for each GPU, or why it or the whole driver has none.
-pub type Each<T> = Result<Vec<(Gpu, Result<T, String>)>, String>;
+type Each<T> = Result<Vec<(Gpu, Result<T, String>)>, String>;
 
 impl Gpus {
     pub fn open() -> Self {
@@ -70,13 +70,13 @@ impl Gpus {
         Self(Driver::open().map_or(Ok(Vec::new()), |driver| driver.map(chips)))
     }
 
-    pub fn offers(&self, choice: &Choice) -> Each<Offer> {
+    pub(crate) fn offers(&self, choice: &Choice) -> Each<Offer> {
         let offer = |chip: &Result<Chip, String>| Offer::of(chip.as_ref()?, choice);
         Ok(self.0.as_ref()?.iter().map(|(gpu, chip)| (gpu.clone(), offer(chip))).collect())
     }
 
     /// The names of the counters that the board of `gpu` has.
-    pub fn readings(gpu: &Gpu) -> Result<Vec<&'static str>, String> {
+    pub(crate) fn readings(gpu: &Gpu) -> Result<Vec<&'static str>, String> {
         Ok(board::find(&board::open(), gpu)?.1.iter().map(|reading| reading.name).collect())
     }
 
@@ -152,10 +152,10 @@ impl Session {
         };
         let mut lacks = plan.lacks(&chip.name, self.order.pass.is_none());
         let Some(pass) = plan.passes.get(self.order.pass.unwrap_or(0)) else {
-            return lacks
-                .next()
-                .into_iter()
-                .for_each(|it| to.excuse(Source::Cupti, gpu.clone(), it));
+            if let Some(lack) = lacks.next() {
+                to.excuse(Source::Cupti, gpu, lack);
+            }
+            return;
         };
         let interval_ns = self.order.interval_ns.unwrap_or(sampler::INTERVAL_NS);
         let counters = pass.iter().map(|(counter, _)| counter.clone()).collect();

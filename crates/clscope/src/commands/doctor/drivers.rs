@@ -1,6 +1,7 @@
 //! The drivers that are registered, and the GPUs that have none.
 
-use super::{Check, child};
+use super::{Check, Topic, ask};
+use crate::device_list::Listing;
 use crate::launch::own_command;
 use clscope_driver::DeviceInfo;
 use std::path::{Path, PathBuf};
@@ -53,10 +54,10 @@ fn registered() -> Vec<(String, String)> {
 }
 
 /// Why the dynamic linker cannot load `library`. This is how `ldd` asks, and it runs no code.
-fn obstacle(scratch: &Path, library: &str) -> anyhow::Result<Option<String>> {
+fn obstacle(library: &str) -> anyhow::Result<Option<String>> {
     let mut command = own_command()?;
     command.env("LD_TRACE_LOADED_OBJECTS", "1").env("LD_PRELOAD", library);
-    let said = child::run(&mut command, scratch)?;
+    let said = ask(&mut command)?;
     let missing: Vec<_> =
         said.stdout.lines().filter_map(|line| line.trim().strip_suffix(" => not found")).collect();
     Ok(match said.stderr.lines().next() {
@@ -68,28 +69,27 @@ fn obstacle(scratch: &Path, library: &str) -> anyhow::Result<Option<String>> {
 
 fn driver(scratch: &Path, library: &str, origin: &str) -> anyhow::Result<Check> {
     if library.is_empty() {
-        return Ok(Check::failed("driver", origin, "it cannot be read, or names no library")
+        return Ok(Topic::Driver
+            .failed(origin, "it cannot be read, or names no library")
             .advising("reinstall the driver, or remove the file"));
     }
     let vendors = scratch.join("vendors/");
     fs::create_dir_all(&vendors)?;
     fs::write(vendors.join("only.icd"), format!("{library}\n"))?;
     let mut command = own_command()?;
-    command.args(["devices", "--json"]).env("OCL_ICD_VENDORS", vendors);
-    let said = child::run(command.env_remove("OCL_ICD_FILENAMES"), scratch)?;
-    let devices = said.devices();
+    command.args(Listing::ASK).env("OCL_ICD_VENDORS", vendors);
+    let said = ask(command.env_remove("OCL_ICD_FILENAMES"))?;
+    let devices = Listing::read(&said.stdout).unwrap_or_default();
     Ok(if let Some(first) = devices.first() {
         let count = clscope_report::units::counted(devices.len() as u64, "device", "devices");
-        Check::passed(
-            "driver",
-            library,
-            format!("{} {}, {count}", first.platform, first.driver_version),
-        )
-    } else if let Some(cause) = said.failure.or(obstacle(scratch, library)?) {
-        Check::failed("driver", library, cause)
+        Topic::Driver
+            .passed(library, format!("{} {}, {count}", first.platform, first.driver_version))
+    } else if let Some(cause) = said.failure.or(obstacle(library)?) {
+        Topic::Driver
+            .failed(library, cause)
             .advising(format!("reinstall the driver, or remove {origin}"))
     } else {
-        Check::failed("driver", library, "it offers no device").advising(
+        Topic::Driver.failed(library, "it offers no device").advising(
             match library.contains("Rusticl") {
                 true => "set RUSTICL_ENABLE to your GPU's driver, such as radeonsi or iris",
                 false => "if you have its hardware, see that you may open /dev/dri or /dev/nvidia0",
@@ -121,10 +121,11 @@ pub fn check(scratch: &Path, devices: &[DeviceInfo]) -> anyhow::Result<Vec<Check
     // Containers are given NVIDIA's library, and not the file that registers it.
     let is_unregistered = !has_gpu(&["NVIDIA"])
         && !registered.iter().any(|(library, _)| library.contains("libnvidia-opencl"))
-        && obstacle(scratch, NVIDIA)?.is_none();
+        && obstacle(NVIDIA)?.is_none();
     if is_unregistered {
         checks.push(
-            Check::failed("driver", NVIDIA, "it is installed, but the loader is not told of it")
+            Topic::Driver
+                .failed(NVIDIA, "it is installed, but the loader is not told of it")
                 .advising(format!(
                     "echo {NVIDIA} > {VENDORS}/nvidia.icd, and unset OCL_ICD_VENDORS"
                 )),
@@ -135,11 +136,11 @@ pub fn check(scratch: &Path, devices: &[DeviceInfo]) -> anyhow::Result<Vec<Check
         let is_explained = is_unregistered && names[0] == "NVIDIA";
         if vendors.iter().any(|vendor| vendor == id) && !has_gpu(names) && !is_explained {
             let gpu = format!("this machine's {} GPU", names[0]);
-            checks.push(Check::failed("driver", gpu, "no driver offers it").advising(advice));
+            checks.push(Topic::Driver.failed(gpu, "no driver offers it").advising(advice));
         }
     }
     if registered.is_empty() && devices.is_empty() {
-        checks.push(Check::failed("driver", "none", "no .icd file names one").advising(
+        checks.push(Topic::Driver.failed("none", "no .icd file names one").advising(
             "install your GPU's driver or, for the CPU, pocl-opencl-icd (Debian, Ubuntu) or pocl",
         ));
     }

@@ -1,23 +1,20 @@
 //! Records programs of our own, to see that the layer attaches and that devices give times.
 
-use super::Check;
-use super::child::{self, Said};
-use crate::commands::devices;
-use crate::launch::{own_command, own_program};
+use super::{Check, MOVE_CACHE, Topic, ask};
+use crate::device_list::{Listing, NO_DEVICE};
+use crate::launch::{Said, own_command, own_program};
 use anyhow::{Context, ensure};
 use clscope_analysis::summary::Summary;
 use clscope_analysis::{Attachment, Trace};
 use clscope_driver::{DeviceInfo, Library, Session};
 use std::path::Path;
 
-pub const NO_LOADER: &str = "libOpenCL.so.1";
-
 const KERNEL: &str = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }";
 const ITEMS: usize = 1024;
 
 pub fn workload(index: usize) -> anyhow::Result<u8> {
     let devices = Library::open()?.devices()?;
-    let session = Session::new(devices.get(index).context(devices::NO_DEVICE)?)?;
+    let session = Session::new(devices.get(index).context(NO_DEVICE)?)?;
     let (buffer, mut values) = (session.buffer(ITEMS)?, [21.0; ITEMS]);
     session.write(&buffer, 0, &values)?;
     session.launch(&session.kernel(KERNEL, c"twice")?, &[&buffer], [ITEMS, 1], None)?;
@@ -29,31 +26,32 @@ pub fn workload(index: usize) -> anyhow::Result<u8> {
 fn record(scratch: &Path, name: &str, words: &[&str]) -> anyhow::Result<(Said, Option<Trace>)> {
     let (trace, mut command) = (scratch.join(name), own_command()?);
     command.args(["run", "--quiet", "-o"]).arg(&trace).arg("--").arg(own_program()?).args(words);
-    Ok((child::run(&mut command, scratch)?, Trace::open(&trace).ok()))
+    Ok((ask(&mut command)?, Trace::open(&trace).ok()))
 }
 
-pub fn loader(scratch: &Path) -> anyhow::Result<(Check, Vec<DeviceInfo>)> {
-    let (said, trace) = record(scratch, "loader", &["devices", "--json"])?;
+/// The check, and the devices if there is a loader to ask.
+pub fn loader(scratch: &Path) -> anyhow::Result<(Check, Option<Vec<DeviceInfo>>)> {
+    let (said, trace) = record(scratch, "loader", &Listing::ASK)?;
     let notes = trace.map(|trace| trace.loaders).unwrap_or_default();
     let noted = |wanted| notes.iter().find(|note| note.attachment == wanted).map(|note| &note.path);
     let check = if let Some(path) = noted(Attachment::Failed) {
-        Check::failed("loader", path, "it did not load clscope's layer")
-            .advising("set XDG_CACHE_HOME to a folder of yours that is not mounted noexec")
+        Topic::Loader.failed(path, "it did not load clscope's layer").advising(MOVE_CACHE)
     } else if let Some(path) = noted(Attachment::Layer) {
-        Check::passed("loader", path, "it takes layers")
+        Topic::Loader.passed(path, "it takes layers")
     } else if let Some(path) = noted(Attachment::Symbols) {
-        Check::passed("loader", path, "it ignores layers, so clscope attaches by its symbols")
+        Topic::Loader.passed(path, "it ignores layers, so clscope attaches by its symbols")
     } else {
         let cause = said.failure.as_deref().unwrap_or("clscope could not see it load");
-        match cause.starts_with("there is no OpenCL loader") {
-            true => Check::failed("loader", NO_LOADER, "not found").advising(
+        if cause.starts_with("there is no OpenCL loader") {
+            let check = Topic::Loader.failed("libOpenCL.so.1", "not found").advising(
                 "install ocl-icd-libopencl1 (Debian, Ubuntu) or ocl-icd (Fedora, conda-forge); \
                  a program that brings its own, as pyopencl does, is recorded without",
-            ),
-            false => Check::failed("loader", "the system's", cause),
+            );
+            return Ok((check, None));
         }
+        Topic::Loader.failed("the system's", cause)
     };
-    Ok((check, said.devices()))
+    Ok((check, Some(Listing::read(&said.stdout).unwrap_or_default())))
 }
 
 /// The check, and whether the device's calls were recorded.
@@ -64,18 +62,18 @@ pub fn device(scratch: &Path, device: &DeviceInfo) -> anyhow::Result<(Check, boo
     let timed = summary.as_ref().and_then(|summary| Some(summary.kernels.first()?.timed));
     let name = format!("{index} {} ({})", device.name, device.r#type);
     let check = match (&said.failure, timed) {
-        (Some(cause), _) => Check::failed("device", name, format!("a test kernel failed: {cause}"))
+        (Some(cause), _) => Topic::Device
+            .failed(name, format!("a test kernel failed: {cause}"))
             .advising("see that another OpenCL program, such as clinfo or clpeak, works on it"),
         (None, None) => {
             let empty = summary.and_then(|summary| summary.empty);
             let cause = empty.map_or_else(|| "nothing was recorded".into(), |empty| empty.message);
-            Check::failed("device", name, cause)
+            Topic::Device.failed(name, cause)
         }
-        (None, Some(0)) => {
-            Check::failed("device", name, "recorded, but the driver's times are false")
-                .advising("calls and most findings work; for kernels' times, try a newer driver")
-        }
-        (None, Some(_)) => Check::passed("device", name, "a kernel was recorded and timed"),
+        (None, Some(0)) => Topic::Device
+            .failed(name, "recorded, but the driver's times are false")
+            .advising("calls and most findings work; for kernels' times, try a newer driver"),
+        (None, Some(_)) => Topic::Device.passed(name, "a kernel was recorded and timed"),
     };
     Ok((check, said.failure.is_none() && timed.is_some()))
 }

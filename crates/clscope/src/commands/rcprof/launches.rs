@@ -18,7 +18,7 @@ const INTERVAL: &str = "--counter-interval=200us";
 
 pub fn list_counters(args: &Args) -> anyhow::Result<()> {
     let mut listed = BTreeSet::new();
-    let all = clscope_counters::all().into_iter().filter(|counter| listed.insert(counter.name));
+    let all = clscope_counters::all().filter(|counter| listed.insert(counter.name));
     // With descriptions too, it is a counter file.
     let text: String = all
         .map(|counter| match args.listdetailed {
