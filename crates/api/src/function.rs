@@ -1,6 +1,7 @@
 //! The shape of a row of the table.
 
-use crate::{FUNCTIONS, Id, Role, Scalar};
+use crate::{FUNCTIONS, Id, Kind, Len, Role, Scalar};
+use std::fmt;
 
 /// What a command does on its device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -88,6 +89,13 @@ impl Version {
     }
 }
 
+impl fmt::Display for Version {
+    /// Leaves out the patch level, which OpenCL's own versions do not have.
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}.{}", self.0 >> 22, self.0 >> 12 & 0x3ff)
+    }
+}
+
 /// Where a function is specified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Origin {
@@ -133,14 +141,28 @@ pub struct Param {
 #[derive(Clone, Copy, Debug)]
 pub struct Function {
     pub id: Id,
+    /// The function that this one is an extension's spelling of, or else `id`. Match on this.
+    pub acts_as: Id,
     pub name: &'static str,
     pub class: Class,
     pub origin: Origin,
     pub returns: Returns,
+    /// The kind of the handles that it returns, or fills an array with. It has made them, unless it
+    /// is a query.
+    pub yields: Option<Kind>,
     pub params: &'static [Param],
 }
 
 impl Function {
+    /// The kind of the first parameter, if that is a handle.
+    #[inline(always)]
+    pub fn subject(&self) -> Option<Kind> {
+        match self.params.first()?.role {
+            Role::Value(Scalar::Handle(kind)) => Some(kind),
+            _ => None,
+        }
+    }
+
     /// The position of the parameter called `name`.
     pub fn position(&self, name: &str) -> Option<usize> {
         self.params.iter().position(|param| param.name == name)
@@ -188,9 +210,24 @@ pub(crate) const fn c_name(key: &'static str) -> &'static str {
     if bytes[end - 1] == b'_' { key.split_at(end - 1).0 } else { key }
 }
 
+pub(crate) const fn yields(returns: Returns, params: &[Param]) -> Option<Kind> {
+    match (returns, params) {
+        (Returns::Value(Scalar::Handle(kind)), _) => Some(kind),
+        (_, [Param { role: Role::Out(Scalar::Handle(kind), Len::Filled(..)), .. }, ..]) => {
+            Some(*kind)
+        }
+        (_, [_, rest @ ..]) => yields(returns, rest),
+        (_, []) => None,
+    }
+}
+
 macro_rules! functions {
-    ($($key:ident: $class:expr, $origin:expr, $returns:expr, { $($param:ident: $role:expr,)* })*) => {
-        use crate::function::{Class::*, c_name, core, ext};
+    ($(
+        $key:ident
+        $(: $class:expr, $origin:expr, $returns:expr, { $($param:ident: $role:expr,)* })?
+        $(= $original:ident, $own_origin:expr;)?
+    )*) => {
+        use crate::function::{Class::*, c_name, core, ext, yields};
         use crate::role::vocabulary::*;
         use crate::{Function, Param, Returns, Work};
 
@@ -200,21 +237,35 @@ macro_rules! functions {
         #[repr(u16)]
         pub enum Id { $($key,)* }
 
-        pub static FUNCTIONS: [Function; [$(Id::$key),*].len()] = [$({
-            #[allow(non_camel_case_types, dead_code)]
-            enum Position { $($param,)* }
-            $(
-                #[allow(non_upper_case_globals, dead_code)]
-                const $param: u8 = Position::$param as u8;
-            )*
-            Function {
-                id: Id::$key,
-                name: c_name(stringify!($key)),
-                class: $class,
-                origin: $origin,
-                returns: $returns,
-                params: &[$(Param { name: stringify!($param), role: $role },)*],
-            }
-        },)*];
+        pub static FUNCTIONS: [Function; [$(Id::$key),*].len()] = [$(rows::$key,)*];
+
+        #[allow(non_upper_case_globals)]
+        mod rows {
+            use super::*;
+
+            $(pub const $key: Function = {
+                let (id, name) = (Id::$key, c_name(stringify!($key)));
+                $(
+                    #[allow(non_camel_case_types, dead_code)]
+                    enum Position { $($param,)* }
+                    $(
+                        #[allow(dead_code)]
+                        const $param: u8 = Position::$param as u8;
+                    )*
+                    const PARAMS: &[Param] = &[$(Param { name: stringify!($param), role: $role },)*];
+                    Function {
+                        id,
+                        acts_as: id,
+                        name,
+                        class: $class,
+                        origin: $origin,
+                        returns: $returns,
+                        yields: yields($returns, PARAMS),
+                        params: PARAMS,
+                    }
+                )?
+                $(Function { id, name, origin: $own_origin, ..$original })?
+            };)*
+        }
     };
 }

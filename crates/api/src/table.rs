@@ -2,6 +2,8 @@
 //!
 //! A role that depends on another parameter names it. Traces carry their own signatures, but a
 //! reader matches them to these rows by name, so a released row keeps its parameters as they are.
+//!
+//! `name = original, origin;` is an extension's spelling of another function, and is treated as that.
 
 functions! {
     // The first `DISPATCH_ENTRIES` rows are the loaders' dispatch table, in its order.
@@ -401,12 +403,8 @@ functions! {
         in_device: Value(DEVICE), properties: Properties, num_entries: Value(U32),
         out_devices: Out(DEVICE, Filled(num_entries, num_devices)), num_devices: Out(U32, ONE),
     }
-    clRetainDeviceEXT: Retain, ext("cl_ext_device_fission"), Returns::Status, {
-        device: Value(DEVICE),
-    }
-    clReleaseDeviceEXT: Release, ext("cl_ext_device_fission"), Returns::Status, {
-        device: Value(DEVICE),
-    }
+    clRetainDeviceEXT = clRetainDevice, ext("cl_ext_device_fission");
+    clReleaseDeviceEXT = clReleaseDevice, ext("cl_ext_device_fission");
     clCreateEventFromGLsyncKHR: Create, ext("cl_khr_gl_event"), Returns::Value(EVENT), {
         context: Value(CONTEXT), sync: Value(Address), errcode_ret: StatusOut,
     }
@@ -700,22 +698,12 @@ functions! {
     clIcdSetPlatformDispatchDataKHR: Other, ext("cl_khr_icd"), Returns::Status, {
         platform: Value(PLATFORM), dispatch_data: Value(Address),
     }
-    clCreateProgramWithILKHR: Create, ext("cl_khr_il_program"), Returns::Value(PROGRAM), {
-        context: Value(CONTEXT), il: Il(length), length: Value(U64), errcode_ret: StatusOut,
-    }
+    clCreateProgramWithILKHR = clCreateProgramWithIL, ext("cl_khr_il_program");
     clTerminateContextKHR: Other, ext("cl_khr_terminate_context"), Returns::Status, {
         context: Value(CONTEXT),
     }
-    clCreateCommandQueueWithPropertiesKHR: Create, ext("cl_khr_create_command_queue"), Returns::Value(QUEUE), {
-        context: Value(CONTEXT), device: Value(DEVICE), properties: Properties,
-        errcode_ret: StatusOut,
-    }
-    clEnqueueMigrateMemObjectEXT: Command(Work::Migrate), ext("cl_ext_migrate_memobject"), Returns::Status, {
-        command_queue: Value(QUEUE), num_mem_objects: Value(U32),
-        mem_objects: In(MEMORY, Count(num_mem_objects)), flags: Value(Flags(Bits::Migration)),
-        num_events_in_wait_list: Value(U32), event_wait_list: WaitList(num_events_in_wait_list),
-        event: EventOut,
-    }
+    clCreateCommandQueueWithPropertiesKHR = clCreateCommandQueueWithProperties, ext("cl_khr_create_command_queue");
+    clEnqueueMigrateMemObjectEXT = clEnqueueMigrateMemObjects, ext("cl_ext_migrate_memobject");
     clGetDeviceImageInfoQCOM: Query, ext("cl_qcom_ext_host_ptr"), Returns::Status, {
         device: Value(DEVICE), image_width: Value(U64), image_height: Value(U64),
         image_format: In(ImageFormat, ONE), param_name: Value(Symbol), param_value_size: Value(U64),
@@ -738,11 +726,7 @@ functions! {
         mem_objects: In(MEMORY, Count(num_objects)), num_events_in_wait_list: Value(U32),
         event_wait_list: WaitList(num_events_in_wait_list), event: EventOut,
     }
-    clGetKernelSuggestedLocalWorkSizeKHR: Query, ext("cl_khr_suggested_local_work_size"), Returns::Status, {
-        command_queue: Value(QUEUE), kernel: Value(KERNEL), work_dim: Value(U32),
-        global_work_offset: In(U64, Count(work_dim)), global_work_size: In(U64, Count(work_dim)),
-        suggested_local_work_size: Out(U64, Count(work_dim)),
-    }
+    clGetKernelSuggestedLocalWorkSizeKHR = clGetKernelSuggestedLocalWorkSize, ext("cl_khr_suggested_local_work_size");
     clCreateSemaphoreWithPropertiesKHR: Create, ext("cl_khr_semaphore"), Returns::Value(SEMAPHORE), {
         context: Value(CONTEXT), sema_props: Properties, errcode_ret: StatusOut,
     }
@@ -791,45 +775,15 @@ functions! {
         context: Value(CONTEXT), flags: Value(Flags(Bits::Memory)), properties: Properties,
         memory: Value(Address), size: Value(U64), errcode_ret: StatusOut,
     }
-    clSVMAllocARM: Allocate, ext("cl_arm_shared_virtual_memory"), Returns::Value(Address), {
-        context: Value(CONTEXT), flags: Value(Flags(Bits::Memory)), size: Value(U64),
-        alignment: Value(U32),
-    }
-    clSVMFreeARM: Free, ext("cl_arm_shared_virtual_memory"), Returns::Nothing, {
-        context: Value(CONTEXT), svm_pointer: Value(Address),
-    }
-    clEnqueueSVMFreeARM: Command(Work::Free), ext("cl_arm_shared_virtual_memory"), Returns::Status, {
-        command_queue: Value(QUEUE), num_svm_pointers: Value(U32),
-        svm_pointers: In(Address, Count(num_svm_pointers)), pfn_free_func: Value(Address),
-        user_data: Value(Address), num_events_in_wait_list: Value(U32),
-        event_wait_list: WaitList(num_events_in_wait_list), event: EventOut,
-    }
-    clEnqueueSVMMemcpyARM: Command(Work::Memcpy), ext("cl_arm_shared_virtual_memory"), Returns::Status, {
-        command_queue: Value(QUEUE), blocking_copy: Blocking, dst_ptr: Value(Address),
-        src_ptr: Value(Address), size: Value(U64), num_events_in_wait_list: Value(U32),
-        event_wait_list: WaitList(num_events_in_wait_list), event: EventOut,
-    }
-    clEnqueueSVMMemFillARM: Command(Work::Fill), ext("cl_arm_shared_virtual_memory"), Returns::Status, {
-        command_queue: Value(QUEUE), svm_ptr: Value(Address), pattern: Bytes(pattern_size),
-        pattern_size: Value(U64), size: Value(U64), num_events_in_wait_list: Value(U32),
-        event_wait_list: WaitList(num_events_in_wait_list), event: EventOut,
-    }
-    clEnqueueSVMMapARM: Command(Work::Map), ext("cl_arm_shared_virtual_memory"), Returns::Status, {
-        command_queue: Value(QUEUE), blocking_map: Blocking, flags: Value(Flags(Bits::Map)),
-        svm_ptr: Value(Address), size: Value(U64), num_events_in_wait_list: Value(U32),
-        event_wait_list: WaitList(num_events_in_wait_list), event: EventOut,
-    }
-    clEnqueueSVMUnmapARM: Command(Work::Unmap), ext("cl_arm_shared_virtual_memory"), Returns::Status, {
-        command_queue: Value(QUEUE), svm_ptr: Value(Address), num_events_in_wait_list: Value(U32),
-        event_wait_list: WaitList(num_events_in_wait_list), event: EventOut,
-    }
-    clSetKernelArgSVMPointerARM: SetArgument, ext("cl_arm_shared_virtual_memory"), Returns::Status, {
-        kernel: Value(KERNEL), arg_index: Value(U32), arg_value: Value(Address),
-    }
-    clSetKernelExecInfoARM: Other, ext("cl_arm_shared_virtual_memory"), Returns::Status, {
-        kernel: Value(KERNEL), param_name: Value(Symbol), param_value_size: Value(U64),
-        param_value: Bytes(param_value_size),
-    }
+    clSVMAllocARM = clSVMAlloc, ext("cl_arm_shared_virtual_memory");
+    clSVMFreeARM = clSVMFree, ext("cl_arm_shared_virtual_memory");
+    clEnqueueSVMFreeARM = clEnqueueSVMFree, ext("cl_arm_shared_virtual_memory");
+    clEnqueueSVMMemcpyARM = clEnqueueSVMMemcpy, ext("cl_arm_shared_virtual_memory");
+    clEnqueueSVMMemFillARM = clEnqueueSVMMemFill, ext("cl_arm_shared_virtual_memory");
+    clEnqueueSVMMapARM = clEnqueueSVMMap, ext("cl_arm_shared_virtual_memory");
+    clEnqueueSVMUnmapARM = clEnqueueSVMUnmap, ext("cl_arm_shared_virtual_memory");
+    clSetKernelArgSVMPointerARM = clSetKernelArgSVMPointer, ext("cl_arm_shared_virtual_memory");
+    clSetKernelExecInfoARM = clSetKernelExecInfo, ext("cl_arm_shared_virtual_memory");
     clCreateAcceleratorINTEL: Create, ext("cl_intel_accelerator"), Returns::Value(ACCELERATOR), {
         context: Value(CONTEXT), accelerator_type: Value(U32), descriptor_size: Value(U64),
         descriptor: Bytes(descriptor_size), errcode_ret: StatusOut,
@@ -915,10 +869,7 @@ functions! {
         num_events_in_wait_list: Value(U32), event_wait_list: WaitList(num_events_in_wait_list),
         event: EventOut,
     }
-    clCreateBufferWithPropertiesINTEL: Create, ext("cl_intel_create_buffer_with_properties"), Returns::Value(MEMORY), {
-        context: Value(CONTEXT), properties: Properties, flags: Value(Flags(Bits::Memory)),
-        size: Value(U64), host_ptr: Value(Address), errcode_ret: StatusOut,
-    }
+    clCreateBufferWithPropertiesINTEL = clCreateBufferWithProperties, ext("cl_intel_create_buffer_with_properties");
     clCreateCommandBufferKHR: Create, ext("cl_khr_command_buffer"), Returns::Value(COMMAND_BUFFER), {
         num_queues: Value(U32), queues: In(QUEUE, Count(num_queues)), properties: Properties,
         errcode_ret: StatusOut,
@@ -1059,9 +1010,7 @@ functions! {
         desired_capabilities: Value(Flags(Bits::SvmCapabilities)), properties: Properties,
         size: Value(U64), suggested_svm_type_index: Out(U32, ONE),
     }
-    clSetMemObjectDestructorAPPLE: Other, ext("cl_APPLE_SetMemObjectDestructor"), Returns::Status, {
-        memobj: Value(MEMORY), pfn_notify: Value(Address), user_data: Value(Address),
-    }
+    clSetMemObjectDestructorAPPLE = clSetMemObjectDestructorCallback, ext("cl_APPLE_SetMemObjectDestructor");
     clSetKernelArgDevicePointerEXT: SetArgument, ext("cl_ext_buffer_device_address"), Returns::Status, {
         kernel: Value(KERNEL), arg_index: Value(U32), arg_value: Value(Address),
     }
@@ -1121,45 +1070,15 @@ functions! {
     clSetPerfHintQCOM: Other, ext("cl_qcom_perf_hint"), Returns::Status, {
         context: Value(CONTEXT), perf_hint: Value(Symbol),
     }
-    clSVMAllocAMD: Allocate, ext("cl_amd_svm"), Returns::Value(Address), {
-        context: Value(CONTEXT), flags: Value(Flags(Bits::Memory)), size: Value(U64),
-        alignment: Value(U32),
-    }
-    clSVMFreeAMD: Free, ext("cl_amd_svm"), Returns::Nothing, {
-        context: Value(CONTEXT), svm_pointer: Value(Address),
-    }
-    clEnqueueSVMFreeAMD: Command(Work::Free), ext("cl_amd_svm"), Returns::Status, {
-        command_queue: Value(QUEUE), num_svm_pointers: Value(U32),
-        svm_pointers: In(Address, Count(num_svm_pointers)), pfn_free_func: Value(Address),
-        user_data: Value(Address), num_events_in_wait_list: Value(U32),
-        event_wait_list: WaitList(num_events_in_wait_list), event: EventOut,
-    }
-    clEnqueueSVMMemcpyAMD: Command(Work::Memcpy), ext("cl_amd_svm"), Returns::Status, {
-        command_queue: Value(QUEUE), blocking_copy: Blocking, dst_ptr: Value(Address),
-        src_ptr: Value(Address), size: Value(U64), num_events_in_wait_list: Value(U32),
-        event_wait_list: WaitList(num_events_in_wait_list), event: EventOut,
-    }
-    clEnqueueSVMMemFillAMD: Command(Work::Fill), ext("cl_amd_svm"), Returns::Status, {
-        command_queue: Value(QUEUE), svm_ptr: Value(Address), pattern: Bytes(pattern_size),
-        pattern_size: Value(U64), size: Value(U64), num_events_in_wait_list: Value(U32),
-        event_wait_list: WaitList(num_events_in_wait_list), event: EventOut,
-    }
-    clEnqueueSVMMapAMD: Command(Work::Map), ext("cl_amd_svm"), Returns::Status, {
-        command_queue: Value(QUEUE), blocking_map: Blocking, flags: Value(Flags(Bits::Map)),
-        svm_ptr: Value(Address), size: Value(U64), num_events_in_wait_list: Value(U32),
-        event_wait_list: WaitList(num_events_in_wait_list), event: EventOut,
-    }
-    clEnqueueSVMUnmapAMD: Command(Work::Unmap), ext("cl_amd_svm"), Returns::Status, {
-        command_queue: Value(QUEUE), svm_ptr: Value(Address), num_events_in_wait_list: Value(U32),
-        event_wait_list: WaitList(num_events_in_wait_list), event: EventOut,
-    }
-    clSetKernelArgSVMPointerAMD: SetArgument, ext("cl_amd_svm"), Returns::Status, {
-        kernel: Value(KERNEL), arg_index: Value(U32), arg_value: Value(Address),
-    }
-    clSetKernelExecInfoAMD: Other, ext("cl_amd_svm"), Returns::Status, {
-        kernel: Value(KERNEL), param_name: Value(Symbol), param_value_size: Value(U64),
-        param_value: Bytes(param_value_size),
-    }
+    clSVMAllocAMD = clSVMAlloc, ext("cl_amd_svm");
+    clSVMFreeAMD = clSVMFree, ext("cl_amd_svm");
+    clEnqueueSVMFreeAMD = clEnqueueSVMFree, ext("cl_amd_svm");
+    clEnqueueSVMMemcpyAMD = clEnqueueSVMMemcpy, ext("cl_amd_svm");
+    clEnqueueSVMMemFillAMD = clEnqueueSVMMemFill, ext("cl_amd_svm");
+    clEnqueueSVMMapAMD = clEnqueueSVMMap, ext("cl_amd_svm");
+    clEnqueueSVMUnmapAMD = clEnqueueSVMUnmap, ext("cl_amd_svm");
+    clSetKernelArgSVMPointerAMD = clSetKernelArgSVMPointer, ext("cl_amd_svm");
+    clSetKernelExecInfoAMD = clSetKernelExecInfo, ext("cl_amd_svm");
     clCreateSsgFileObjectAMD: Create, ext("cl_amd_liquid_flash"), Returns::Value(FILE), {
         context: Value(CONTEXT), flags: Value(U32), file_name: Value(Address),
         errcode_ret: StatusOut,
