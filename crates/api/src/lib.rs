@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod coded;
 #[macro_use]
 mod function;
 mod generated;

@@ -1,23 +1,27 @@
 //! What a parameter means, and so how far a pointer may be followed.
 
-/// A kind of OpenCL object. Traces store the discriminants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[repr(u8)]
-pub enum Kind {
-    Platform,
-    Device,
-    Context,
-    Queue,
-    Memory,
-    Sampler,
-    Program,
-    Kernel,
-    Event,
-    CommandBuffer,
-    MutableCommand,
-    Semaphore,
-    Accelerator,
-    File,
+use crate::coded;
+
+coded! {
+    /// A kind of OpenCL object. Traces store the discriminants.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+    #[repr(u8)]
+    pub enum Kind {
+        Platform,
+        Device,
+        Context,
+        Queue,
+        Memory,
+        Sampler,
+        Program,
+        Kernel,
+        Event,
+        CommandBuffer,
+        MutableCommand,
+        Semaphore,
+        Accelerator,
+        File,
+    }
 }
 
 impl Kind {

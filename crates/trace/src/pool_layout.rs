@@ -1,6 +1,8 @@
 //! The pool file: a block of vitals, then chunks. All blocks have one size, a multiple of any
 //! page size, so that the file can be mapped piece by piece as it grows.
 
+use clscope_api::coded;
+
 pub const BLOCK_LEN: usize = 64 << 10;
 
 /// A chunk starts with three `u32`: the bytes published, the lane and the sequence number.
@@ -42,26 +44,28 @@ pub enum Vital {
     CallPicos,
 }
 
-/// Why a recording stopped before its process did.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StopReason {
-    SizeLimit = 1,
-    WriteFailed = 2,
-    TooManyThreads = 3,
-    Panic = 4,
+coded! {
+    /// Why a recording stopped before its process did.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum StopReason {
+        SizeLimit = 1,
+        WriteFailed = 2,
+        TooManyThreads = 3,
+        Panic = 4,
+    }
 }
 
 impl StopReason {
     /// The cause behind the words [`Vital::Stopped`] and [`Vital::StoppedErrno`].
     pub fn explain(code: u64, errno: u64) -> String {
-        match code {
-            1 => "the trace reached its size limit (--max-size)".into(),
-            2 => {
+        match Self::from_code(code) {
+            Some(Self::SizeLimit) => "the trace reached its size limit (--max-size)".into(),
+            Some(Self::WriteFailed) => {
                 let error = std::io::Error::from_raw_os_error(errno as i32);
                 format!("the trace could not be written: {error}")
             }
-            3 => format!("more than {} threads used OpenCL at once", MAX_LANES - 1),
-            _ => "clscope had an internal error".into(),
+            Some(Self::TooManyThreads) => format!("more than {} threads used OpenCL at once", MAX_LANES - 1),
+            Some(Self::Panic) | None => "clscope had an internal error".into(),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The vocabulary of records, shared by the writer and the reader.
 
+use clscope_api::coded;
+
 /// Every record starts with a tag, then the ticks since the previous record of its chunk.
 pub(crate) mod tag {
     pub const NOTE: u64 = 1;
@@ -27,17 +29,19 @@ pub(crate) const REMEMBERED_ELEMENTS: usize = 3;
 /// The words that completions remember, at the start of a lane's state.
 pub(crate) const COMPLETION_STATE: usize = 3;
 
-/// Whether a command's device times were asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Timing {
-    /// No: the call failed, has no event, or is on a queue without profiling.
-    Off = 0,
-    /// Yes, and a [`Completion`] follows when it finishes.
-    Always = 1,
-    /// Yes, as one of a random sample.
-    Sampled = 2,
-    /// No, as the sample passed it over.
-    Skipped = 3,
+coded! {
+    /// Whether a command's device times were asked for.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Timing {
+        /// No: the call failed, has no event, or is on a queue without profiling.
+        Off = 0,
+        /// Yes, and a [`Completion`] follows when it finishes.
+        Always = 1,
+        /// Yes, as one of a random sample.
+        Sampled = 2,
+        /// No, as the sample passed it over.
+        Skipped = 3,
+    }
 }
 
 /// What became of a command.
@@ -55,44 +59,36 @@ pub struct Completion {
     pub stamps: [u64; 4],
 }
 
-/// A record of numbers and bytes. Readers skip the kinds that they don't know.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NoteKind {
-    /// The lane now belongs to the thread with this id, or to none for 0. Bytes: its name.
-    Thread = 1,
-    /// The answer to our own query. Words: object kind, handle, query name, device or 0.
-    Fact = 2,
-    /// Bytes: the name of an extension function that the program was given unwrapped.
-    Untraced = 3,
-    /// The lane's next call is outside the chosen scope, and is there to name objects.
-    OutOfScope = 4,
-    /// Words: 1 where recording resumes, 0 where it pauses.
-    Recording = 5,
-    /// Words: the range's id, or 0 and the number of one of the thread's stacks. Bytes: its name.
-    RangeStart = 6,
-    /// Words as for `RangeStart`. Bytes: a new name, if any.
-    RangeEnd = 7,
-    /// Bytes: the name of an instant.
-    Mark = 8,
-    /// Bytes: a setting's name, a zero, and a pattern of it that has matched something.
-    Matched = 9,
-    /// An executable or library that stacks lead through. `docs/stacks.md` has this and the rest.
-    Module = 16,
-    /// Defines a stack by its frames.
-    Stack = 17,
-    /// Words: the stack of the lane's innermost call in progress.
-    CallStack = 18,
-    /// Words: the hash of what the lane's innermost call in progress writes.
-    TransferHash = 19,
-}
-
-impl NoteKind {
-    pub fn from_code(code: u64) -> Option<Self> {
-        use NoteKind::*;
-        [Thread, Fact, Untraced, OutOfScope, Recording, RangeStart, RangeEnd, Mark, Matched]
-            .into_iter()
-            .chain([Module, Stack, CallStack, TransferHash])
-            .find(|&kind| kind as u64 == code)
+coded! {
+    /// A record of numbers and bytes. Readers skip the kinds that they don't know.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum NoteKind {
+        /// The lane now belongs to the thread with this id, or to none for 0. Bytes: its name.
+        Thread = 1,
+        /// The answer to our own query. Words: object kind, handle, query name, device or 0.
+        Fact = 2,
+        /// Bytes: the name of an extension function that the program was given unwrapped.
+        Untraced = 3,
+        /// The lane's next call is outside the chosen scope, and is there to name objects.
+        OutOfScope = 4,
+        /// Words: 1 where recording resumes, 0 where it pauses.
+        Recording = 5,
+        /// Words: the range's id, or 0 and the number of one of the thread's stacks. Bytes: its name.
+        RangeStart = 6,
+        /// Words as for `RangeStart`. Bytes: a new name, if any.
+        RangeEnd = 7,
+        /// Bytes: the name of an instant.
+        Mark = 8,
+        /// Bytes: a setting's name, a zero, and a pattern of it that has matched something.
+        Matched = 9,
+        /// An executable or library that stacks lead through. `docs/stacks.md` has this and the rest.
+        Module = 16,
+        /// Defines a stack by its frames.
+        Stack = 17,
+        /// Words: the stack of the lane's innermost call in progress.
+        CallStack = 18,
+        /// Words: the hash of what the lane's innermost call in progress writes.
+        TransferHash = 19,
     }
 }
 

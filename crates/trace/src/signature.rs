@@ -2,18 +2,20 @@
 
 use crate::record::{COMPLETION_STATE, REMEMBERED_ELEMENTS};
 use crate::varint;
-use clscope_api::{Class, FUNCTIONS, Function, Returns, Role};
+use clscope_api::{Class, FUNCTIONS, Function, Returns, Role, coded};
 
-/// How a parameter is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wire {
-    Omitted = 0,
-    /// One number in the entry record.
-    Word = 1,
-    /// An array of numbers in the exit record.
-    Words = 2,
-    /// Bytes in the exit record.
-    Bytes = 3,
+coded! {
+    /// How a parameter is stored.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Wire {
+        Omitted = 0,
+        /// One number in the entry record.
+        Word = 1,
+        /// An array of numbers in the exit record.
+        Words = 2,
+        /// Bytes in the exit record.
+        Bytes = 3,
+    }
 }
 
 impl Wire {
@@ -122,9 +124,8 @@ impl Signature {
             if count > clscope_api::MAX_PARAMS as u64 || table.len() == MAX_FUNCTIONS {
                 return None;
             }
-            let wires = [Wire::Omitted, Wire::Word, Wire::Words, Wire::Bytes];
             let params = (0..count)
-                .map(|_| Some((input.text()?, *wires.get(input.number()? as usize)?)))
+                .map(|_| Some((input.text()?, Wire::from_code(input.number()?)?)))
                 .collect::<Option<_>>()?;
             table.push(Self {
                 name,

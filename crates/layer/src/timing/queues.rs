@@ -3,19 +3,21 @@
 use crate::call::{Call, PROPERTY_WORDS};
 use crate::handle_map::HandleMap;
 use crate::{entry, memory};
-use clscope_api::{Id, cl::*};
+use clscope_api::{Id, cl::*, coded};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 
 /// The position of the properties among the arguments of every constructor.
 const PROPERTIES: usize = 2;
 
-/// What we did to a queue's properties.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Edit {
-    None = 0,
-    BitAdded = 1,
-    PairAdded = 2,
-    ListAdded = 3,
+coded! {
+    /// What we did to a queue's properties.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub enum Edit {
+        None = 0,
+        BitAdded = 1,
+        PairAdded = 2,
+        ListAdded = 3,
+    }
 }
 
 #[derive(Default)]
@@ -30,8 +32,7 @@ pub struct Entry {
 
 impl Entry {
     pub fn edit(&self) -> Edit {
-        [Edit::None, Edit::BitAdded, Edit::PairAdded, Edit::ListAdded]
-            [self.edit.load(Relaxed) as usize]
+        Edit::from_code(self.edit.load(Relaxed).into()).unwrap_or(Edit::None)
     }
 }
 

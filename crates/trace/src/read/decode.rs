@@ -197,12 +197,8 @@ impl Plan {
             Some(slot) => input.delta(&mut state[slot])?,
             None => 0,
         };
-        out.timing = match if self.is_command { input.number()? } else { 0 } {
-            1 => Timing::Always,
-            2 => Timing::Sampled,
-            3 => Timing::Skipped,
-            _ => Timing::Off,
-        };
+        let timing = if self.is_command { input.number()? } else { 0 };
+        out.timing = Timing::from_code(timing).unwrap_or(Timing::Off);
         for step in &self.exit {
             call.slots[step.position] = match (input.number()?, step.wire) {
                 (field::NULL, _) => Slot::Null,
