@@ -194,6 +194,23 @@ impl Function {
     }
 }
 
+/// Runs `$body` for each parameter. A loop would leave the unrolling to the optimiser's whim.
+#[macro_export]
+macro_rules! for_each_param {
+    ($function:expr, |$position:ident, $role:ident| $body:block) => {
+        $crate::for_each_param!(@ $function, $position, $role, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    (@ $function:expr, $position:ident, $role:ident, $body:block, $($index:literal)*) => {
+        const { assert!([$($index),*].len() == $crate::MAX_PARAMS) };
+        #[allow(unused_assignments)]
+        'params: {$(
+            let Some(param) = $function.params.get($index) else { break 'params };
+            let ($position, $role): (usize, _) = ($index, param.role);
+            $body
+        )*}
+    };
+}
+
 impl Id {
     pub const fn function(self) -> &'static Function {
         &FUNCTIONS[self as usize]

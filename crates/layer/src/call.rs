@@ -9,8 +9,8 @@ use crate::loader::Loader;
 use crate::record::Recording;
 use crate::thread::{self, Calling};
 use crate::{capture, extension, overrides, record, scope, select, timing};
-use clscope_api::{Function, Len, Returns, Role, cl};
-use clscope_trace::{Timing, for_each_param};
+use clscope_api::{Function, Len, Returns, Role, cl, for_each_param};
+use clscope_trace::Timing;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 

@@ -12,9 +12,9 @@ use crate::call::Call;
 use crate::scope::{self, NARROWED, Verdict};
 use crate::stacks;
 use crate::thread::{self, Local, ThreadLane};
-use clscope_api::{MAX_PARAMS, Returns};
+use clscope_api::{MAX_PARAMS, Returns, for_each_param};
 use clscope_trace::write::{Field, Outcome};
-use clscope_trace::{NoteKind, Timing, for_each_param};
+use clscope_trace::{NoteKind, Timing};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A call whose entry has been written.

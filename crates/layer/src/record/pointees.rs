@@ -6,8 +6,7 @@
 use crate::call::Call;
 use crate::memory;
 use crate::process::Process;
-use clscope_api::{Function, Len, MAX_PARAMS, Role, Scalar, cl};
-use clscope_trace::for_each_param;
+use clscope_api::{Function, Len, MAX_PARAMS, Role, Scalar, cl, for_each_param};
 use clscope_trace::write::Field;
 
 /// The most that is read for a call that failed, whose counts may be wild too.

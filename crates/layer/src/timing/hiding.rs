@@ -8,8 +8,7 @@ use crate::call::Call;
 use crate::guard::keeping_errno;
 use crate::memory;
 use crate::process::Process;
-use clscope_api::{Class, Id, Kind, Returns, Role, Scalar, cl::*};
-use clscope_trace::for_each_param;
+use clscope_api::{Class, Id, Kind, Returns, Role, Scalar, cl::*, for_each_param};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The program can see the moment at which an object dies, or is exiting with no collector left.

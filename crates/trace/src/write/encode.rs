@@ -5,29 +5,13 @@ use crate::record::{REMEMBERED_ELEMENTS, field, tag};
 use crate::signature::{STATE_OFFSETS, has_result, is_command};
 use crate::varint::{MAX_LEN, zigzag};
 use crate::{Completion, NoteKind, Timing, Wire};
-use clscope_api::{FUNCTIONS, Function, MAX_PARAMS, Role};
+use clscope_api::{FUNCTIONS, Function, MAX_PARAMS, Role, for_each_param};
 
 /// The words that a lane remembers between the records of a chunk.
 pub type State = [u64; STATE_OFFSETS[FUNCTIONS.len()] as usize];
 
 /// The most that is kept of the data behind one pointer.
 pub const MAX_FIELD: usize = 4 << 20;
-
-/// Runs `$body` for each parameter. A loop would leave the unrolling to the optimiser's whim.
-#[macro_export]
-macro_rules! for_each_param {
-    ($function:expr, |$position:ident, $role:ident| $body:block) => {
-        $crate::for_each_param!(@ $function, $position, $role, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
-    };
-    (@ $function:expr, $position:ident, $role:ident, $body:block, $($index:literal)*) => {
-        #[allow(unused_assignments)]
-        'params: {$(
-            let Some(param) = $function.params.get($index) else { break 'params };
-            let ($position, $role): (usize, _) = ($index, param.role);
-            $body
-        )*}
-    };
-}
 
 /// What a pointer parameter pointed to when its call returned.
 #[derive(Clone, Copy, Debug)]
