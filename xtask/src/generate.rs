@@ -10,18 +10,18 @@ use std::path::Path;
 const HEADER: &str = "// Written by `cargo xtask generate` from the Khronos OpenCL API registry \
                       (Apache-2.0). Do not edit.\n\n";
 
-/// The bit fields that `clscope_api::Bits` has a variant for.
-const BIT_FIELDS: [&str; 10] = [
-    "cl_command_queue_properties",
-    "cl_device_affinity_domain",
-    "cl_device_exec_capabilities",
-    "cl_device_fp_config",
-    "cl_device_svm_capabilities",
-    "cl_device_type",
-    "cl_map_flags",
-    "cl_mem_flags",
-    "cl_mem_migration_flags",
-    "cl_svm_capabilities_khr",
+/// The variants of `clscope_api::Bits`, and the registry's bit field for each.
+const BIT_FIELDS: [(&str, &str); 10] = [
+    ("AffinityDomain", "cl_device_affinity_domain"),
+    ("DeviceType", "cl_device_type"),
+    ("Execution", "cl_device_exec_capabilities"),
+    ("FloatingPoint", "cl_device_fp_config"),
+    ("Map", "cl_map_flags"),
+    ("Memory", "cl_mem_flags"),
+    ("Migration", "cl_mem_migration_flags"),
+    ("Queue", "cl_command_queue_properties"),
+    ("Svm", "cl_device_svm_capabilities"),
+    ("SvmCapabilities", "cl_svm_capabilities_khr"),
 ];
 
 /// The table of names that a group of the registry belongs in, and the type of its values.
@@ -31,7 +31,7 @@ fn table_of(group: &str) -> Option<(String, &'static str)> {
         "clCommandExecutionStatus" => Some(("EXECUTION_STATUSES".into(), "i32")),
         "cl_platform_info" | "cl_device_info" => Some(("SYMBOLS".into(), "u32")),
         _ if group.starts_with("enums.") => Some(("SYMBOLS".into(), "u32")),
-        _ if BIT_FIELDS.contains(&group) => Some((group.to_uppercase(), "u64")),
+        _ if BIT_FIELDS.iter().any(|(_, field)| *field == group) => Some((group.to_uppercase(), "u64")),
         _ => None,
     }
 }
@@ -49,6 +49,20 @@ fn value_of(node: Node) -> Option<i64> {
 
 fn literal(value: i64, rust_type: &str) -> String {
     if rust_type == "i32" { value.to_string() } else { format!("{value:#X}") }
+}
+
+fn bits() -> String {
+    let variants = BIT_FIELDS.map(|(variant, _)| format!("    {variant},\n")).concat();
+    let arm = |(variant, field): (_, &str)| {
+        format!("        Bits::{variant} => {},\n", field.to_uppercase())
+    };
+    format!(
+        "/// A family of flag bits.\n#[derive(Clone, Copy, Debug, PartialEq, Eq)]\n\
+         pub enum Bits {{\n{variants}}}\n\
+         pub fn of_bits(bits: Bits) -> &'static [(u64, &'static str)] {{\n    \
+         match bits {{\n{}    }}\n}}\n",
+        BIT_FIELDS.map(arm).concat()
+    )
 }
 
 pub fn run(registry: &Path) -> Result<()> {
@@ -76,7 +90,7 @@ pub fn run(registry: &Path) -> Result<()> {
             }
         }
     }
-    let mut names = String::from(HEADER);
+    let mut names = String::from(HEADER) + &bits();
     for ((table, rust_type), entries) in tables {
         writeln!(names, "pub const {table}: &[({rust_type}, &str)] = &[")?;
         for (value, name) in entries {

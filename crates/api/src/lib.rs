@@ -15,11 +15,12 @@ mod table;
 
 pub use function::{Class, Function, Origin, Param, Returns, Version, Work};
 pub use generated::constants as cl;
+pub use generated::names::Bits;
 pub use meaning::{Meaning, Property, PropertyShape, meaning, properties, property_shape};
 pub use names::{
     DEVICE_TYPES, device_type_word, execution_name, flag_names, status_name, symbol_name,
 };
-pub use role::{Bits, Kind, Len, Role, Scalar};
+pub use role::{Kind, Len, Role, Scalar};
 pub use table::{FUNCTIONS, Id};
 
 /// How many rows of [`FUNCTIONS`] make up the newest loaders' dispatch table.

@@ -22,23 +22,11 @@ pub fn execution_name(status: i32) -> Option<&'static str> {
 
 /// The names of the bits set in `flags`, and the bits that have no name.
 pub fn flag_names(bits: Bits, mut flags: u64) -> (Vec<&'static str>, u64) {
-    let table = match bits {
-        Bits::DeviceType if flags == cl::CL_DEVICE_TYPE_ALL => {
-            return (vec!["CL_DEVICE_TYPE_ALL"], 0);
-        }
-        Bits::AffinityDomain => names::CL_DEVICE_AFFINITY_DOMAIN,
-        Bits::DeviceType => names::CL_DEVICE_TYPE,
-        Bits::Execution => names::CL_DEVICE_EXEC_CAPABILITIES,
-        Bits::FloatingPoint => names::CL_DEVICE_FP_CONFIG,
-        Bits::Map => names::CL_MAP_FLAGS,
-        Bits::Memory => names::CL_MEM_FLAGS,
-        Bits::Migration => names::CL_MEM_MIGRATION_FLAGS,
-        Bits::Queue => names::CL_COMMAND_QUEUE_PROPERTIES,
-        Bits::Svm => names::CL_DEVICE_SVM_CAPABILITIES,
-        Bits::SvmCapabilities => names::CL_SVM_CAPABILITIES_KHR,
-    };
+    if bits == Bits::DeviceType && flags == cl::CL_DEVICE_TYPE_ALL {
+        return (vec!["CL_DEVICE_TYPE_ALL"], 0);
+    }
     let mut set = Vec::new();
-    for &(bit, name) in table {
+    for &(bit, name) in names::of_bits(bits) {
         if flags & bit != 0 {
             set.push(name);
             flags &= !bit;

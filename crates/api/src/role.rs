@@ -1,6 +1,6 @@
 //! What a parameter means, and so how far a pointer may be followed.
 
-use crate::coded;
+use crate::{Bits, coded};
 
 coded! {
     /// A kind of OpenCL object. Traces store the discriminants.
@@ -45,21 +45,6 @@ impl Kind {
             File,
         ]
     };
-}
-
-/// A family of flag bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Bits {
-    AffinityDomain,
-    DeviceType,
-    Execution,
-    FloatingPoint,
-    Map,
-    Memory,
-    Migration,
-    Queue,
-    Svm,
-    SvmCapabilities,
 }
 
 /// One machine word, or one element of an array.
@@ -157,8 +142,9 @@ impl Role {
 
 /// The short names that rows of the table are written in.
 pub(crate) mod vocabulary {
-    pub(crate) use super::{Bits, Len::*, Role::*, Scalar::*};
     use super::{Kind, Len, Scalar};
+    pub(crate) use super::{Len::*, Role::*, Scalar::*};
+    pub(crate) use crate::Bits;
 
     pub const ONE: Len = Fixed(1);
     pub const PLATFORM: Scalar = Handle(Kind::Platform);

@@ -1,5 +1,33 @@
 // Written by `cargo xtask generate` from the Khronos OpenCL API registry (Apache-2.0). Do not edit.
 
+/// A family of flag bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bits {
+    AffinityDomain,
+    DeviceType,
+    Execution,
+    FloatingPoint,
+    Map,
+    Memory,
+    Migration,
+    Queue,
+    Svm,
+    SvmCapabilities,
+}
+pub fn of_bits(bits: Bits) -> &'static [(u64, &'static str)] {
+    match bits {
+        Bits::AffinityDomain => CL_DEVICE_AFFINITY_DOMAIN,
+        Bits::DeviceType => CL_DEVICE_TYPE,
+        Bits::Execution => CL_DEVICE_EXEC_CAPABILITIES,
+        Bits::FloatingPoint => CL_DEVICE_FP_CONFIG,
+        Bits::Map => CL_MAP_FLAGS,
+        Bits::Memory => CL_MEM_FLAGS,
+        Bits::Migration => CL_MEM_MIGRATION_FLAGS,
+        Bits::Queue => CL_COMMAND_QUEUE_PROPERTIES,
+        Bits::Svm => CL_DEVICE_SVM_CAPABILITIES,
+        Bits::SvmCapabilities => CL_SVM_CAPABILITIES_KHR,
+    }
+}
 pub const CL_COMMAND_QUEUE_PROPERTIES: &[(u64, &str)] = &[
     (0x1, "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE"),
     (0x2, "CL_QUEUE_PROFILING_ENABLE"),
