@@ -31,7 +31,9 @@ fn table_of(group: &str) -> Option<(String, &'static str)> {
         "clCommandExecutionStatus" => Some(("EXECUTION_STATUSES".into(), "i32")),
         "cl_platform_info" | "cl_device_info" => Some(("SYMBOLS".into(), "u32")),
         _ if group.starts_with("enums.") => Some(("SYMBOLS".into(), "u32")),
-        _ if BIT_FIELDS.iter().any(|(_, field)| *field == group) => Some((group.to_uppercase(), "u64")),
+        _ if BIT_FIELDS.iter().any(|(_, field)| *field == group) => {
+            Some((group.to_uppercase(), "u64"))
+        }
         _ => None,
     }
 }

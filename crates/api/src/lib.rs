@@ -28,3 +28,9 @@ pub const DISPATCH_ENTRIES: usize = 150;
 
 /// The most parameters that any function has.
 pub const MAX_PARAMS: usize = 16;
+
+/// How many work-items a range of these sizes has, or `u64::MAX`.
+#[inline]
+pub fn work_items(sizes: &[u64]) -> u64 {
+    sizes.iter().fold(1, |items, &size| items.saturating_mul(size))
+}

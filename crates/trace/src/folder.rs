@@ -1,9 +1,9 @@
-//! The names inside a trace's folder, and the marker that makes a folder a trace.
+//! The names inside a trace's folder, its marker, and how its files are opened.
 
-use std::fs::{DirBuilder, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Holds [`MARKER_PREFIX`] and the format's version.
 pub const MARKER: &str = "FORMAT";
@@ -35,6 +35,49 @@ pub fn private_file() -> OpenOptions {
 /// Creates `path` and its parents, for their owner alone.
 pub fn private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Creates the first of `path(0)`, `path(1)`… that does not exist, and gives its number too.
+pub(crate) fn create_numbered(path: impl Fn(u32) -> PathBuf) -> io::Result<(u32, File)> {
+    let mut number = 0;
+    loop {
+        match private_file().create_new(true).open(path(number)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            created => return created.map(|file| (number, file)),
+        }
+    }
+}
+
+/// Creates or replaces a file so that others, who may be reading or writing it, see it whole.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let partial = |number| path.with_extension(format!("partial-{number}"));
+    let (number, mut file) = create_numbered(partial)?;
+    let written = file.write_all(bytes).and_then(|()| fs::rename(partial(number), path));
+    written.inspect_err(|_| _ = fs::remove_file(partial(number)))
+}
+
+/// Opens `path` if it is a plain file. Opening a pipe would block.
+pub fn open_plain(path: &Path) -> io::Result<File> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    File::open(path)
+}
+
+/// At most `limit` bytes of a plain file.
+pub fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_plain(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The JSON in a plain file of at most `limit` bytes.
+pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path, limit: u64) -> io::Result<T> {
+    let bytes = read_start(path, limit.saturating_add(1))?;
+    if bytes.len() as u64 > limit {
+        return Err(io::Error::other(format!("longer than {limit} bytes")));
+    }
+    Ok(serde_json::from_slice(&bytes)?)
 }
 
 /// Makes `path` a trace, unless it is one.
@@ -71,10 +114,10 @@ pub fn stem(host: &str, pid: u32) -> String {
 }
 
 /// When a file was last written, as a trace records it for a module.
-pub fn changed_ns(file: &std::fs::Metadata) -> u64 {
+pub fn changed_ns(file: &fs::Metadata) -> u64 {
     (file.mtime() as u64).wrapping_mul(1_000_000_000).wrapping_add(file.mtime_nsec() as u64)
 }
 
 pub fn host_name() -> String {
-    std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into()
+    fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into()
 }

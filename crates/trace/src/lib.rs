@@ -2,6 +2,7 @@
 //!
 //! Internal to clscope; nothing here is a stable interface.
 
+mod assembly;
 pub mod capture;
 pub mod clock;
 pub mod folder;
@@ -18,6 +19,7 @@ mod signature;
 mod varint;
 pub mod write;
 
+pub use assembly::AssemblyJob;
 pub use pool_layout::{StopReason, Vital};
 pub use process_info::ProcessInfo;
 pub use record::{BlobId, Completion, NoteKind, Timing};

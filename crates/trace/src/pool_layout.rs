@@ -64,7 +64,9 @@ impl StopReason {
                 let error = std::io::Error::from_raw_os_error(errno as i32);
                 format!("the trace could not be written: {error}")
             }
-            Some(Self::TooManyThreads) => format!("more than {} threads used OpenCL at once", MAX_LANES - 1),
+            Some(Self::TooManyThreads) => {
+                format!("more than {} threads used OpenCL at once", MAX_LANES - 1)
+            }
             Some(Self::Panic) | None => "clscope had an internal error".into(),
         }
     }

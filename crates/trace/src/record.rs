@@ -123,6 +123,10 @@ impl BlobId {
     pub fn file_name(self) -> String {
         format!("{:032x}", self.hash)
     }
+
+    pub(crate) fn parse(file_name: &str, len: &str) -> Option<Self> {
+        Some(Self { hash: u128::from_str_radix(file_name, 16).ok()?, len: len.parse().ok()? })
+    }
 }
 
 impl From<BlobId> for String {
@@ -135,9 +139,7 @@ impl TryFrom<String> for BlobId {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let parse = |(hash, len): (&str, &str)| {
-            Some(Self { hash: u128::from_str_radix(hash, 16).ok()?, len: len.parse().ok()? })
-        };
-        text.split_once(':').and_then(parse).ok_or("a blob is named HASH:LENGTH")
+        let id = text.split_once(':').and_then(|(name, len)| Self::parse(name, len));
+        id.ok_or("a blob is named HASH:LENGTH")
     }
 }

@@ -5,7 +5,7 @@ use crate::guard::lock;
 use crate::process::Process;
 use crate::{memory, settings};
 use clscope_api::{Id, Kind, cl::*};
-use clscope_trace::{BlobId, NoteKind};
+use clscope_trace::{AssemblyJob, BlobId, NoteKind};
 
 const BUILD_SUCCESS: i32 = 0;
 /// Platforms that have the binary ready, by the start of their names. Others may make it on request:
@@ -134,23 +134,22 @@ impl Writer<'_> {
         Some(())
     }
 
-    /// NVIDIA's binary has no registers allotted yet. This is all that it takes to do that again
-    /// outside the program, in a blob that can be found without reading the log.
+    /// NVIDIA's binary has no registers allotted yet, so the launcher assembles it again.
     fn assembly(&self, program: u64, device: u64, binary: BlobId) -> Option<Vec<u8>> {
         let objects = [device];
         let query = Some(self.query(Id::clGetDeviceInfo, &objects))
             .filter(|_| self.has_extension(device, "cl_nv_device_attribute_query"))?;
-        let text = format!(
-            "clscope assembly\n{}\n{}\nsm_{}{}\n{}\n{}",
-            binary.file_name(),
-            binary.len,
-            query.int(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)?,
-            query.int(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)?,
-            query.text(CL_DRIVER_VERSION)?.trim(),
-            self.query(Id::clGetProgramBuildInfo, &[program, device])
+        let major = query.int(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)?;
+        let minor = query.int(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)?;
+        let job = AssemblyJob {
+            binary,
+            architecture: format!("sm_{major}{minor}"),
+            driver: query.text(CL_DRIVER_VERSION)?.trim().into(),
+            options: self
+                .query(Id::clGetProgramBuildInfo, &[program, device])
                 .text(CL_PROGRAM_BUILD_OPTIONS)?,
-        );
-        Some(text.into())
+        };
+        Some(job.encode())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds and checks the frames of a log.
 
-use super::trace::open_plain;
+use crate::folder::open_plain;
 use crate::frame::{CODEC_STORED, CODEC_ZSTD, HEADER_LEN, Header, MAGIC, MAX_PAYLOAD};
 use std::fs::File;
 use std::io;

@@ -12,11 +12,11 @@ mod seal;
 mod timebase;
 mod trace;
 
+pub(crate) use crate::folder::open_plain;
 pub use annotations::Annotations;
 pub use decode::{Call, Value};
 pub use merge::{Note, Record, Records};
 pub use process::{Damage, Process, Vitals};
 pub use run::{Attachment, Ending, LoaderNote, Run};
 pub use seal::seal;
-pub(crate) use trace::open_plain;
 pub use trace::{Error, Trace};

@@ -1,6 +1,6 @@
 //! What a pool file holds, read while its process may still be writing.
 
-use super::trace::open_plain;
+use crate::folder::open_plain;
 use crate::pool_layout::{
     BLOCK_LEN, CHUNK_CAPACITY, CHUNK_HEADER_LEN, MAX_LANES, POOL_MAGIC, VITAL_WORDS,
 };

@@ -3,7 +3,7 @@
 use super::log::{Frame, Index, Unpacker};
 use super::pool::Snapshot;
 use super::timebase::Timebase;
-use super::{Error, Records, open_plain};
+use super::{Error, Records};
 use crate::clock::Anchor;
 use crate::frame::{MAX_PAYLOAD, kind};
 use crate::pool_layout::{DEVICE_LANE, MAX_LANES, VITAL_WORDS};
@@ -47,7 +47,16 @@ impl Vitals {
         self.0[vital as usize]
     }
 
+    /// When the process ran its exit handlers, if it did.
+    pub fn exit_ns(&self) -> Option<u64> {
+        Some(self.get(Vital::ExitNs)).filter(|&ns| ns != 0)
+    }
+
     /// The last moment at which the process is known to have lived.
+    pub fn last_alive_ns(&self) -> u64 {
+        self.last_beat().ns.max(self.get(Vital::ExitNs))
+    }
+
     pub fn last_beat(&self) -> Anchor {
         match self.get(Vital::Beats) % 2 {
             0 => Anchor { tick: self.get(Vital::EvenTick), ns: self.get(Vital::EvenNs) },
@@ -55,10 +64,14 @@ impl Vitals {
         }
     }
 
-    /// Why the recording stopped early, if it did.
+    /// Whether the recording stopped before its process did.
+    pub fn has_stopped(&self) -> bool {
+        self.get(Vital::Stopped) != 0
+    }
+
     pub fn stop_cause(&self) -> Option<String> {
-        let code = self.get(Vital::Stopped);
-        (code != 0).then(|| StopReason::explain(code, self.get(Vital::StoppedErrno)))
+        let (code, errno) = (self.get(Vital::Stopped), self.get(Vital::StoppedErrno));
+        self.has_stopped().then(|| StopReason::explain(code, errno))
     }
 }
 
@@ -97,7 +110,7 @@ fn name_parts(path: &Path) -> Option<(&str, u32, u32)> {
 impl Process {
     pub(super) fn open(path: &Path) -> Result<Self, Error> {
         let pool = Snapshot::take(&path.with_extension(folder::POOL));
-        let file = open_plain(path).map_err(Error::at(path))?;
+        let file = folder::open_plain(path).map_err(Error::at(path))?;
         let index = Index::build(&file).map_err(Error::at(path))?;
         if let Some(frame) = index.frames.iter().find(|frame| frame.header.version > FORMAT_VERSION)
         {
@@ -116,7 +129,7 @@ impl Process {
         let vitals = closing.as_ref().or(pool.as_ref().map(|pool| &pool.vitals));
         let vitals = Vitals::decode(vitals.map_or(&[], Vec::as_slice));
         let alive = pool.as_ref().is_some_and(|pool| pool.alive);
-        let starting = alive || vitals.get(Vital::Stopped) != 0;
+        let starting = alive || vitals.has_stopped();
         let damage = Damage {
             // With a pool, a partial last frame is one that was being written, and is no loss.
             stray_bytes: index.skipped + if pool.is_some() { 0 } else { index.tail },

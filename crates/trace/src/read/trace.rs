@@ -1,10 +1,10 @@
 //! A trace's folder.
 
 use super::{LoaderNote, Process, Run};
-use crate::{BlobId, FORMAT_VERSION, folder};
-use std::fs::{self, File};
-use std::io::{self, Read};
+use crate::folder::{self, read_json, read_start};
+use crate::{BlobId, FORMAT_VERSION};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -26,18 +26,9 @@ impl Error {
     }
 }
 
-/// Opens `path` if it is a plain file. Opening a pipe would block.
-pub(crate) fn open_plain(path: &Path) -> io::Result<File> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("not a regular file"));
-    }
-    File::open(path)
-}
-
-fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    open_plain(path)?.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
+fn with_extension<'a>(files: &'a [PathBuf], extension: &str) -> impl Iterator<Item = &'a Path> {
+    let files = files.iter().map(PathBuf::as_path);
+    files.filter(move |file| file.extension().is_some_and(|found| found == extension))
 }
 
 pub struct Trace {
@@ -62,15 +53,11 @@ impl Trace {
             file.file_name().is_some_and(|name| folder::is_recorded(&name.to_string_lossy()))
         });
         files.sort();
-        let with = |extension: &'static str| {
-            files
-                .iter()
-                .filter(move |file| file.extension().is_some_and(|found| found == extension))
-        };
+        let with = |extension| with_extension(&files, extension);
         let mut trace = Self {
             path: path.into(),
             files: Vec::new(),
-            logs: with(folder::LOG).cloned().collect(),
+            logs: with(folder::LOG).map(Path::to_owned).collect(),
             runs: Vec::new(),
             loaders: Vec::new(),
             unreadable: Vec::new(),
@@ -84,10 +71,9 @@ impl Trace {
             None => return Err(Error::NotATrace(path.into())),
         }
         for file in with(folder::RUN) {
-            let bytes = read_start(file, 8 << 20).ok();
-            match bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-                Some(run) => trace.runs.push(run),
-                None => trace.unreadable.push(file.clone()),
+            match read_json(file, 8 << 20) {
+                Ok(run) => trace.runs.push(run),
+                Err(_) => trace.unreadable.push(file.into()),
             }
         }
         let notes = with(folder::LOADER).filter_map(|file| read_start(file, 8 << 10).ok());
@@ -127,8 +113,7 @@ impl Trace {
 
     /// The recorded files that had this extension when the trace was opened, sorted.
     pub fn files(&self, extension: &str) -> impl Iterator<Item = &Path> {
-        let files = self.files.iter().map(PathBuf::as_path);
-        files.filter(move |file| file.extension().is_some_and(|found| found == extension))
+        with_extension(&self.files, extension)
     }
 
     pub fn process(&self, log: &Path) -> Result<Process, Error> {

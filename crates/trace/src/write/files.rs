@@ -89,12 +89,15 @@ impl Files {
     pub fn create(options: &Options) -> io::Result<(Self, &'static Vitals)> {
         let folder = &options.folder;
         folder::prepare(folder)?;
-        let (stem, log) =
-            new_log(folder, &folder::stem(&options.process.host, options.process.pid))?;
+        let process = folder::stem(&options.process.host, options.process.pid);
+        // A process that has called `exec`, or reuses an id, takes the next number.
+        let log_path = |image| folder.join(format!("{process}-{image}.{}", folder::LOG));
+        let (image, log) = folder::create_numbered(log_path)?;
+        let stem = format!("{process}-{image}");
         let path = |extension| folder.join(format!("{stem}.{extension}"));
         let pool_file = folder::private_file().truncate(true).open(path(folder::POOL))?;
         let pool_identity = Identity::of(path(folder::POOL), &pool_file)?;
-        let log_identity = Identity::of(path(folder::LOG), &log)?;
+        let log_identity = Identity::of(log_path(image), &log)?;
         let (pool, vitals) = PoolFile::new(pool_file)?;
         let budget = options.max_size.map(|limit| Budget::new(folder, limit));
         let folder = folder.clone();
@@ -153,7 +156,7 @@ impl Files {
         }
         self.charge(bytes.len())?;
         folder::private_folder(&blobs)?;
-        self.write_whole(&path, bytes)
+        Ok(folder::write_whole(&path, bytes)?)
     }
 
     /// The file is written before it is charged for, so it may be what reaches the limit.
@@ -163,32 +166,7 @@ impl Files {
             let _ = fs::remove_file(path);
             return Ok(());
         };
-        self.write_whole(&path, bytes)?;
+        folder::write_whole(&path, bytes)?;
         self.charge(bytes.len())
-    }
-
-    fn write_whole(&self, path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-        let partial = path.with_extension(&self.stem);
-        let written =
-            folder::private_file().open(&partial).and_then(|mut file| file.write_all(bytes));
-        written.and_then(|()| fs::rename(&partial, path)).map_err(|error| {
-            let _ = fs::remove_file(&partial);
-            error.into()
-        })
-    }
-}
-
-/// A process that has called `exec`, or reuses an id, takes the next number.
-fn new_log(folder: &Path, process: &str) -> io::Result<(String, File)> {
-    let mut image = 0;
-    loop {
-        let stem = format!("{process}-{image}");
-        match folder::private_file()
-            .create_new(true)
-            .open(folder.join(format!("{stem}.{}", folder::LOG)))
-        {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => image += 1,
-            opened => return opened.map(|log| (stem, log)),
-        }
     }
 }
