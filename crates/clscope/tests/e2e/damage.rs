@@ -1,6 +1,6 @@
 //! Traces that are old, newer, cut short or corrupt.
 
-use crate::support::{Case, Json, Ran, program, report, tests_folder};
+use crate::support::{Case, Json, Ran, binary, program, report, tests_folder};
 use clscope_analysis::summary::Summary;
 use clscope_analysis::{Filter, Trace};
 use clscope_trace::frame::{HEADER_LEN, Header, kind};
@@ -75,6 +75,22 @@ fn what_is_intact_is_read_and_what_is_not_is_said() {
         assert_eq!(report["complete"], false);
         recorded.read("report", &[]).assert_status(0).assert_printed(said);
     }
+}
+
+#[test]
+fn only_this_hosts_pools_are_sealed() {
+    let case = Case::on_pocl();
+    let script = format!("env $($0 env -o t.trace) {} memory", program("work").display());
+    case.bare("sh", &["-c", &script, binary().to_str().unwrap()]).assert_status(0);
+    let named = |host, extension| case.path(&format!("t.trace/{host}-7-0.{extension}"));
+    for extension in ["log", "pool"] {
+        let recorded = file_of(&case.path("t.trace"), extension);
+        for host in ["node", "node-1"] {
+            fs::copy(&recorded, named(host, extension)).unwrap();
+        }
+    }
+    clscope_trace::read::seal(&Trace::open(&case.path("t.trace")).unwrap(), "node");
+    assert_eq!(["node", "node-1"].map(|host| named(host, "pool").exists()), [false, true]);
 }
 
 #[test]

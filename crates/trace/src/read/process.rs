@@ -101,7 +101,7 @@ pub struct Process {
 }
 
 /// The host, process id and image number in a log's name.
-fn name_parts(path: &Path) -> Option<(&str, u32, u32)> {
+pub(super) fn name_parts(path: &Path) -> Option<(&str, u32, u32)> {
     let (rest, image) = path.file_stem()?.to_str()?.rsplit_once('-')?;
     let (host, pid) = rest.rsplit_once('-')?;
     Some((host, pid.parse().ok()?, image.parse().ok()?))

@@ -14,26 +14,21 @@ use std::path::Path;
 /// Seals the logs of the processes of `host` that have ended. A log that cannot be sealed, as on a
 /// full disk, keeps its pool and reads the same.
 pub fn seal(trace: &Trace, host: &str) {
-    let stem = folder::stem(host, 0);
-    let prefix = stem.trim_end_matches('0');
-    for log in trace.logs() {
-        // Another host's locks and mapped pages may not be visible here.
-        let name = log.file_stem().and_then(|name| name.to_str()?.strip_prefix(prefix));
-        if let Some((pid, _image)) = name.and_then(|name| name.split_once('-')) {
-            let _ = seal_log(log, pid);
-        }
+    // Another host's locks and mapped pages may not be visible here.
+    for (pid, log) in trace.logs_on(host) {
+        let _ = seal_log(log, pid);
     }
 }
 
 /// A process can hold its pool without a lock, on a file system that has none.
-fn is_mapped_by(pid: &str, pool: &Path) -> bool {
+fn is_mapped_by(pid: u32, pool: &Path) -> bool {
     let name = pool.file_name().unwrap_or_default().to_string_lossy();
     fs::read_to_string(format!("/proc/{pid}/maps")).is_ok_and(|maps| maps.contains(&*name))
 }
 
-fn seal_log(path: &Path, pid: &str) -> io::Result<()> {
+fn seal_log(path: &Path, pid: u32) -> io::Result<()> {
     let pool_path = path.with_extension(folder::POOL);
-    if !pool_path.exists() || pid.parse::<u32>().is_err() {
+    if !pool_path.exists() {
         return Ok(());
     }
     let log = folder::private_file().create(false).open(path)?;

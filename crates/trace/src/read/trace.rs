@@ -1,5 +1,6 @@
 //! A trace's folder.
 
+use super::process::name_parts;
 use super::{LoaderNote, Process, Run};
 use crate::folder::{self, read_json, read_start};
 use crate::{BlobId, FORMAT_VERSION};
@@ -109,6 +110,14 @@ impl Trace {
     /// The logs: one for each process image that called OpenCL.
     pub fn logs(&self) -> &[PathBuf] {
         &self.logs
+    }
+
+    /// The logs of one host, each with its process's id. None is opened.
+    pub fn logs_on(&self, host: &str) -> impl Iterator<Item = (u32, &Path)> {
+        self.logs.iter().filter_map(move |log| {
+            let (named, pid, _image) = name_parts(log)?;
+            (folder::stem(named, pid) == folder::stem(host, pid)).then_some((pid, log.as_path()))
+        })
     }
 
     /// The recorded files that had this extension when the trace was opened, sorted.
