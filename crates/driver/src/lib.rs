@@ -1,4 +1,4 @@
-//! Safe calls into the system's OpenCL loader, for listing devices, the demo and replay.
+//! Safe calls into the system's OpenCL loader, and into NVIDIA's driver.
 //!
 //! A kernel can do anything to its process, and no type here prevents that. Others' kernels are
 //! therefore run only in a child.
@@ -7,7 +7,7 @@
 
 #![allow(unsafe_code)]
 
-pub mod cuda_jit;
+pub mod cuda;
 mod device;
 mod library;
 mod memory;

@@ -7,7 +7,7 @@ use super::options::Settings;
 use crate::output;
 use anyhow::{Context, ensure};
 use clscope_analysis::resources::{Assembled, Assembly};
-use clscope_driver::cuda_jit::{self, Jit};
+use clscope_driver::cuda::{self, Cuda};
 use clscope_hardware::code::ptx;
 use clscope_layer::settings;
 use clscope_report::resources::tools::{self, Bench};
@@ -95,7 +95,7 @@ fn assemble(trace: &Trace, deadline: Instant) -> anyhow::Result<()> {
     let scratch = tempfile::Builder::new().prefix(".").tempdir_in(trace.path());
     let scratch = scratch.context("cannot write to the trace")?;
     let mut child = super::own_command()?;
-    child.envs(cuda_jit::ENVIRONMENT).args(["dump", "--assemble", "-o"]);
+    child.envs(cuda::ASSEMBLER_ENVIRONMENT).args(["dump", "--assemble", "-o"]);
     child.arg(cache().unwrap_or(scratch.path().into())).arg("--").arg(trace.path());
     let Err(by_driver) = tools::run(&mut child, deadline) else { return Ok(()) };
     let by_driver = by_driver.trim_start_matches("clscope: ");
@@ -134,12 +134,12 @@ fn each_pending(
 
 /// The child's work. What the program's own driver version says also goes to `cache`.
 pub fn assemble_with_driver(trace: &Trace, cache: &Path) -> anyhow::Result<()> {
-    let jit = Jit::open().map_err(|error| anyhow::anyhow!("{error}"))?;
-    let version = jit.version();
+    let cuda = Cuda::open()?;
+    let version = cuda.driver_version();
     each_pending(trace, |job, text| {
         let ptx::AssemblerOptions { max_registers, optimisation } = job.options;
         let assembled = Assembled {
-            log: jit.log(text, &job.architecture, max_registers, optimisation)?,
+            log: cuda.assemble(text, &job.architecture, max_registers, optimisation)?,
             assembler: format!("NVIDIA's driver {}", version.as_ref().unwrap_or(&job.driver)),
             exact: version.as_ref().is_none_or(|version| *version == job.driver),
         };

@@ -1,4 +1,4 @@
-//! The PTX assembler in NVIDIA's driver, which is the one that its OpenCL uses.
+//! NVIDIA's driver, through CUDA: its GPUs, and the PTX assembler that its OpenCL uses too.
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::null_mut;
@@ -17,14 +17,19 @@ const OPTIMISATION: u32 = 7;
 const VERBOSE: u32 = 12;
 
 /// The driver logs nothing for code that it finds in its cache, or has put off assembling.
-pub const ENVIRONMENT: [(&str, &str); 2] =
+pub const ASSEMBLER_ENVIRONMENT: [(&str, &str); 2] =
     [("CUDA_CACHE_DISABLE", "1"), ("CUDA_MODULE_LOADING", "EAGER")];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("NVIDIA's driver ({LIBRARY}) is not installed")]
-    NoDriver(#[from] libloading::Error),
-    #[error("{0} failed with error {1}")]
+    NoDriver,
+    #[error("NVIDIA's driver has no {0}; update it")]
+    NoFunction(&'static str),
+    #[error(
+        "NVIDIA's driver answered {0} with error {1}; see whether `nvidia-smi` finds the GPU, and \
+         what CUDA_VISIBLE_DEVICES says"
+    )]
     Call(&'static str, i32),
     #[error("this machine has no GPU of the architecture {0}")]
     NoDevice(String),
@@ -34,54 +39,94 @@ pub enum Error {
 
 /// Calls a function of the library, given each argument and its type, and yields its status.
 macro_rules! call {
-    ($jit:expr, $name:ident($($argument:expr => $type:ty),*)) => {
-        $jit.0.get::<unsafe extern "C" fn($($type),*) -> i32>(stringify!($name))?($($argument),*)
+    ($cuda:expr, $name:ident($($argument:expr => $type:ty),*)) => {
+        $cuda.0.get::<unsafe extern "C" fn($($type),*) -> i32>(stringify!($name))
+            .map_err(|_| Error::NoFunction(stringify!($name)))?($($argument),*)
     };
 }
 
 /// [`call`], returning from the caller if it fails.
 macro_rules! check {
-    ($jit:expr, $name:ident $arguments:tt) => {
-        match call!($jit, $name $arguments) {
+    ($cuda:expr, $name:ident $arguments:tt) => {
+        match call!($cuda, $name $arguments) {
             0 => {}
             status => return Err(Error::Call(stringify!($name), status)),
         }
     };
 }
 
-pub struct Jit(&'static libloading::Library);
+pub struct Cuda(&'static libloading::Library);
 
-fn text(log: &[u8]) -> String {
-    CStr::from_bytes_until_nul(log).unwrap_or_default().to_string_lossy().into_owned()
+pub struct Gpu {
+    pub name: String,
+    /// As 32 hexadecimal digits.
+    pub uuid: String,
 }
 
-impl Jit {
-    /// Loads the driver for good. The process must have been started with [`ENVIRONMENT`].
+fn text(bytes: &[u8]) -> String {
+    CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Cuda {
+    /// Loads the driver for good: it starts threads and registers exit handlers.
     pub fn open() -> Result<Self, Error> {
         // SAFETY: the library of this name is CUDA's driver, and `cuInit` takes flags of 0.
         unsafe {
-            let jit = Self(Box::leak(Box::new(libloading::Library::new(LIBRARY)?)));
-            check!(jit, cuInit(0 => u32));
-            Ok(jit)
+            let library = libloading::Library::new(LIBRARY).map_err(|_| Error::NoDriver)?;
+            let cuda = Self(Box::leak(Box::new(library)));
+            check!(cuda, cuInit(0 => u32));
+            Ok(cuda)
         }
     }
 
+    /// The newest major version of CUDA that the driver serves.
+    pub fn major_version(&self) -> Result<i32, Error> {
+        let mut version = 0;
+        // SAFETY: the type is that of `cuda.h`, and the pointer is to a local of its type.
+        unsafe { check!(self, cuDriverGetVersion(&raw mut version => *mut i32)) };
+        Ok(version / 1000)
+    }
+
     /// Such as `580.65.06`. No function gives it, but the library's file is named after it.
-    pub fn version(&self) -> Option<String> {
+    pub fn driver_version(&self) -> Option<String> {
         let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
         let mut versions = maps.lines().filter_map(|line| line.rsplit_once("/libcuda.so."));
         versions.find(|(_, version)| version.len() > 3).map(|(_, version)| version.into())
     }
 
-    /// Makes a GPU of `architecture`, such as `sm_90`, this thread's.
-    fn select(&self, architecture: &str) -> Result<(), Error> {
-        let (mut count, mut device, mut major, mut minor) = (0, 0, 0, 0);
-        let mut context = null_mut();
-        // SAFETY: the types are those of `cuda.h`, and each pointer is to a local of its type.
+    fn devices(&self) -> Result<Vec<i32>, Error> {
+        let mut count = 0;
+        // SAFETY: the types are those of `cuda.h`, and each pointer is to a number of its type.
         unsafe {
             check!(self, cuDeviceGetCount(&raw mut count => *mut i32));
-            for ordinal in 0..count {
-                check!(self, cuDeviceGet(&raw mut device => *mut i32, ordinal => i32));
+            let mut devices = vec![0; count.max(0) as usize];
+            for (ordinal, device) in (0..).zip(&mut devices) {
+                check!(self, cuDeviceGet(device => *mut i32, ordinal => i32));
+            }
+            Ok(devices)
+        }
+    }
+
+    /// In CUDA's order.
+    pub fn gpus(&self) -> Result<Vec<Gpu>, Error> {
+        let describe = |device| {
+            let (mut name, mut uuid) = ([0u8; 256], [0u8; 16]);
+            // SAFETY: the types are those of `cuda.h`, and each array has the room that it asks.
+            unsafe {
+                check!(self, cuDeviceGetName(name.as_mut_ptr() => *mut u8, 255 => i32, device => i32));
+                check!(self, cuDeviceGetUuid_v2(&raw mut uuid => *mut [u8; 16], device => i32));
+            }
+            Ok(Gpu { name: text(&name), uuid: format!("{:032x}", u128::from_be_bytes(uuid)) })
+        };
+        self.devices()?.into_iter().map(describe).collect()
+    }
+
+    /// Makes a GPU of `architecture`, such as `sm_90`, this thread's.
+    fn select(&self, architecture: &str) -> Result<(), Error> {
+        for device in self.devices()? {
+            let (mut major, mut minor, mut context) = (0, 0, null_mut());
+            // SAFETY: the types are those of `cuda.h`, and each pointer is to a local of its type.
+            unsafe {
                 for (number, name) in [(&mut major, ATTRIBUTE_MAJOR), (&mut minor, ATTRIBUTE_MINOR)]
                 {
                     check!(self, cuDeviceGetAttribute(number => *mut i32, name => i32, device => i32));
@@ -96,8 +141,9 @@ impl Jit {
         Err(Error::NoDevice(architecture.into()))
     }
 
-    /// Assembles `ptx`, runs none of it, and returns the assembler's log.
-    pub fn log(
+    /// Assembles `ptx`, runs none of it, and returns the assembler's log. The process must have
+    /// been started with [`ASSEMBLER_ENVIRONMENT`].
+    pub fn assemble(
         &self,
         ptx: &str,
         architecture: &str,
