@@ -1,4 +1,5 @@
-//! Occupancy models and readers of compiled code.
+//! Occupancy models and readers of compiled code. Only [`tools`] starts a process or touches a
+//! file, and nothing here loads a driver.
 //!
 //! Internal to clscope; nothing here is a stable interface.
 
@@ -6,6 +7,7 @@
 
 pub mod code;
 mod occupancy;
+pub mod tools;
 
 pub use occupancy::{
     Change, Curve, Demand, Limit, Limits, MAX_GROUP_SIZE, Model, Occupancy, Resource, Vendor,

@@ -3,11 +3,11 @@
 //! that code.
 
 use super::{Site, to_json};
-use crate::resources::machine_code::{Subject, disassemble};
 use clscope_analysis::model::Code;
 use clscope_analysis::resources::{KernelOnDevice, LaunchGroup, words};
 use clscope_analysis::summary::KernelSummary;
 use clscope_hardware::code::{Format, ptx};
+use clscope_hardware::tools::{Subject, disassemble};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use std::sync::{Mutex, PoisonError};

@@ -1,11 +1,11 @@
 //! Writes each program of a trace to a folder: what went into its builds, and what came out.
 
-use super::machine_code::{Subject, disassemble};
 use clscope_analysis::Trace;
 use clscope_analysis::model::{Build, Catalog, Code, Name, Program};
 use clscope_analysis::resources::{Resolver, Resources, model_of};
 use clscope_analysis::summary::Summary;
 use clscope_hardware::code::{Format, ptx};
+use clscope_hardware::tools::{Subject, disassemble};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,6 @@
 //! Kernels' resources and occupancy as text, and their code as files.
 
 pub mod dump;
-pub mod machine_code;
-pub mod tools;
 
 use crate::table::{BOLD, Table};
 use crate::units::{UNKNOWN, bytes, count, counted, or_unknown, plain};

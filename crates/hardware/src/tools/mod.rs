@@ -1,6 +1,10 @@
 //! Finds and runs the assemblers and disassemblers that the user has installed.
 
-use clscope_hardware::code::ptx::AssemblerOptions;
+mod disassemble;
+
+pub use disassemble::{Subject, disassemble};
+
+use crate::code::ptx::AssemblerOptions;
 use std::ffi::OsStr;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -18,7 +22,7 @@ const TOOLKITS: [(&str, &str, &str); 3] = [
 ];
 
 /// The program `name`. Debian numbers LLVM's, and only the newer ones know the newer chips.
-pub fn find(name: &str) -> Result<PathBuf, String> {
+fn find(name: &str) -> Result<PathBuf, String> {
     let toolkits = TOOLKITS.map(|(variable, default, inside)| {
         PathBuf::from(env::var_os(variable).unwrap_or(default.into())).join(inside)
     });
@@ -79,12 +83,12 @@ impl Bench {
         Ok(Self { folder, deadline })
     }
 
-    pub fn put(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<(), String> {
+    fn put(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<(), String> {
         fs::write(self.folder.path().join(name), bytes)
             .map_err(|error| format!("cannot write a temporary file: {error}"))
     }
 
-    pub fn run(&self, tool: &str, args: &[impl AsRef<OsStr>]) -> Result<String, String> {
+    fn run(&self, tool: &str, args: &[impl AsRef<OsStr>]) -> Result<String, String> {
         run(Command::new(find(tool)?).args(args).current_dir(&self.folder), self.deadline)
     }
 

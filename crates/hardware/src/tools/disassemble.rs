@@ -1,7 +1,7 @@
 //! Turns a program's binary or IL into text, with the tools that are installed.
 
-use super::tools::Bench;
-use clscope_hardware::code::{Format, elf, ptx};
+use super::{Bench, find};
+use crate::code::{Format, elf, ptx};
 use std::time::{Duration, Instant};
 
 pub struct Subject<'a> {
@@ -35,7 +35,7 @@ fn nvidia(subject: &Subject, bench: &Bench) -> Result<String, String> {
     let architecture = subject.architecture.ok_or("the device's architecture is not known")?;
     let options = ptx::AssemblerOptions::of(subject.options.unwrap_or_default());
     let text = ptx::text(subject.bytes).unwrap_or_default();
-    super::tools::find("nvdisasm")?;
+    find("nvdisasm")?;
     bench.ptxas(text, architecture, options, subject.kernel)?;
     Ok(format!(
         "// Assembled again by {}. A driver of another version may have made other code.\n{}",
@@ -53,7 +53,7 @@ fn cpu(subject: &Subject, bench: &Bench) -> Result<String, String> {
     if files.is_empty() {
         return Err("this driver's binary has no machine code that clscope can find".into());
     }
-    let tool = if super::tools::find("objdump").is_ok() { "objdump" } else { "llvm-objdump" };
+    let tool = if find("objdump").is_ok() { "objdump" } else { "llvm-objdump" };
     let listing = |file| {
         bench.put("program.o", file)?;
         bench.run(tool, &["-d", "--no-show-raw-insn", "program.o"])
