@@ -7,17 +7,15 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 /// What a worker is started with, beside its capture.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Job {
     /// An index among all devices. `None` is the one like the capture's.
     pub device: Option<usize>,
     pub tolerance: Tolerance,
-    /// With this it takes no requests.
-    pub batch: Option<Batch>,
 }
 
-/// Launches for an observer outside the worker.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Launches for an observer outside the worker, which then takes no requests.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Batch {
     pub variant: Variant,
     pub launches: usize,

@@ -1,7 +1,7 @@
 //! The parent's side: starts a worker, and starts another when that one has crashed or hung.
 
 use crate::protocol::{self, Reply, Request, Step};
-use crate::{Capture, Error, Job, Outcome, Rounds, Variant};
+use crate::{Batch, Capture, Error, Job, Outcome, Rounds, Variant};
 use clscope_driver::{DeviceInfo, Limits};
 use std::ffi::OsString;
 use std::fs::File;
@@ -9,6 +9,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -17,7 +18,6 @@ const BUILD_PATIENCE: Duration = Duration::from_secs(600);
 /// How much of what a worker last said is kept.
 const LAST_WORDS: u64 = 400;
 
-#[derive(Clone)]
 pub struct Setup {
     /// The program and subcommand that lead to [`crate::worker::main`].
     pub worker: Vec<OsString>,
@@ -26,22 +26,29 @@ pub struct Setup {
     pub timeout: Duration,
 }
 
-impl Setup {
-    pub fn command_line(&self, capture: &Capture) -> Vec<OsString> {
-        let job = serde_json::to_string(&self.job).unwrap_or_default();
-        [&self.worker[..], &["--".into(), capture.path.clone().into(), job.into()]].concat()
-    }
-}
-
 pub struct Replayer {
     pub capture: Capture,
-    pub setup: Setup,
+    pub(crate) setup: Setup,
     worker: Option<Worker>,
 }
 
 impl Replayer {
     pub fn new(capture: Capture, setup: Setup) -> Self {
         Self { capture, setup, worker: None }
+    }
+
+    fn command_line(&self) -> Vec<OsString> {
+        let job = serde_json::to_string(&self.setup.job).unwrap_or_default();
+        let own = ["--".into(), self.capture.path.clone().into(), job.into()];
+        [&self.setup.worker[..], &own].concat()
+    }
+
+    /// The command line of a process that runs `batch`. That is written to a file in `folder`, as a
+    /// source may be too long for an argument.
+    pub fn batch_command(&self, batch: &Batch, folder: &Path) -> io::Result<Vec<OsString>> {
+        let file = folder.join("batch.json");
+        std::fs::write(&file, serde_json::to_vec(batch)?)?;
+        Ok([self.command_line(), vec![file.into()]].concat())
     }
 
     /// The next request goes to a new process.
@@ -81,7 +88,7 @@ impl Replayer {
             |error| Error::Refused(format!("cannot start a process to replay in: {error}"));
         let mut worker = match self.worker.take() {
             Some(worker) => worker,
-            None => Worker::start(&self.setup.command_line(&self.capture)).map_err(cannot_start)?,
+            None => Worker::start(&self.command_line()).map_err(cannot_start)?,
         };
         match worker.ask(request, self.setup.timeout) {
             // After a fault on the device, its context is of no more use.

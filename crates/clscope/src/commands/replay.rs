@@ -116,7 +116,7 @@ pub fn sides(capture: &Capture, group: &Group) -> anyhow::Result<Option<Vec<u64>
     Ok(Some(sides.clone()))
 }
 
-pub fn edited_source(capture: &Capture, path: &Path) -> anyhow::Result<String> {
+fn edited_source(capture: &Capture, path: &Path) -> anyhow::Result<String> {
     let text = typed::read(path, MAX_SOURCE_BYTES)
         .with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(!text.trim().is_empty(), "{} is empty", path.display());
@@ -159,7 +159,7 @@ impl Target {
             absolute: self.abs_tolerance,
             element: self.element,
         };
-        let job = Job { device: device.map(|(device, _)| device.index), tolerance, batch: None };
+        let job = Job { device: device.map(|(device, _)| device.index), tolerance };
         let timeout = Duration::from_nanos(self.timeout);
         Ok(Replayer::new(capture, Setup { worker: replay_worker::program()?, job, timeout }))
     }
@@ -208,23 +208,10 @@ fn replay(args: Args) -> anyhow::Result<u8> {
         };
     }
     let replay = Replay::of(&mut replayer, &edit, rounds)?;
-    let counters = args.counters.counters.is_some().then(|| {
-        replayer.restart();
-        replay_counters::measure(
-            &args.counters,
-            replay.measured.median_ns.unwrap_or(0),
-            |launches, pause| {
-                replay_worker::batch_command(
-                    &replayer,
-                    &edit,
-                    args.source.as_deref(),
-                    launches,
-                    pause,
-                )
-            },
-        )
-    });
-    let counters = counters.transpose()?;
+    // A kernel that has crashed or hung would do so again, and this time with no time limit.
+    let launch_ns = replay.measured.median_ns.filter(|_| args.counters.counters.is_some());
+    let measure = |ns| replay_counters::measure(&args.counters, &mut replayer, &edit, ns);
+    let counters = launch_ns.map(measure).transpose()?;
     if args.target.json {
         output::print_json(&output::WithCounters { rest: &replay, counters })?;
     } else {

@@ -5,26 +5,33 @@ use crate::launch::{self, Launch, Recording};
 use anyhow::{Context, ensure};
 use clscope_analysis::Trace;
 use clscope_analysis::counters::{Counters, Source};
-use std::ffi::OsString;
+use clscope_replay::{Batch, Replayer, Variant};
 use std::process::Stdio;
 use std::time::Duration;
 
 /// A pass launches the kernel for about this long.
 const PASS_NS: u64 = 200_000_000;
 
-/// `command` gives the command line that launches the kernel so many times, each between two such
-/// pauses. A launch takes `launch_ns`.
+/// A launch of `edit` takes `launch_ns`.
 pub fn measure(
     options: &CounterOptions,
+    replayer: &mut Replayer,
+    edit: &Variant,
     launch_ns: u64,
-    command: impl Fn(usize, Duration) -> Vec<OsString>,
 ) -> anyhow::Result<Counters> {
     let interval_ns = options.counter_interval.unwrap_or((launch_ns / 8).clamp(100_000, 1_000_000));
     // Restoring the memory then never shares a sample with a launch.
     let pause_ns = 3 * interval_ns;
-    let launches = (PASS_NS / (launch_ns + 2 * pause_ns)).clamp(3, 200);
-    let command = command(launches as usize, Duration::from_nanos(pause_ns));
+    let batch = Batch {
+        variant: edit.clone(),
+        launches: (PASS_NS / (launch_ns + 2 * pause_ns)).clamp(3, 200) as usize,
+        pause: Duration::from_nanos(pause_ns),
+    };
     let scratch = launch::scratch_folder()?;
+    let command =
+        replayer.batch_command(&batch, scratch.path()).context("cannot write a temporary file")?;
+    // Its worker has the capture's memory on the device.
+    replayer.restart();
     let (mut traces, mut passes) = (Vec::new(), 1);
     while traces.len() < passes {
         let mut recording = Recording::default();

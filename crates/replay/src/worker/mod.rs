@@ -13,20 +13,24 @@ use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal,
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 const NVIDIA_FAULT: i32 = -9999;
 
-/// Runs the job's batch, or serves the socket on stdin until it is closed.
-pub fn main(capture: Capture, job: Job) -> Result<(), Error> {
+/// Takes the words of its command line. Runs the batch in that file, or serves the socket on stdin
+/// until it is closed.
+pub fn main(capture: &Path, job: &str, batch: Option<&Path>) -> Result<(), Error> {
     // A kernel that hangs must not outlive its parent, nor one that crashes fill the disk.
     let _ = set_parent_process_death_signal(Some(Signal::KILL));
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
-    match &job.batch {
-        Some(batch) => Bench::new(capture, &job, None)?.run_batch(batch),
-        None => serve(capture, &job).map_err(|error| Error::Refused(error.to_string())),
-    }
+    let unheard = |cause: io::Error| Error::Refused(format!("cannot read what to replay: {cause}"));
+    let job = serde_json::from_str(job).map_err(|cause| unheard(cause.into()))?;
+    let capture = Capture::open(capture)?;
+    let Some(batch) = batch else { return serve(capture, &job).map_err(unheard) };
+    let batch = std::fs::read(batch).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+    Bench::new(capture, &job, None)?.run_batch(&batch.map_err(unheard)?)
 }
 
 fn serve(capture: Capture, job: &Job) -> io::Result<()> {

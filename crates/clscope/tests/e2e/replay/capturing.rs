@@ -77,9 +77,11 @@ fn a_kernel_that_crashes_its_program_is_captured_and_crashes_only_a_child() {
     let case = Case::on_pocl();
     let recorded = case.try_record(&["--capture", "wild"], program("captured"), &["crashing"]);
     recorded.ran.assert_status(139);
-    let crashed = json(&case, "replay", &recorded.trace, &[], 1);
-    assert!(crashed["failure"].as_str().unwrap().contains("SIGSEGV"), "{crashed:#}");
-    assert!(crashed["matches"] == false && crashed["median_ns"].is_null());
+    for options in [&[][..], &["--counters"]] {
+        let crashed = json(&case, "replay", &recorded.trace, options, 1);
+        assert!(crashed["failure"].as_str().unwrap().contains("SIGSEGV"), "{crashed:#}");
+        assert!(crashed["matches"] == false && crashed["median_ns"].is_null());
+    }
     case.write("mended.cl", "kernel void wild(global int *data, int far) { data[0] = 1; }");
     on(&case, "replay", &recorded.trace, &["--source", "mended.cl", "--runs", "1"])
         .assert_status(0)

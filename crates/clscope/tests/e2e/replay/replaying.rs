@@ -1,7 +1,7 @@
 //! Edits, tolerances, failures and damage.
 
 use super::{assert_replays, capture, json, manifest, on};
-use crate::support::{Case, Json, Recorded, program};
+use crate::support::{Case, Json, Recorded, binary, program};
 use serde_json::{Value, json};
 use std::fs;
 
@@ -49,6 +49,17 @@ fn an_edit_is_checked_exactly_or_within_a_tolerance() {
     let stray = json(&case, "replay", &trace, &stray, 1);
     assert_eq!(stray["differences"].one("name", "in")["wrong"], 1024);
     assert_eq!(stray["original"]["matches"], true);
+}
+
+#[test]
+fn an_edit_from_a_pipe_has_its_counters() {
+    let case = Case::on_pocl();
+    let trace = shaded(&case).trace;
+    shade(&case, "out[i] = in[i] * 0.5f + 3;");
+    let script = r#"cat edit.cl | "$0" replay "$1" --source /dev/stdin --runs 1 --json --counters"#;
+    let ran = case.bare("sh", &["-c", script, binary().to_str().unwrap(), trace.to_str().unwrap()]);
+    let replay: Value = serde_json::from_str(&ran.assert_status(0).stdout).unwrap();
+    assert!(replay["counters"].is_object(), "{replay:#}");
 }
 
 #[test]
