@@ -32,6 +32,17 @@ pub struct Parameter {
     pub qualifiers: u64,
 }
 
+impl Parameter {
+    /// The bits of `cl_kernel_arg_type_qualifier`.
+    pub const CONST: u64 = 1;
+    pub const RESTRICT: u64 = 2;
+    pub const VOLATILE: u64 = 4;
+
+    pub fn is(&self, qualifier: u64) -> bool {
+        self.qualifiers & qualifier != 0
+    }
+}
+
 /// What a kernel takes, and which work-groups it can have on its device.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Limits {
@@ -44,6 +55,13 @@ pub struct Limits {
     pub parameter_count: u64,
     /// `None` if the driver does not have them.
     pub parameters: Option<Vec<Parameter>>,
+}
+
+impl Limits {
+    /// The size that the kernel requires, for a launch with this many dimensions.
+    pub fn required_size_in(&self, dimensions: usize) -> Option<Vec<u64>> {
+        Some(self.required_size.as_ref()?.get(..dimensions)?.into())
+    }
 }
 
 const RELEASE: Id = Id::clReleaseProgram;

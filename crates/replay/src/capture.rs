@@ -9,7 +9,6 @@ use clscope_trace::read::Trace;
 use clscope_trace::{BlobId, folder};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 const MAX_MANIFEST_BYTES: u64 = 16 << 20;
 
@@ -96,14 +95,13 @@ impl Catalog {
     }
 }
 
-#[derive(Clone)]
 pub struct Capture {
-    pub trace: Rc<Trace>,
+    pub trace: Trace,
     pub path: PathBuf,
     kernel: String,
     pub number: u64,
     pub pid: u32,
-    pub launch: Launch,
+    pub(crate) launch: Launch,
     /// The unit that defines the kernel.
     main: usize,
 }
@@ -120,7 +118,7 @@ impl Capture {
         };
         is_sound(&launch).map_err(|what| Error::Damaged(format!("{}: {what}", path.display())))?;
         let trace = Trace::open(path.parent().unwrap_or(path));
-        let trace = Rc::new(trace.map_err(|error| Error::Refused(error.to_string()))?);
+        let trace = trace.map_err(|error| Error::Refused(error.to_string()))?;
         let mut capture = Self { trace, path: path.into(), kernel, number, pid, launch, main: 0 };
         capture.main = capture.find_main();
         Ok(capture)
@@ -143,11 +141,15 @@ impl Capture {
     }
 
     /// The unit that defines the kernel.
-    pub fn unit(&self) -> &Unit {
+    pub(crate) fn unit(&self) -> &Unit {
         &self.launch.program.units[self.main]
     }
 
-    pub fn options(&self) -> &str {
+    pub(crate) fn dimensions(&self) -> usize {
+        self.launch.global.len()
+    }
+
+    pub(crate) fn options(&self) -> &str {
         &self.unit().options
     }
 
@@ -164,11 +166,11 @@ impl Capture {
     }
 
     /// If the launch changed nothing, then neither need a wrong kernel.
-    pub fn changes_memory(&self) -> bool {
+    pub(crate) fn changes_memory(&self) -> bool {
         self.launch.regions.iter().any(|region| region.before != region.after)
     }
 
-    pub fn bytes(&self) -> u64 {
+    pub(crate) fn bytes(&self) -> u64 {
         self.launch.regions.iter().fold(0, |sum, region| sum.saturating_add(region.size))
     }
 

@@ -8,7 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod capture;
-pub mod check;
+mod check;
 mod error;
 mod includes;
 pub mod inside;
@@ -17,14 +17,18 @@ mod replay;
 mod replayer;
 mod statistics;
 pub mod tune;
+mod variant;
 pub mod worker;
 
 pub use capture::{Capture, Catalog};
-pub use check::{Check, Tolerance};
-pub use clscope_driver::{DeviceInfo, Limits, Parameter};
-pub use clscope_trace::capture::{Choice, Form, Tuning};
+pub use check::{Difference, Element, Tolerance};
 pub use error::Error;
-pub use protocol::{Batch, Group, Job, Outcome, Rounds, Variant};
+pub use protocol::{Batch, Job, Rounds};
 pub use replay::{Measured, Replay, Subject};
 pub use replayer::{Replayer, Setup};
-pub use statistics::{Speedup, Spread, Verdict};
+pub use statistics::{Speedup, Verdict};
+pub use variant::{Group, Variant};
+
+use check::Check;
+use protocol::Outcome;
+use statistics::Spread;

@@ -1,6 +1,6 @@
 //! What a parent and its worker say to each other: lines of JSON on a socket.
 
-use crate::{Check, Error, Tolerance};
+use crate::{Check, Error, Tolerance, Variant};
 use clscope_driver::{DeviceInfo, Limits};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
@@ -21,35 +21,6 @@ pub struct Batch {
     pub launches: usize,
     /// The device is idle for this long before and after each.
     pub pause: Duration,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Group {
-    /// Or the size that the variant's kernel requires, if that is another.
-    #[default]
-    AsCaptured,
-    DriversChoice,
-    Of(Vec<u64>),
-}
-
-impl From<Option<Vec<u64>>> for Group {
-    fn from(local: Option<Vec<u64>>) -> Self {
-        local.map_or(Self::DriversChoice, Self::Of)
-    }
-}
-
-/// How a launch differs from the captured one. The default does not.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Variant {
-    /// In place of the unit that defines the kernel.
-    pub source: Option<String>,
-    /// In place of all of that unit's options.
-    pub options: Option<String>,
-    /// The name of another kernel of the program.
-    pub kernel: Option<String>,
-    pub group: Group,
-    /// The size of a buffer that follows the captured arguments, and is zeroed before each launch.
-    pub extra_bytes: Option<u64>,
 }
 
 /// How often each variant is timed, after one launch that is not.

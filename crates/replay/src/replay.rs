@@ -1,8 +1,12 @@
 //! The result of `replay`: a capture as it was, or an edit of it beside that.
 
 use crate::check::Difference;
-use crate::{Error, Form, Outcome, Replayer, Rounds, Speedup, Spread, Tolerance, Variant};
+use crate::{Error, Outcome, Replayer, Rounds, Speedup, Spread, Tolerance, Variant};
+use clscope_trace::capture::Form;
 use serde::Serialize;
+
+/// Of the JSON of `replay` and `tune`.
+pub const SCHEMA: u32 = 1;
 
 /// What was replayed, and where.
 #[derive(Debug, Serialize)]
@@ -21,7 +25,7 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn of(replayer: &mut Replayer) -> Result<Self, Error> {
+    pub(crate) fn of(replayer: &mut Replayer) -> Result<Self, Error> {
         let device = replayer.device()?.name;
         let (capture, launch) = (&replayer.capture, &replayer.capture.launch);
         let blind = match (launch.finished, capture.changes_memory()) {
@@ -109,7 +113,7 @@ impl Replay {
         replayer.limits(edit)?;
         let (mut original, mut speedup) = (None, None);
         let mut variants = vec![edit.clone()];
-        if *edit != unedited {
+        if edit.is_edited() {
             // The edit may be what mends a kernel that crashes, or that this device does not take.
             match replayer.run_one(&unedited, Rounds::exactly(1)) {
                 Ok(outcome) => {
@@ -131,6 +135,6 @@ impl Replay {
             Err(error) if error.is_the_kernels() => error.into(),
             Err(error) => return Err(error),
         };
-        Ok(Self { schema: 1, subject, measured, original, speedup })
+        Ok(Self { schema: SCHEMA, subject, measured, original, speedup })
     }
 }

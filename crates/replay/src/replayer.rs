@@ -56,7 +56,7 @@ impl Replayer {
         self.worker = None;
     }
 
-    pub fn device(&mut self) -> Result<DeviceInfo, Error> {
+    pub(crate) fn device(&mut self) -> Result<DeviceInfo, Error> {
         match self.ask(&Request::Device)? {
             Reply::Device(device) => Ok(*device),
             _ => Err(out_of_step()),
@@ -64,7 +64,7 @@ impl Replayer {
     }
 
     /// Builds a variant. A worker builds each program once.
-    pub fn limits(&mut self, variant: &Variant) -> Result<Limits, Error> {
+    pub(crate) fn limits(&mut self, variant: &Variant) -> Result<Limits, Error> {
         match self.ask(&Request::Limits(variant.clone()))? {
             Reply::Limits(limits) => Ok(limits),
             _ => Err(out_of_step()),
@@ -72,14 +72,18 @@ impl Replayer {
     }
 
     /// Launches the variants in turn, each on the captured memory. Gives an outcome for each.
-    pub fn run(&mut self, variants: &[Variant], rounds: Rounds) -> Result<Vec<Outcome>, Error> {
+    pub(crate) fn run(
+        &mut self,
+        variants: &[Variant],
+        rounds: Rounds,
+    ) -> Result<Vec<Outcome>, Error> {
         match self.ask(&Request::Run(variants.into(), rounds))? {
             Reply::Ran(outcomes) if outcomes.len() == variants.len() => Ok(outcomes),
             _ => Err(out_of_step()),
         }
     }
 
-    pub fn run_one(&mut self, variant: &Variant, rounds: Rounds) -> Result<Outcome, Error> {
+    pub(crate) fn run_one(&mut self, variant: &Variant, rounds: Rounds) -> Result<Outcome, Error> {
         Ok(self.run(std::slice::from_ref(variant), rounds)?.remove(0))
     }
 

@@ -1,5 +1,5 @@
 use super::parse_time;
-use super::replay::{Target, parse_group, sides, tamed};
+use super::replay::target::{Target, parse_group, tamed};
 use crate::output;
 use anyhow::Context;
 use clscope_replay::Group;
@@ -62,11 +62,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
 fn tune(args: Args) -> anyhow::Result<u8> {
     let mut replayer = args.target.replayer()?;
     let plan = Plan {
-        sizes: args
-            .local
-            .iter()
-            .map(|group| sides(&replayer.capture, group))
-            .collect::<Result<_, _>>()?,
+        sizes: args.local,
         options: args.option,
         unchecked: args.unchecked,
         defines: args.define,

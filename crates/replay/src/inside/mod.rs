@@ -13,7 +13,8 @@ pub use figures::{Durations, Figures, Listed};
 pub use picture::Picture;
 pub use stored::Stored;
 
-use crate::{Error, Group, Outcome, Replay, Replayer, Rounds, Speedup, Spread, Subject, Variant};
+use crate::replay::SCHEMA;
+use crate::{Error, Outcome, Replay, Replayer, Rounds, Speedup, Spread, Subject, Variant};
 use clscope_trace::capture::options;
 use probe::{Moment, Probe};
 use spans::Recording;
@@ -33,8 +34,20 @@ pub struct Inside {
     pub stored: Stored,
 }
 
-/// `edit` with its kernel wrapped. `pinned` requires its group size, which bounds its registers.
-pub fn instrument(replayer: &mut Replayer, edit: &Variant, pinned: bool) -> Result<Variant, Error> {
+/// Whether the added kernel requires the launch's group size, which bounds its registers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Size {
+    Free,
+    Required,
+}
+
+/// The text that [`Inside::of`] builds first.
+pub fn source(replayer: &mut Replayer, edit: &Variant) -> Result<String, Error> {
+    Ok(instrument(replayer, edit, Size::Free)?.source.unwrap_or_default())
+}
+
+/// `edit` with its kernel wrapped.
+fn instrument(replayer: &mut Replayer, edit: &Variant, size: Size) -> Result<Variant, Error> {
     let source =
         edit.source.clone().map_or_else(|| replayer.capture.source(), |it| Ok(Some(it)))?;
     let source = source.ok_or_else(|| {
@@ -53,19 +66,15 @@ pub fn instrument(replayer: &mut Replayer, edit: &Variant, pinned: bool) -> Resu
                 .into(),
         )
     })?;
-    let required = limits.required_size.as_deref();
-    let local = match &edit.group {
-        Group::AsCaptured => required.or(capture.launch.local.as_deref()),
-        Group::DriversChoice => None,
-        Group::Of(sizes) => Some(&sizes[..]),
-    };
-    let slots = spans::slots(&probe, &capture.launch.global, local);
+    let local = edit.group.local(capture, &limits);
+    let slots = spans::slots(&probe, &capture.launch.global, local.as_deref());
+    let pinned = local.as_deref().filter(|_| size == Size::Required);
     let wrapper = Wrapper {
         probe: &probe,
         source: &source,
         kernel: capture.kernel(),
         parameters,
-        required_size: required.or(local.filter(|_| pinned)),
+        required_size: limits.required_size.as_deref().or(pinned),
         has_locals: limits.local_bytes > 0,
         slots,
     };
@@ -83,10 +92,10 @@ pub fn instrument(replayer: &mut Replayer, edit: &Variant, pinned: bool) -> Resu
 fn time_both(
     replayer: &mut Replayer,
     edit: &Variant,
-    pinned: bool,
+    size: Size,
     rounds: Rounds,
 ) -> Result<(Variant, [Outcome; 2]), Error> {
-    let variant = instrument(replayer, edit, pinned)?;
+    let variant = instrument(replayer, edit, size)?;
     replayer.limits(&variant).map_err(|error| match error {
         Error::Build { log } => Error::Refused(format!(
             "the kernel builds, but not with what --inside adds, which --inside --print-source \
@@ -122,9 +131,9 @@ impl Inside {
     /// `edit` is the default variant if nothing is edited.
     pub fn of(replayer: &mut Replayer, edit: &Variant, rounds: Rounds) -> Result<Self, Error> {
         let (began, was_busy) = (Moment::now(), probe::is_host_busy());
-        let (variant, [plain, mut timed]) = match time_both(replayer, edit, false, rounds) {
+        let (variant, [plain, mut timed]) = match time_both(replayer, edit, Size::Free, rounds) {
             // With a few more registers, a full group may no longer fit its compute unit.
-            Err(Error::Launch(_)) => time_both(replayer, edit, true, rounds),
+            Err(Error::Launch(_)) => time_both(replayer, edit, Size::Required, rounds),
             timed => timed,
         }?;
         let (launch_ns, buffer) = undisturbed(replayer, &variant, &mut timed)?;
@@ -152,7 +161,7 @@ impl Inside {
             launch: subject.launch,
             pid: subject.pid,
             device: device.name,
-            edited: *edit != Variant::default(),
+            edited: edit.is_edited(),
             contended: probe.is_host && was_busy && probe::is_host_busy(),
             matches: timed.check.as_ref().map(|check| check.matches()),
             plain_ns: Spread::of(&plain.times_ns).median_ns,
@@ -167,6 +176,6 @@ impl Inside {
             figures,
         };
         let (measured, original, speedup) = (timed.into(), Some(plain.into()), Some(speedup));
-        Ok(Self { replay: Replay { schema: 1, subject, measured, original, speedup }, stored })
+        Ok(Self { replay: Replay { schema: SCHEMA, subject, measured, original, speedup }, stored })
     }
 }

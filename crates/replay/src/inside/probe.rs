@@ -1,6 +1,7 @@
 //! How each kind of device tells the time, and which compute unit is asking.
 
-use crate::{DeviceInfo, Error};
+use crate::Error;
+use clscope_driver::DeviceInfo;
 use std::time::Instant;
 
 pub struct Probe {

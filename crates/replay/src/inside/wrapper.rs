@@ -5,17 +5,12 @@
 //! attribute or early return can mislead it, and the original is still there for its other callers.
 
 use super::probe::Probe;
-use crate::Parameter;
 use clscope_api::cl;
+use clscope_driver::Parameter;
 use clscope_trace::capture::source::is_word_char;
 use std::collections::BTreeSet;
 
 pub const KERNEL: &str = "clscope_inside";
-
-/// The bits of `cl_kernel_arg_type_qualifier`.
-const CONST: u64 = 1;
-const RESTRICT: u64 = 2;
-const VOLATILE: u64 = 4;
 
 pub struct Wrapper<'a> {
     pub probe: &'a Probe,
@@ -52,11 +47,11 @@ fn declare(parameter: &Parameter, name: &str) -> (String, String) {
         let bare = given.rsplit(' ').next().filter(|_| !access.is_empty()).unwrap_or(given);
         return (format!("{access}{bare} {name}"), name.into());
     };
-    let has = |bit, word| if parameter.qualifiers & bit != 0 { word } else { "" };
+    let has = |bit, word| if parameter.is(bit) { word } else { "" };
     // A driver calls all that is in constant memory const, whether or not the kernel does.
-    let constant = if space == "__constant" { "" } else { has(CONST, " const") };
-    let volatile = has(VOLATILE, " volatile");
-    let restrict = has(RESTRICT, "restrict ");
+    let constant = if space == "__constant" { "" } else { has(Parameter::CONST, " const") };
+    let volatile = has(Parameter::VOLATILE, " volatile");
+    let restrict = has(Parameter::RESTRICT, "restrict ");
     // An array or an unnamed struct cannot be spelled. The widest type keeps any alignment.
     let (pointee, argument) = match pointee.split_whitespace().all(is_name) {
         true => (pointee.trim(), name.into()),
@@ -135,7 +130,7 @@ mod tests {
     #[test]
     fn nvidias_probe_compiles_to_ptx_that_reads_the_timer_around_the_kernel() {
         let parameters = [
-            parameter("k", "float*", cl::CL_KERNEL_ARG_ADDRESS_GLOBAL, RESTRICT),
+            parameter("k", "float*", cl::CL_KERNEL_ARG_ADDRESS_GLOBAL, Parameter::RESTRICT),
             parameter("rows", "__local float[4]*", cl::CL_KERNEL_ARG_ADDRESS_LOCAL, 0),
         ];
         let wrapper = Wrapper {

@@ -5,9 +5,11 @@
 
 mod space;
 
+use crate::replay::SCHEMA;
 use crate::statistics::LEAST_PAIRS;
-use crate::{Choice, Error, Measured, Outcome, Replayer, Rounds, Speedup, Spread, Subject, Tuning};
+use crate::{Error, Group, Measured, Outcome, Replayer, Rounds, Speedup, Spread, Subject};
 use crate::{Variant, Verdict};
+use clscope_trace::capture::{Choice, Tuning};
 use serde::Serialize;
 use space::{Point, Space};
 use std::time::{Duration, Instant};
@@ -21,10 +23,9 @@ const HANG_FACTOR: u32 = 20;
 const HANG_MARGIN: Duration = Duration::from_secs(10);
 
 /// What the user has asked to be tried.
-#[derive(Clone, Default)]
 pub struct Plan {
-    /// If empty, all that fit. `None` is the driver's choice.
-    pub sizes: Vec<Option<Vec<u64>>>,
+    /// If empty, all that fit.
+    pub sizes: Vec<Group>,
     /// Each is tried with and without.
     pub options: Vec<String>,
     pub defines: Vec<(String, Vec<String>)>,
@@ -109,6 +110,7 @@ impl Tune {
         plan: &Plan,
         progress: &dyn Fn(Progress),
     ) -> Result<Self, Error> {
+        plan.sizes.iter().try_for_each(|size| size.check(&replayer.capture))?;
         let (began, mut subject) = (Instant::now(), Subject::of(replayer)?);
         if !replayer.capture.launch.finished {
             let why = "the captured launch never finished, so no variant can be checked";
@@ -131,7 +133,7 @@ impl Tune {
         let first = replayer.run_one(&Variant::default(), TRIAL);
         let (start_up, first_launches) = (began.elapsed(), launched.elapsed());
         let mut tune = Self {
-            schema: 1,
+            schema: SCHEMA,
             subject,
             improved: false,
             original: match first {
@@ -226,12 +228,13 @@ impl Search<'_> {
     fn attempt(&mut self, point: Point) -> Option<Trial> {
         let mut choice = self.space.choice(point);
         let limits = self.replayer.limits(&variant(&choice));
-        let required = limits.as_ref().map(|limits| limits.required_size.as_ref());
+        let dimensions = self.replayer.capture.dimensions();
+        let required = limits.as_ref().map(|limits| limits.required_size_in(dimensions));
         if !matches!(required, Ok(None)) {
             self.space.close_build(point);
         }
         if let Ok(Some(sizes)) = required {
-            choice.local = sizes.get(..self.replayer.capture.launch.global.len()).map(Vec::from);
+            choice.local = Some(sizes);
         }
         let tried = self.trials.iter().map(|trial| &trial.choice);
         if tried.chain([&self.space.choice(Space::ORIGINAL)]).any(|known| *known == choice) {
@@ -298,7 +301,7 @@ impl Search<'_> {
             kernel: capture.kernel().into(),
             device: tune.subject.device.clone(),
             code: capture.unit().code,
-            dimensions: capture.launch.global.len(),
+            dimensions: capture.dimensions(),
             original: self.space.choice(Space::ORIGINAL),
             tuned: choice.clone(),
         });

@@ -1,8 +1,9 @@
 //! The variants that can be tried, and the order to try them in.
 
 use super::Plan;
-use crate::{Capture, Choice, Error, Form, Limits};
-use clscope_trace::capture::options;
+use crate::{Capture, Error};
+use clscope_driver::Limits;
+use clscope_trace::capture::{Choice, Form, options};
 
 /// The most combinations of options.
 const MAX_BUILDS: usize = 4096;
@@ -71,7 +72,7 @@ impl Space {
         });
         let declares_local = limits.local_bytes > NO_LOCAL_BYTES && plan.defines.is_empty();
         let cap = original.filter(|_| (takes_local || declares_local) && plan.sizes.is_empty());
-        let mut sizes = plan.sizes.clone();
+        let mut sizes: Vec<_> = plan.sizes.iter().map(|size| size.local(capture, limits)).collect();
         if sizes.is_empty() && limits.required_size.is_none() {
             let mut all = divisors(&launch.global, limits);
             all.retain(|size| {

@@ -41,11 +41,10 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn kernel(&self) -> Result<Rc<Built>, Error> {
         let program = match &self.capture.launch.program.link_options {
-            None => self.unit(self.capture.unit(), false)?,
+            None => self.unit(self.capture.unit())?,
             Some(options) => {
                 let units = self.capture.launch.program.units.iter();
-                let inputs =
-                    units.map(|unit| self.unit(unit, true)).collect::<Result<Vec<_>, _>>()?;
+                let inputs = units.map(|unit| self.unit(unit)).collect::<Result<Vec<_>, _>>()?;
                 let linked = self.session.link(&inputs, options);
                 linked.map_err(|error| Error::Build { log: error.to_string() })?
             }
@@ -57,7 +56,7 @@ impl Builder<'_> {
         Ok(Rc::new(Built { limits: self.session.limits(&kernel), kernel, _program: program }))
     }
 
-    fn unit(&self, unit: &Unit, to_link: bool) -> Result<Program, Error> {
+    fn unit(&self, unit: &Unit) -> Result<Program, Error> {
         let (session, device) = (self.session, &self.session.device.info);
         let variant = Some(self.variant).filter(|_| std::ptr::eq(unit, self.capture.unit()));
         let source = variant.and_then(|variant| variant.source.as_deref());
@@ -77,6 +76,7 @@ impl Builder<'_> {
         if form == Form::Source && device.has_version(1, 2) && !options.contains(DESCRIBE) {
             options = format!("{options} {DESCRIBE}").trim_start().into();
         }
+        let to_link = self.capture.launch.program.link_options.is_some();
         let built = match form {
             Form::Binary if to_link => Ok(()),
             _ if to_link => session.compile(&program, &options),

@@ -3,13 +3,11 @@
 use crate::check::{self, Difference, Element, View};
 use crate::{Capture, Error, Tolerance};
 use clscope_driver::{
-    self as driver, Allocation, Buffer, ImageShape, Kernel, Limits, Pool, Sampler, Session,
+    self as driver, Allocation, Buffer, ImageShape, Kernel, Limits, Parameter, Pool, Sampler,
+    Session,
 };
 use clscope_trace::capture::{self, Argument, Home, Region};
 use std::collections::BTreeMap;
-
-/// `CL_KERNEL_ARG_TYPE_CONST`.
-const CONST: u64 = 1;
 
 enum Store {
     Buffer(Buffer),
@@ -232,9 +230,8 @@ impl Memory {
         let arguments = self.arguments.iter().enumerate();
         let mut arguments: Vec<_> =
             arguments.filter(|(_, it)| it.region() == Some(region)).collect();
-        arguments.sort_by_key(|&(index, _)| {
-            parameter(index).is_some_and(|it| it.qualifiers & CONST != 0)
-        });
+        arguments
+            .sort_by_key(|&(index, _)| parameter(index).is_some_and(|it| it.is(Parameter::CONST)));
         let view = |(index, argument): (usize, &Argument)| {
             let (span, image) = match (argument, memory) {
                 (&Argument::Buffer { offset, size, image, .. }, _) => {

@@ -4,7 +4,7 @@ mod kernels;
 mod memory;
 
 use crate::protocol::{self, Reply, Request, Step};
-use crate::{Batch, Capture, Check, Error, Group, Job, Outcome, Rounds, Tolerance, Variant};
+use crate::{Batch, Capture, Check, Error, Job, Outcome, Rounds, Tolerance, Variant};
 use clscope_api::{Id, cl};
 use clscope_driver::{Argument, Buffer, Device, Grid, Library, Session, Timed};
 use kernels::{Built, Kernels};
@@ -121,14 +121,7 @@ impl Bench {
                 built.limits.parameter_count
             )));
         }
-        let required = built.limits.required_size.as_ref();
-        let local = match &variant.group {
-            Group::AsCaptured => required
-                .and_then(|sizes| sizes.get(..launch.global.len()).map(Vec::from))
-                .or_else(|| launch.local.clone()),
-            Group::DriversChoice => None,
-            Group::Of(sizes) => Some(sizes.clone()),
-        };
+        let local = variant.group.local(&self.capture, &built.limits);
         let extra = variant.extra_bytes.map(|bytes| self.session.buffer_of(bytes)).transpose()?;
         let zeros = vec![0; variant.extra_bytes.unwrap_or(0) as usize];
         Ok(Entrant { built, extra, outcome: Outcome { local, extra: zeros, ..Outcome::default() } })

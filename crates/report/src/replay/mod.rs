@@ -5,8 +5,8 @@ pub mod tune;
 
 use crate::table::{BOLD, DIM, Table, WARNING};
 use crate::units::{bytes, count, counted, duration, plain, sizes};
-use clscope_replay::check::Difference;
-use clscope_replay::{Form, Measured, Replay, Speedup, Subject, Tolerance, Verdict};
+use clscope_replay::{Difference, Measured, Replay, Speedup, Subject, Tolerance, Verdict};
+use clscope_trace::capture::Form;
 use std::fmt::{self, Display, Formatter};
 
 const MAX_LOG_LINES: usize = 60;

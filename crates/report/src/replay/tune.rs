@@ -5,6 +5,7 @@ use crate::table::{BOLD, DIM, Table};
 use crate::units::{count, counted, duration, or_unknown, plain};
 use clscope_replay::Verdict;
 use clscope_replay::tune::{Fate, Tune};
+use clscope_trace::capture::Choice;
 use std::fmt::{self, Display, Formatter};
 
 const ROWS: usize = 8;
@@ -30,7 +31,7 @@ impl Text<'_> {
         plain(&added.collect::<Vec<_>>().join(" "), 100)
     }
 
-    fn describe(&self, choice: &clscope_replay::Choice) -> String {
+    fn describe(&self, choice: &Choice) -> String {
         let groups = match &choice.local {
             None => "the driver's choice of groups".into(),
             local => format!("groups of {}", group(local)),

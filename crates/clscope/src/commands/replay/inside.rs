@@ -1,12 +1,12 @@
 //! `replay --inside`.
 
 use crate::output;
-use clscope_replay::inside::{Inside, instrument};
+use clscope_replay::inside::{Inside, source};
 use clscope_replay::{Replayer, Rounds, Variant};
 use clscope_report::inside::{Text, json};
 
 pub fn print_source(replayer: &mut Replayer, edit: &Variant) -> anyhow::Result<u8> {
-    output::print(instrument(replayer, edit, false)?.source.unwrap_or_default())?;
+    output::print(source(replayer, edit)?)?;
     Ok(0)
 }
 

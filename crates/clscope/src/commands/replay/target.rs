@@ -1,0 +1,105 @@
+//! What `replay` and `tune` share.
+
+use crate::commands::{parse_time, replay_worker};
+use crate::launch::DeviceOptions;
+use crate::output;
+use anyhow::ensure;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clscope_replay::{Capture, Catalog, Element, Group, Job, Replayer, Setup, Tolerance};
+use clscope_report::replay::message;
+use clscope_report::units::plain;
+use clscope_trace::read::Trace;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Which capture to run, where, and what counts as right.
+#[derive(clap::Args)]
+pub struct Target {
+    /// A trace recorded with --capture
+    pub trace: PathBuf,
+    /// The kernel, if several were captured
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Which of its captured launches [default: the first]
+    #[arg(long, value_name = "N")]
+    launch: Option<u64>,
+    /// Which process's, if several captured it
+    #[arg(long)]
+    pid: Option<u32>,
+    /// An index from `devices`, a type, or part of a name [default: as captured]
+    #[arg(long, value_name = "SELECTOR")]
+    device: Option<String>,
+    /// Let real numbers be off by this share of their value, such as 1e-5
+    #[arg(long, value_name = "RELATIVE", value_parser = parse_tolerance, default_value = "0")]
+    tolerance: f64,
+    /// Let real numbers be off by this much more, for those near zero
+    #[arg(long, value_name = "ABSOLUTE", value_parser = parse_tolerance, default_value = "0")]
+    abs_tolerance: f64,
+    /// What memory holds where the kernel does not say, as with a typedef or a struct
+    #[arg(long = "as", value_name = "TYPE")]
+    #[arg(value_parser = PossibleValuesParser::new(Element::NAMED.map(|(name, _)| name)).try_map(|name| Element::of_type(&name).ok_or("unknown")))]
+    element: Option<Element>,
+    /// Stop a launch that takes longer than this
+    #[arg(long, value_name = "TIME", value_parser = parse_time, default_value = "2m")]
+    timeout: u64,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
+    let number =
+        text.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
+    number.ok_or("expected a number from 0, such as 1e-5")
+}
+
+pub fn parse_group(text: &str) -> Result<Group, &'static str> {
+    if text.trim().eq_ignore_ascii_case("auto") {
+        return Ok(Group::DriversChoice);
+    }
+    let side = |side: &str| side.trim().parse::<u32>().ok().filter(|&side| side > 0).map(u64::from);
+    let sides: Option<Vec<_>> = text.split(['x', 'X', '×']).map(side).collect();
+    sides.map(Group::Of).ok_or("expected a size such as 64 or 16x16, or auto")
+}
+
+/// An error's text has a driver's and a program's words in it.
+pub fn tamed(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref::<clscope_replay::Error>() {
+        Some(error) => anyhow::Error::msg(message(error)),
+        None => error,
+    }
+}
+
+impl Target {
+    pub fn capture(&self) -> anyhow::Result<Capture> {
+        let catalog = Catalog::of(&Trace::open(&self.trace)?);
+        let files = catalog.choose(self.kernel.as_deref(), self.launch, self.pid)?;
+        let capture = Capture::open(files[0])?;
+        if files.len() > 1 {
+            output::tell(format_args!(
+                "{} has {} captures; this is launch {} in process {}, and --launch or --pid chooses another",
+                plain(capture.kernel(), usize::MAX),
+                files.len(),
+                capture.number,
+                capture.pid
+            ));
+        }
+        Ok(capture)
+    }
+
+    pub fn replayer(&self) -> anyhow::Result<Replayer> {
+        ensure!(self.timeout > 0, "--timeout must be above 0");
+        let capture = self.capture()?;
+        let mut options = DeviceOptions::default();
+        options.device = self.device.clone();
+        let device = options.device.is_some().then(|| options.choose(false)).transpose()?;
+        let tolerance = Tolerance {
+            relative: self.tolerance,
+            absolute: self.abs_tolerance,
+            element: self.element,
+        };
+        let job = Job { device: device.map(|(device, _)| device.index), tolerance };
+        let timeout = Duration::from_nanos(self.timeout);
+        Ok(Replayer::new(capture, Setup { worker: replay_worker::program()?, job, timeout }))
+    }
+}

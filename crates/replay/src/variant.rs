@@ -1,0 +1,83 @@
+//! How a launch may differ from the captured one.
+
+use crate::{Capture, Error};
+use clscope_driver::Limits;
+use clscope_trace::capture::{Form, options};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Group {
+    /// Or the size that the variant's kernel requires, if that is another.
+    #[default]
+    AsCaptured,
+    DriversChoice,
+    Of(Vec<u64>),
+}
+
+impl From<Option<Vec<u64>>> for Group {
+    fn from(local: Option<Vec<u64>>) -> Self {
+        local.map_or(Self::DriversChoice, Self::Of)
+    }
+}
+
+impl Group {
+    /// Refuses a size that the user gave in another number of dimensions than the launch has.
+    pub(crate) fn check(&self, capture: &Capture) -> Result<(), Error> {
+        match self {
+            Self::Of(sides) if sides.len() != capture.dimensions() => Err(Error::Refused(format!(
+                "--local must have as many dimensions as the launch, such as {}",
+                ["64", "16x16", "8x8x4"][capture.dimensions() - 1]
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// The size that a kernel with `limits` is launched with. `None` leaves it to the driver.
+    pub(crate) fn local(&self, capture: &Capture, limits: &Limits) -> Option<Vec<u64>> {
+        match self {
+            Self::AsCaptured => (limits.required_size_in(capture.dimensions()))
+                .or_else(|| capture.launch.local.clone()),
+            Self::DriversChoice => None,
+            Self::Of(sides) => Some(sides.clone()),
+        }
+    }
+}
+
+/// The default is the captured launch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variant {
+    /// In place of the unit that defines the kernel.
+    pub(crate) source: Option<String>,
+    /// In place of all of that unit's options.
+    pub(crate) options: Option<String>,
+    /// The name of another kernel of the program.
+    pub(crate) kernel: Option<String>,
+    pub(crate) group: Group,
+    /// The size of a buffer that follows the captured arguments, and is zeroed before each launch.
+    pub(crate) extra_bytes: Option<u64>,
+}
+
+impl Variant {
+    /// What the user has asked to be tried. `more_options` follow the captured ones.
+    pub fn edit(
+        capture: &Capture,
+        source: Option<String>,
+        more_options: Option<&str>,
+        group: Group,
+    ) -> Result<Self, Error> {
+        group.check(capture)?;
+        if more_options.is_some() && source.is_none() && capture.unit().form == Form::Binary {
+            return Err(Error::Refused(
+                "the program was built from a binary, which options do not change; give its source \
+                 with --source"
+                    .into(),
+            ));
+        }
+        let options = more_options.map(|more| options::extend(capture.options(), more));
+        Ok(Self { source, options, group, ..Self::default() })
+    }
+
+    pub(crate) fn is_edited(&self) -> bool {
+        *self != Self::default()
+    }
+}
