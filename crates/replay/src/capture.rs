@@ -1,4 +1,4 @@
-//! Finds a trace's captures, and reads one.
+//! One captured launch, with its program and its memory.
 
 use crate::{Error, includes};
 use clscope_trace::capture::source::is_word_char;
@@ -7,18 +7,11 @@ use clscope_trace::capture::{
 };
 use clscope_trace::read::Trace;
 use clscope_trace::{BlobId, folder};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 const MAX_MANIFEST_BYTES: u64 = 16 << 20;
 
-/// Every attempt at a capture in a trace, by kernel, launch and process.
-pub struct Catalog {
-    pub manifests: Vec<(PathBuf, Manifest)>,
-    pub damaged: Vec<Error>,
-}
-
-fn read_manifest(path: &Path) -> Result<Manifest, Error> {
+pub fn read_manifest(path: &Path) -> Result<Manifest, Error> {
     let damaged =
         |cause: &dyn std::fmt::Display| Error::Damaged(format!("{}: {cause}", path.display()));
     match path.metadata() {
@@ -27,72 +20,6 @@ fn read_manifest(path: &Path) -> Result<Manifest, Error> {
     }
     let bytes = std::fs::read(path).map_err(|error| damaged(&error))?;
     serde_json::from_slice(&bytes).map_err(|error| damaged(&error))
-}
-
-fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-}
-
-impl Catalog {
-    pub fn of(trace: &Trace) -> Self {
-        let mut catalog = Self { manifests: Vec::new(), damaged: Vec::new() };
-        for path in trace.files(folder::CAPTURE) {
-            match read_manifest(path) {
-                Ok(manifest) => catalog.manifests.push((path.into(), manifest)),
-                Err(error) => catalog.damaged.push(error),
-            }
-        }
-        catalog.manifests.sort_by_key(|(_, it)| (it.kernel.clone(), it.number, it.pid));
-        catalog
-    }
-
-    /// The files that fit what the user gave, of which the first is the one to replay.
-    pub fn choose(
-        &self,
-        kernel: Option<&str>,
-        number: Option<u64>,
-        pid: Option<u32>,
-    ) -> Result<Vec<&Path>, Error> {
-        let refuse =
-            |message| Err(self.damaged.first().cloned().unwrap_or(Error::Refused(message)));
-        let names: BTreeSet<_> = self.manifests.iter().map(|(_, it)| &*it.kernel).collect();
-        let kernel = match (kernel.map(str::trim), names.first()) {
-            (kernel, None) => {
-                let kernel = kernel.unwrap_or("KERNEL");
-                return refuse(format!(
-                    "the trace has no captured launch; record one with `clscope run --capture {kernel}`"
-                ));
-            }
-            (Some(kernel), _) if names.contains(kernel) => kernel,
-            (None, Some(only)) if names.len() == 1 => only,
-            (Some(kernel), _) => {
-                return refuse(format!(
-                    "{kernel} was not captured; the trace has {}",
-                    listed(names)
-                ));
-            }
-            (None, _) => {
-                return refuse(format!("choose a kernel with --kernel: {}", listed(names)));
-            }
-        };
-        let named = || self.manifests.iter().filter(|(_, it)| it.kernel == kernel);
-        let fits = |it: &Manifest| {
-            number.is_none_or(|number| it.number == number) && pid.is_none_or(|pid| it.pid == pid)
-        };
-        let mut found: Vec<_> = named().filter(|(_, it)| fits(it)).collect();
-        if found.is_empty() {
-            let all = named().map(|(_, it)| format!("launch {} in process {}", it.number, it.pid));
-            return refuse(format!(
-                "that launch of {kernel} was not captured; the trace has {}",
-                listed(all)
-            ));
-        }
-        let is_whole = |(_, it): &&(_, Manifest)| it.problem().is_none();
-        if found.iter().any(is_whole) {
-            found.retain(is_whole);
-        }
-        Ok(found.into_iter().map(|(path, _)| &**path).collect())
-    }
 }
 
 pub struct Capture {

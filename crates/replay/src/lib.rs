@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod capture;
+mod catalog;
 mod check;
 mod error;
 mod includes;
@@ -20,7 +21,8 @@ pub mod tune;
 mod variant;
 pub mod worker;
 
-pub use capture::{Capture, Catalog};
+pub use capture::Capture;
+pub use catalog::Catalog;
 pub use check::{Difference, Element, Tolerance};
 pub use error::Error;
 pub use protocol::{Batch, Job, Rounds};

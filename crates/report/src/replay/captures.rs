@@ -4,7 +4,7 @@ use crate::units::{counted, plain};
 use clscope_analysis::summary::Summary;
 use clscope_replay::Catalog;
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 const MAX_NAMES: usize = 12;
@@ -32,10 +32,8 @@ pub fn notes(
     trace: &Path,
     summary: impl FnOnce() -> Option<Summary>,
 ) -> Vec<String> {
-    let manifests = || catalog.manifests.iter().map(|(_, manifest)| manifest);
-    let problems: BTreeSet<_> =
-        manifests().filter_map(|it| Some((&it.kernel, it.problem()?))).collect();
-    let mut notes: Vec<_> = problems
+    let mut notes: Vec<_> = catalog
+        .problems()
         .iter()
         .map(|(kernel, problem)| {
             format!("{} could not be captured: {}", plain(kernel, 80), plain(problem, 400))
@@ -49,11 +47,10 @@ pub fn notes(
         counts
     });
     for pattern in expected.patterns {
-        let named = || manifests().filter(|it| (expected.matches)(pattern, &it.kernel));
-        // A kernel in a command buffer has no number.
-        let is_missing = |&&number: &&u64| !named().any(|it| it.number == number || it.number == 0);
+        let is_wanted = |name: &str| (expected.matches)(pattern, name);
+        let is_missing = |&&number: &&u64| !catalog.has_attempt(is_wanted, number);
         let Some(number) = expected.launches.iter().find(is_missing) else { continue };
-        let ran = launched.iter().filter(|(name, _)| (expected.matches)(pattern, name));
+        let ran = launched.iter().filter(|(name, _)| is_wanted(name));
         let pattern = plain(pattern, 80);
         notes.push(match ran.map(|(_, &count)| count).max() {
             Some(most) => {
@@ -69,8 +66,7 @@ pub fn notes(
             }
         });
     }
-    let whole: BTreeSet<_> =
-        manifests().filter(|it| it.problem().is_none()).map(|it| &*it.kernel).collect();
+    let whole = catalog.kernels();
     if let Some(first) = whole.first() {
         let (trace, first) = (plain(&trace.to_string_lossy(), usize::MAX), plain(first, 80));
         let names = listed(whole.iter().copied());
