@@ -14,6 +14,16 @@ static const char SOURCE[] =
     "  while (at < 8) at += STRIDE;\n"
     "  out[i] = in[i] + STRIDE % 2;\n"
     "}\n"
+    /* A group of more than TILE runs off the end of the tile. */
+    "#ifndef TILE\n"
+    "#define TILE 2\n"
+    "#endif\n"
+    "kernel void staged(global const float *in, global float *out) {\n"
+    "  local float4 tile[TILE];\n"
+    "  tile[get_local_id(0)] = in[get_global_id(0)];\n"
+    "  barrier(CLK_LOCAL_MEM_FENCE);\n"
+    "  out[get_global_id(0)] = tile[get_local_id(0)].x + 1;\n"
+    "}\n"
     "kernel void ranked(global const float *in, global float *out) { out[get_global_id(0)] = get_local_id(0); }\n";
 
 /* The arguments are the kernel, the items, the group's size and the number of launches. */

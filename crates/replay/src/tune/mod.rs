@@ -115,10 +115,7 @@ impl Tune {
         let (began, mut subject) = (Instant::now(), Subject::of(replayer)?);
         let limits = replayer.limits(&Variant::default())?;
         let space = Space::new(&replayer.capture, &limits, plan)?;
-        if space.is_capped {
-            let note = "The kernel uses local memory, so larger groups are tried only if --local lists them";
-            subject.caveats.push(note.into());
-        }
+        subject.caveats.extend(space.caveat());
         let launched = Instant::now();
         let first = replayer.run_one(&Variant::default(), TRIAL);
         let (start_up, first_launches) = (began.elapsed(), launched.elapsed());

@@ -79,23 +79,25 @@ impl Search<'_> {
             self.trials.extend(trial);
             let spent = began.elapsed().div_duration_f64(time);
             self.tell(spent.max(1.0 - self.space.untried() as f64 / all as f64), false);
-            if began.elapsed() >= time {
+            if began.elapsed() >= time && !self.trials.is_empty() {
                 break;
             }
         }
     }
 
-    /// `None` if the point comes to a variant that is known.
+    /// `None` if the point comes to a variant that is known, or is not safe.
     fn attempt(&mut self, point: Point) -> Option<Trial> {
         let mut choice = self.space.choice(point);
         let limits = self.replayer.limits(&variant(&choice));
         let dimensions = self.replayer.capture.dimensions();
-        let required = limits.as_ref().map(|limits| limits.required_size_in(dimensions));
-        if !matches!(required, Ok(None)) {
-            self.space.close_build(point);
-        }
-        if let Ok(Some(sizes)) = required {
-            choice.local = Some(sizes);
+        match limits.as_ref().map(|limits| (limits, limits.required_size_in(dimensions))) {
+            Ok((limits, None)) if self.space.fits(point, limits) => {}
+            Ok((_, None)) => return None,
+            Ok((_, required)) => {
+                choice.local = required;
+                self.space.close_build(point);
+            }
+            Err(_) => self.space.close_build(point),
         }
         let tried = self.trials.iter().map(|trial| &trial.choice);
         if tried.chain([&self.space.choice(Space::ORIGINAL)]).any(|known| *known == choice) {

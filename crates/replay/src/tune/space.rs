@@ -2,8 +2,9 @@
 
 use super::Plan;
 use crate::{Capture, Error};
+use clscope_api::cl::CL_KERNEL_ARG_ADDRESS_LOCAL;
 use clscope_driver::Limits;
-use clscope_trace::capture::{Choice, Form, options};
+use clscope_trace::capture::{Argument, Choice, Form, options};
 
 /// The most combinations of options.
 const MAX_BUILDS: usize = 4096;
@@ -28,8 +29,38 @@ pub struct Space {
     /// The options that stand in for each other. The first of each is none.
     axes: Vec<Vec<String>>,
     untried: Vec<Point>,
-    /// Larger groups were left out, for the sake of local memory.
-    pub is_capped: bool,
+    cap: Option<Cap>,
+}
+
+/// The original's group size, for which its local memory may be sized. A larger group would run
+/// off the end of that, which the output need not show.
+struct Cap {
+    size: Vec<u64>,
+    /// What the kernel declares, where a macro may raise it. An argument's size never changes.
+    local_bytes: Option<u64>,
+}
+
+impl Cap {
+    fn of(capture: &Capture, limits: &Limits, plan: &Plan) -> Option<Self> {
+        let is_local = |(index, argument): (usize, &Argument)| {
+            let declared = limits.parameters.as_ref().and_then(|all| all.get(index));
+            matches!(argument, Argument::Local { .. })
+                && declared.is_none_or(|it| it.address == CL_KERNEL_ARG_ADDRESS_LOCAL)
+        };
+        let takes_local = capture.launch.arguments.iter().enumerate().any(is_local);
+        let uses_local = takes_local || limits.local_bytes > NO_LOCAL_BYTES;
+        let is_ours_to_choose = plan.sizes.is_empty() && limits.required_size.is_none();
+        Some(Self {
+            size: capture.launch.local.clone().filter(|_| uses_local && is_ours_to_choose)?,
+            local_bytes: (!takes_local && !plan.defines.is_empty()).then_some(limits.local_bytes),
+        })
+    }
+
+    /// Whether a build with this much local memory may have groups of `size`.
+    fn allows(&self, size: Option<&[u64]>, local_bytes: u64) -> bool {
+        size.is_some_and(|size| size.iter().zip(&self.size).all(|(side, most)| side <= most))
+            || self.local_bytes.is_some_and(|original| local_bytes > original)
+    }
 }
 
 /// Every size that divides `global` within the limits.
@@ -61,27 +92,18 @@ impl Space {
     pub fn new(capture: &Capture, limits: &Limits, plan: &Plan) -> Result<Self, Error> {
         let axes = Self::axes(capture, plan)?;
         let (launch, original) = (&capture.launch, capture.launch.local.as_ref());
-        // A larger group would run off the end of memory that is sized for the original, which
-        // the output need not show.
-        let is_local = |it: &_| matches!(it, clscope_trace::capture::Argument::Local { .. });
-        let declared = |index: usize| limits.parameters.as_ref()?.get(index).map(|it| it.address);
-        let takes_local = launch.arguments.iter().enumerate().any(|(index, argument)| {
-            is_local(argument)
-                && declared(index)
-                    .is_none_or(|it| it == clscope_api::cl::CL_KERNEL_ARG_ADDRESS_LOCAL)
-        });
-        let declares_local = limits.local_bytes > NO_LOCAL_BYTES && plan.defines.is_empty();
-        let cap = original.filter(|_| (takes_local || declares_local) && plan.sizes.is_empty());
+        let cap = Cap::of(capture, limits, plan);
         let mut sizes: Vec<_> = plan.sizes.iter().map(|size| size.local(capture, limits)).collect();
         if sizes.is_empty() && limits.required_size.is_none() {
             let mut all = divisors(&launch.global, limits);
-            all.retain(|size| {
-                cap.is_none_or(|cap| size.iter().zip(cap).all(|(side, most)| side <= most))
-            });
             let prejudice = |size: &[u64]| prejudice(size, limits.group_multiple);
             all.sort_by(|one, other| prejudice(one).total_cmp(&prejudice(other)));
-            let drivers = cap.is_none().then_some(None);
-            sizes.extend(drivers.into_iter().chain(all.into_iter().take(MAX_SIZES).map(Some)));
+            // Each build is judged again once its local memory is known.
+            let may_fit = |size: &Option<Vec<u64>>| {
+                cap.as_ref().is_none_or(|cap| cap.allows(size.as_deref(), u64::MAX))
+            };
+            let own = all.into_iter().map(Some).filter(may_fit).take(MAX_SIZES);
+            sizes.extend([None].into_iter().filter(may_fit).chain(own));
         }
         sizes.retain(|size| size.as_ref() != original);
         sizes.insert(0, original.cloned());
@@ -89,8 +111,7 @@ impl Space {
         let points =
             (0..builds).flat_map(|build| (0..sizes.len()).map(move |size| Point { size, build }));
         let (untried, options) = (points.skip(1).collect(), capture.options().into());
-        let is_capped = cap.is_some() && limits.required_size.is_none();
-        Ok(Self { sizes, options, axes, untried, is_capped })
+        Ok(Self { sizes, options, axes, untried, cap })
     }
 
     fn axes(capture: &Capture, plan: &Plan) -> Result<Vec<Vec<String>>, Error> {
@@ -131,6 +152,24 @@ impl Space {
     }
 
     pub const ORIGINAL: Point = Point { size: 0, build: 0 };
+
+    /// What is left out for the sake of local memory.
+    pub fn caveat(&self) -> Option<String> {
+        let or = if self.cap.as_ref()?.local_bytes.is_some() {
+            ", or a macro gives it more"
+        } else {
+            ""
+        };
+        Some(format!(
+            "The kernel uses local memory, so larger groups are tried only if --local lists them{or}"
+        ))
+    }
+
+    /// Whether the groups of `point` are safe in its build, which has `limits`.
+    pub fn fits(&self, point: Point, limits: &Limits) -> bool {
+        let size = self.sizes[point.size].as_deref();
+        self.cap.as_ref().is_none_or(|cap| cap.allows(size, limits.local_bytes))
+    }
 
     pub fn untried(&self) -> usize {
         self.untried.len()

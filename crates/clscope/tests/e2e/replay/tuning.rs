@@ -3,6 +3,7 @@
 use super::{json, on};
 use crate::support::{Case, Json, Recorded, program};
 use serde_json::json;
+use std::collections::BTreeSet;
 
 fn planted(case: &Case, kernel: &str) -> Recorded {
     case.record(&["--capture", kernel], program("tunable"), &["run", kernel, "256", "16", "1"])
@@ -61,6 +62,21 @@ fn a_kernel_that_needs_its_group_size_keeps_it() {
     let hurried = json(&case, "tune", &trace, &["--budget", "1ms"], 0);
     // The nine divisors of 256 and the driver's choice, less the original.
     assert_eq!([hurried["trials"].items().len() as u64, hurried["untried"].number()], [1, 8]);
+}
+
+#[test]
+fn only_a_build_with_more_local_memory_gets_larger_groups() {
+    let case = Case::on_pocl();
+    let scene = ["run", "staged", "4", "2", "1"];
+    let trace = case.record(&["--capture", "staged"], program("tunable"), &scene).trace;
+    let tune = json(&case, "tune", &trace, &["-D", "TILE=4", "--budget", "1h"], 0);
+    let tried = tune["trials"].items().iter().map(|trial| {
+        (trial["options"].as_str().unwrap().contains("TILE=4"), trial["local"][0].as_u64())
+    });
+    assert_eq!(
+        BTreeSet::from_iter(tried),
+        [(false, Some(1)), (true, None), (true, Some(1)), (true, Some(2)), (true, Some(4))].into()
+    );
 }
 
 #[test]
