@@ -4,7 +4,7 @@ use crate::output;
 use anyhow::Context;
 use clscope_replay::Group;
 use clscope_replay::tune::{Plan, Progress, Tune};
-use clscope_report::replay::tune::Text;
+use clscope_report::replay::tune::Report;
 use clscope_report::units::counted;
 use clscope_trace::capture::source::is_word_char;
 use clscope_trace::folder;
@@ -92,13 +92,12 @@ fn tune(args: Args) -> anyhow::Result<u8> {
         let written = writeln!(file, "{text}").and_then(|()| Ok(file.persist(&path)?));
         written.with_context(unwritable)?;
     }
-    let saved = tune.tuning.as_ref().map(|_| path.to_string_lossy());
+    let file = tune.tuning.as_ref().map(|_| path.to_string_lossy());
+    let report = Report { tune: &tune, file: file.as_deref() };
     if args.target.json {
-        let mut json = serde_json::to_value(&tune)?;
-        json["file"] = saved.into();
-        output::print_json(&json)?;
+        output::print_json(&report)?;
     } else {
-        output::print(Text { tune: &tune, saved: saved.as_deref() })?;
+        output::print(report)?;
     }
     Ok((tune.original.matches == Some(false)).into())
 }

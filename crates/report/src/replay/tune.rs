@@ -1,11 +1,13 @@
-//! The result of `tune` as text.
+//! The result of `tune` as text and as JSON.
 
 use super::{caveats, comparison, group, heading, output};
 use crate::table::{BOLD, DIM, Table};
-use crate::units::{count, counted, duration, or_unknown, plain};
+use crate::units::{count, counted, duration, or_unknown, plain, sizes};
 use clscope_replay::Verdict;
 use clscope_replay::tune::{Fate, Tune};
 use clscope_trace::capture::Choice;
+use clscope_trace::capture::options::split;
+use serde::Serialize;
 use std::fmt::{self, Display, Formatter};
 
 const ROWS: usize = 8;
@@ -17,25 +19,31 @@ const REJECTIONS: [(Fate, &str); 5] = [
     (Fate::Hung, "took too long"),
 ];
 
-pub struct Text<'a> {
-    pub tune: &'a Tune,
-    /// The file that has the gain.
-    pub saved: Option<&'a str>,
+fn groups(local: &Option<Vec<u64>>) -> String {
+    match local {
+        None => "the driver's choice of groups".into(),
+        Some(sides) => format!("groups of {}", sizes(sides)),
+    }
 }
 
-impl Text<'_> {
+#[derive(Serialize)]
+pub struct Report<'a> {
+    #[serde(flatten)]
+    pub tune: &'a Tune,
+    /// The file that has the gain.
+    pub file: Option<&'a str>,
+}
+
+impl Report<'_> {
     /// Those of `options` that the original does not have.
     fn added(&self, options: &str) -> String {
-        let original: Vec<_> = self.tune.original_options.split_whitespace().collect();
-        let added = options.split_whitespace().filter(|option| !original.contains(option));
-        plain(&added.collect::<Vec<_>>().join(" "), 100)
+        let original: Vec<_> = split(&self.tune.original_options).collect();
+        let added = split(options).filter(|option| !original.contains(option));
+        plain(&added.map(|option| option.text).collect::<Vec<_>>().join(" "), 100)
     }
 
     fn describe(&self, choice: &Choice) -> String {
-        let groups = match &choice.local {
-            None => "the driver's choice of groups".into(),
-            local => format!("groups of {}", group(local)),
-        };
+        let groups = groups(&choice.local);
         match self.added(&choice.options) {
             added if added.is_empty() => groups,
             added => format!("{groups} and {added}"),
@@ -86,7 +94,7 @@ impl Text<'_> {
     }
 }
 
-impl Display for Text<'_> {
+impl Display for Report<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Tune { subject, original, best, improved, .. } = self.tune;
         heading(f, subject)?;
@@ -100,11 +108,10 @@ impl Display for Text<'_> {
         }
         self.search(f)?;
         let before = format!(
-            "{} with groups of {}",
+            "{} with {}",
             or_unknown(original.median_ns, duration),
-            group(&original.local)
+            groups(&original.local)
         );
-        let before = before.replace("groups of auto", "the driver's choice of groups");
         match best {
             Some(best) if *improved => {
                 writeln!(
@@ -128,7 +135,7 @@ impl Display for Text<'_> {
             };
             writeln!(f, "The best other, with {}, is {how}.", self.describe(&best.choice))?;
         }
-        if let Some(saved) = self.saved {
+        if let Some(saved) = self.file {
             let saved = plain(saved, usize::MAX);
             writeln!(
                 f,
