@@ -42,11 +42,18 @@ pub fn groups(recording: &Recording) -> Vec<Group<'_>> {
     groups
 }
 
-/// By unit: how many groups it ran, and when it had any. Gaps up to `slack_ns` are closed.
-pub fn busy_times(groups: &[Group], slack_ns: u64) -> BTreeMap<u32, (u64, Vec<Range<u64>>)> {
-    let mut units = BTreeMap::<u32, (u64, Vec<Range<u64>>)>::new();
+/// How many groups a unit ran, and when it had any.
+#[derive(Default)]
+pub struct Busy {
+    count: u64,
+    pub times: Vec<Range<u64>>,
+}
+
+/// By unit. Gaps up to `slack_ns` are closed.
+pub fn busy_times(groups: &[Group], slack_ns: u64) -> BTreeMap<u32, Busy> {
+    let mut units = BTreeMap::<u32, Busy>::new();
     for group in groups {
-        let (count, times) = units.entry(group.unit).or_default();
+        let Busy { count, times } = units.entry(group.unit).or_default();
         *count += 1;
         match times.last_mut().filter(|last| group.start_ns <= last.end.saturating_add(slack_ns)) {
             Some(last) => last.end = last.end.max(group.end_ns),
@@ -158,9 +165,9 @@ fn warps(recording: &Recording, groups: &[Group]) -> Option<Warps> {
 }
 
 impl Figures {
-    pub fn of(recording: &Recording, groups: &[Group], compute_units: Option<u64>) -> Self {
+    pub(super) fn of(recording: &Recording, groups: &[Group], compute_units: Option<u64>) -> Self {
         let is_whole = recording.is_whole;
-        let unit = |(number, (count, times)): (u32, (u64, Vec<Range<u64>>))| Unit {
+        let unit = |(number, Busy { count, times })| Unit {
             number,
             groups: is_whole.then_some(count),
             busy_ns: is_whole.then(|| times.iter().map(|time| time.end - time.start).sum()),

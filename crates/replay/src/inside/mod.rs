@@ -1,5 +1,6 @@
 //! Looks inside a launch: when, and on which compute unit, each work-group and warp ran.
 
+mod balance;
 mod figures;
 mod picture;
 mod probe;
@@ -9,13 +10,14 @@ mod stored;
 mod tests;
 mod wrapper;
 
+pub use balance::{Balance, Cause};
 pub use figures::{Durations, Figures, Listed};
-pub use picture::Picture;
 pub use stored::Stored;
 
 use crate::replay::SCHEMA;
 use crate::{Error, Outcome, Replay, Replayer, Rounds, Speedup, Spread, Subject, Variant};
 use clscope_trace::capture::options;
+use picture::Picture;
 use probe::{Moment, Probe};
 use spans::Recording;
 use std::time::{Duration, Instant};
@@ -26,7 +28,8 @@ use wrapper::Wrapper;
 const RETRIES: usize = 6;
 const RETRY_TIME: Duration = Duration::from_secs(1);
 /// How much longer than its launch a recording may be, as two clocks measure them.
-const CLOCK_SLACK: (f64, u64) = (1.05, 10_000);
+const SLACK_FACTOR: f64 = 1.05;
+const SLACK_NS: u64 = 10_000;
 
 pub struct Inside {
     /// The instrumented kernel, beside the plain one as its original.
@@ -151,7 +154,7 @@ impl Inside {
         drop(buffer);
         let groups = figures::groups(&recording);
         let figures = Figures::of(&recording, &groups, device.compute_units);
-        if figures.span_ns > (launch_ns as f64 * CLOCK_SLACK.0) as u64 + CLOCK_SLACK.1 {
+        if figures.span_ns > (launch_ns as f64 * SLACK_FACTOR) as u64 + SLACK_NS {
             return Err(untrue("the clocks of its compute units disagree"));
         }
         let speedup = Speedup::of(&plain.times_ns, &timed.times_ns);
@@ -167,12 +170,7 @@ impl Inside {
             plain_ns: Spread::of(&plain.times_ns).median_ns,
             instrumented_ns: Spread::of(&timed.times_ns).median_ns,
             time_change_percent: ((1.0 / speedup.ratio - 1.0) * 1e4).round() / 100.0,
-            picture: Picture::of(
-                &groups,
-                figures.span_ns,
-                recording.warps_per_group,
-                recording.is_whole,
-            ),
+            picture: Picture::of(&recording, &groups, figures.span_ns),
             figures,
         };
         let (measured, original, speedup) = (timed.into(), Some(plain.into()), Some(speedup));

@@ -1,6 +1,7 @@
 //! As much of a recording as the page needs to draw it, in bounded room.
 
 use super::figures::{Group, busy_times, leading};
+use super::spans::Recording;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -48,12 +49,8 @@ fn running(groups: &[Group], span_ns: u64) -> Vec<f64> {
 }
 
 impl Picture {
-    pub fn of(
-        groups: &[Group],
-        span_ns: u64,
-        warps_per_group: Option<u64>,
-        is_whole: bool,
-    ) -> Self {
+    pub(super) fn of(recording: &Recording, groups: &[Group], span_ns: u64) -> Self {
+        let Recording { warps_per_group, is_whole, .. } = *recording;
         let detailed = warps_per_group
             .map_or_else(BTreeSet::new, |warps| choose(groups, MOST_WARPS / warps as usize));
         let drawn = |&position: &usize| {
@@ -65,8 +62,8 @@ impl Picture {
         };
         // Between the groups of a sample, nothing shows that a unit was idle.
         let slack_ns = if is_whole { span_ns / BINS as u64 } else { span_ns };
-        let busy = busy_times(groups, slack_ns).into_iter().map(|(unit, (_, times))| {
-            (unit, times.into_iter().map(|time| [time.start, time.end]).collect())
+        let busy = busy_times(groups, slack_ns).into_iter().map(|(unit, busy)| {
+            (unit, busy.times.into_iter().map(|time| [time.start, time.end]).collect())
         });
         Self {
             groups: choose(groups, MOST_GROUPS).union(&detailed).map(drawn).collect(),

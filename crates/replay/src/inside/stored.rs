@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 pub const SCHEMA: u32 = 1;
 /// Several times what is ever written.
 const MAX_BYTES: u64 = 32 << 20;
+const DISTORTING_PERCENT: f64 = 25.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stored {
@@ -32,6 +33,11 @@ pub struct Stored {
 }
 
 impl Stored {
+    /// Whether instrumenting changed the kernel's time so much that it may have changed the balance.
+    pub fn is_distorted(&self) -> bool {
+        self.time_change_percent.abs() > DISTORTING_PERCENT
+    }
+
     pub fn files(trace: &Trace) -> impl Iterator<Item = &Path> {
         trace.files(folder::INSIDE)
     }

@@ -4,6 +4,7 @@ use super::figures::{Figures, groups};
 use super::picture::Picture;
 use super::probe::{NVIDIA, POCL};
 use super::spans::Recording;
+use super::{Balance, Cause};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -34,6 +35,32 @@ fn a_slow_warp_makes_the_tail_and_the_imbalance() {
 
     let on = |units| Figures::of(&recording, &groups(&recording), Some(units)).tail_ns;
     assert_eq!([on(3), on(6)], [224, 320]);
+}
+
+/// Groups of one warp, each with its unit, start and end.
+fn on_two_units(spans: &[[u64; 3]]) -> Figures {
+    let slots = (0..).zip(spans).map(|(id, &[unit, start, end])| [start + 1, end + 1, unit, id]);
+    let buffer = buffer([[1, 1, 1, 0]].into_iter().chain(slots));
+    let recording = Recording::read(&buffer, &NVIDIA, &[spans.len() as u64], 1.0).unwrap();
+    Figures::of(&recording, &groups(&recording), Some(2))
+}
+
+#[test]
+fn each_kind_of_balance_is_told_apart() {
+    let kind = |spans: &[[u64; 3]]| match on_two_units(spans).balance() {
+        Balance::TooFewGroups => "too few".into(),
+        Balance::Even => "even".into(),
+        Balance::Idle(share) => format!("idle {share}"),
+        Balance::Tail(Cause::SlowGroup(group)) => format!("slow {:?}", group.id),
+        Balance::Tail(Cause::LastGroups) => "last".into(),
+        Balance::Tail(Cause::Unknown) => String::from("unknown"),
+    };
+    assert_eq!(kind(&[[0, 0, 10]]), "too few");
+    assert_eq!(kind(&[[0, 0, 20], [1, 0, 19]]), "even");
+    assert_eq!(kind(&[[0, 0, 20], [1, 10, 20]]), "idle 0.25");
+    assert_eq!(kind(&[[0, 0, 10], [1, 0, 10], [1, 10, 40]]), "slow [2]");
+    assert_eq!(kind(&[[0, 0, 10], [1, 0, 10], [1, 10, 20]]), "last");
+    assert_eq!(kind(&[[0, 0, 10], [1, 0, 10], [1, 10, 20], [1, 20, 30], [1, 30, 40]]), "unknown");
 }
 
 #[test]
@@ -78,7 +105,7 @@ proptest! {
         prop_assert_eq!(figures.units.len(), free.iter().filter(|&&end| end > 1000).count());
         prop_assert_eq!(figures.units.iter().filter_map(|unit| unit.busy_ns).sum::<u64>(), total);
 
-        let picture = Picture::of(&groups, figures.span_ns, None, true);
+        let picture = Picture::of(&recording, &groups, figures.span_ns);
         prop_assert!(picture.groups.len() <= 20_000);
         for listed in figures.slowest.iter().chain(&figures.last) {
             prop_assert!(picture.groups.iter().any(|group| group.0 == listed.id[0]));

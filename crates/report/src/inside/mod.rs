@@ -4,17 +4,11 @@ use crate::replay::{caveats, heading, output};
 use crate::table::{BOLD, Table, WARNING};
 use crate::units::{count, counted, duration, or_unknown, percent, sizes};
 use clscope_replay::Replay;
-use clscope_replay::inside::{Durations, Figures, Inside, Listed, Stored};
+use clscope_replay::inside::{Balance, Cause, Durations, Figures, Inside, Listed, Stored};
 use serde::Serialize;
 use std::fmt::{self, Display, Formatter};
 use std::path::Path;
 
-/// Below this share of the launch, a tail or idle time is not worth a change.
-const SLIGHT: f64 = 0.1;
-/// A group that takes this many times the median is slow in itself.
-const SLOW: f64 = 2.0;
-/// A change of more percent than this may have changed the picture too.
-const DISTORTING: f64 = 25.0;
 const ROWS: usize = 5;
 
 fn id(group: &Listed) -> String {
@@ -24,64 +18,65 @@ fn id(group: &Listed) -> String {
     }
 }
 
-fn over_median(figures: &Figures, group: &Listed) -> f64 {
-    group.ns as f64 / figures.group_time.median_ns.max(figures.clock_step_ns).max(1) as f64
+fn explanation(figures: &Figures, cause: Cause) -> String {
+    match cause {
+        Cause::SlowGroup(group) => format!(
+            "Group {} ran into the tail, and took {:.1}× as long as the median group. Split the work of \
+             such groups, or give them the lowest ids, which start first.",
+            id(group),
+            figures.over_median(group)
+        ),
+        Cause::LastGroups => "The last groups were not slow, but too few to fill the device. Use \
+                              more and smaller work-groups."
+            .into(),
+        Cause::Unknown => {
+            "No one group explains it. A driver that hands out groups in batches does \
+                           this if slow groups are neighbours, and so do other programs that use \
+                           the device."
+                .into()
+        }
+    }
 }
 
 /// The answer in a sentence, and what to do about it.
 pub fn verdict(figures: &Figures) -> (String, Vec<String>) {
-    let Figures { groups, compute_units, tail_ns, tail_share, span_ns, .. } = *figures;
-    let units = counted(compute_units, "compute unit", "compute units");
-    let idle = figures.idle_share.filter(|&idle| idle >= 2.0 * SLIGHT);
-    let explains = |group: &&Listed| {
-        let end_ns = group.start_ns.saturating_add(group.ns);
-        end_ns > span_ns.saturating_sub(tail_ns) && group.ns >= tail_ns / 2
-    };
-    let cause = figures.slowest.iter().chain(&figures.last).find(explains);
-    if groups < compute_units {
-        let groups = counted(groups, "work-group", "work-groups");
-        let advice = "Use smaller work-groups, or give the launch more of them.";
-        return (format!("The launch has {groups} for {units}."), vec![advice.into()]);
-    }
-    if tail_share < SLIGHT && idle.is_none() {
-        return (
-            format!(
-                "The compute units are evenly loaded: the tail is {} of the launch.",
-                percent(tail_share)
-            ),
+    let units = counted(figures.compute_units, "compute unit", "compute units");
+    let share = percent(figures.tail_share);
+    match figures.balance() {
+        Balance::TooFewGroups => {
+            let groups = counted(figures.groups, "work-group", "work-groups");
+            let advice = "Use smaller work-groups, or give the launch more of them.";
+            (format!("The launch has {groups} for {units}."), vec![advice.into()])
+        }
+        Balance::Even => (
+            format!("The compute units are evenly loaded: the tail is {share} of the launch."),
             Vec::new(),
-        );
-    }
-    if let Some(idle) = idle.filter(|_| tail_share < SLIGHT) {
-        let advice = "They waited to start, or between groups. Give each group more work, unless \
-                      other programs were using the device.";
-        let headline =
-            format!("Compute units had no work-group for {} of the time.", percent(idle));
-        return (headline, vec![advice.into()]);
-    }
-    let (tail, span) = (duration(tail_ns), duration(span_ns));
-    let meaning =
-        format!("For the last {tail} of {span}, at least half of the {units} had no work left.");
-    let advice = match cause {
-        Some(group) if over_median(figures, group) >= SLOW => format!(
-            "Group {} ran into the tail, and took {:.1}× as long as the median group. Split the work of \
-             such groups, or give them the lowest ids, which start first.",
-            id(group),
-            over_median(figures, group)
         ),
-        Some(_) => "The last groups were not slow, but too few to fill the device. Use more and \
-                    smaller work-groups."
-            .into(),
-        None => "No one group explains it. A driver that hands out groups in batches does this if \
-                 slow groups are neighbours, and so do other programs that use the device."
-            .into(),
-    };
-    (format!("The tail is {} of the launch.", percent(tail_share)), vec![meaning, advice])
+        Balance::Idle(idle) => {
+            let advice = "They waited to start, or between groups. Give each group more work, \
+                          unless other programs were using the device.";
+            let idle = percent(idle);
+            (
+                format!("Compute units had no work-group for {idle} of the time."),
+                vec![advice.into()],
+            )
+        }
+        Balance::Tail(cause) => {
+            let (tail, span) = (duration(figures.tail_ns), duration(figures.span_ns));
+            let meaning = format!(
+                "For the last {tail} of {span}, at least half of the {units} had no work left."
+            );
+            (
+                format!("The tail is {share} of the launch."),
+                vec![meaning, explanation(figures, cause)],
+            )
+        }
+    }
 }
 
 /// What limits the worth of the figures.
 pub fn notes(stored: &Stored) -> Vec<String> {
-    let Figures { groups, recorded_groups, clock_step_ns, group_time, .. } = stored.figures;
+    let Figures { groups, recorded_groups, clock_step_ns, .. } = stored.figures;
     let sampled = (recorded_groups < groups).then(|| {
         format!(
             "{} of {} work-groups were recorded: an even sample, and the last to finish. A slow \
@@ -90,11 +85,11 @@ pub fn notes(stored: &Stored) -> Vec<String> {
             count(groups)
         )
     });
-    let distorted = (stored.time_change_percent.abs() > DISTORTING).then(|| {
+    let distorted = stored.is_distorted().then(|| {
         "Instrumenting changed the kernel's time so much that it may have changed the balance too"
             .into()
     });
-    let coarse = (clock_step_ns > 1 && group_time.median_ns / 10 < clock_step_ns).then(|| {
+    let coarse = stored.figures.is_coarse().then(|| {
         format!("The device's clock has steps of {}, near a group's time", duration(clock_step_ns))
     });
     let contended = stored.contended.then(|| {
@@ -154,7 +149,7 @@ fn tables(f: &mut Formatter, figures: &Figures) -> fmt::Result {
         vec![
             id(group),
             duration(group.ns),
-            format!("{:.1}×", over_median(figures, group)),
+            format!("{:.1}×", figures.over_median(group)),
             duration(group.start_ns),
             group.unit.to_string(),
         ]
