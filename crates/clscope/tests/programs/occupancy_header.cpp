@@ -1,14 +1,15 @@
 // Prints what CUDA's own occupancy header says for each line of `SM GROUP REGISTERS LOCAL_BYTES`.
-// The sizes of each chip come from CUDA's headers too.
+// The sizes of each chip come from CUDA's headers too, and a chip that they lack gets no answer.
 #include <cstdio>
 #include <cuda/__device/arch_traits.h>
 #include <cuda_occupancy.h>
+#include <exception>
 
 // All that the headers want of the runtime library, and only for an unknown chip.
 extern "C" const char *cudaGetErrorString(cudaError_t) { return "error"; }
 
 int main() {
-  for (int sm, group, registers, local; std::scanf("%d %d %d %d", &sm, &group, &registers, &local) == 4;) {
+  for (int sm, group, registers, local; std::scanf("%d %d %d %d", &sm, &group, &registers, &local) == 4;) try {
     // The headers lack the sizes of these two, which are those of a sibling.
     const auto chip = cuda::arch_traits_for(cuda::compute_capability{sm == 72 ? 70 : sm == 101 ? 110 : sm});
     cudaOccDeviceProp device;
@@ -34,5 +35,6 @@ int main() {
     cudaOccResult result;
     if (cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &kernel, &state, group, local)) return 1;
     std::printf("%d %d %d %d %d\n", sm, group, registers, local, result.activeBlocksPerMultiprocessor);
+  } catch (const std::exception &) {
   }
 }

@@ -30,6 +30,8 @@ pub struct Model {
     pub wave_size: u32,
     /// The unit's parts, each with registers of its own. A wave lives in one of them.
     pub simds: u32,
+    /// Code can ask for waves of 64, and for one CU of a pair.
+    is_rdna: bool,
     pub max_waves: u32,
     /// For groups of several waves, and of one. On AMD the latter need no barrier.
     pub max_groups: u32,
@@ -53,6 +55,7 @@ const fn nvidia(waves: u32, groups: u32, local_kib: u32, group_kib: u32) -> Mode
         vendor: Vendor::Nvidia,
         wave_size: 32,
         simds: 4,
+        is_rdna: false,
         max_waves: waves,
         max_groups: groups,
         max_single_wave_groups: groups,
@@ -84,6 +87,7 @@ const GCN2: Model = Model {
     vendor: Vendor::Amd,
     wave_size: 64,
     simds: 4,
+    is_rdna: false,
     max_waves: 40,
     max_groups: 16,
     max_single_wave_groups: 40,
@@ -111,6 +115,7 @@ const CDNA4: Model =
 const fn rdna(waves: u32, registers: u32, granule: u32) -> Model {
     Model {
         wave_size: 32,
+        is_rdna: true,
         max_waves: waves,
         max_groups: 32,
         max_single_wave_groups: waves,
@@ -188,16 +193,12 @@ impl Model {
         models.find(|model| model.vendor == Vendor::Amd)
     }
 
-    fn is_rdna(&self) -> bool {
-        self.family.starts_with("RDNA")
-    }
-
     /// For code with waves of this size, if the architecture has them. RDNA has two sizes.
     pub fn with_wave_size(self, wave_size: u32) -> Option<Self> {
         let Pool { size, granule, most } = self.registers;
         match (self.wave_size, wave_size) {
             (own, wanted) if own == wanted => Some(self),
-            (32, 64) if self.is_rdna() => {
+            (32, 64) if self.is_rdna => {
                 let registers = Pool { size: size / 2, granule: granule / 2, most };
                 Some(Self { wave_size, registers, ..self })
             }
@@ -207,7 +208,7 @@ impl Model {
 
     /// For code that keeps each group to one of RDNA's paired CUs, which is then the unit.
     pub fn in_cu_mode(self) -> Option<Self> {
-        (self.is_rdna() && self.simds == 4).then_some(Self {
+        (self.is_rdna && self.simds == 4).then_some(Self {
             simds: 2,
             max_waves: self.max_waves / 2,
             max_groups: self.max_groups / 2,

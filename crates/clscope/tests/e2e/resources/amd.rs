@@ -61,10 +61,12 @@ fn claims(model: &Model) -> (String, Vec<u32>) {
 #[test]
 fn every_model_gives_the_occupancy_that_clang_reports() {
     let case = Case::on(&[""; 0]);
-    // clang 19 lacks these two, and counts only half of GCN 1's local memory.
-    let is_known = |model: &Model| !["gfx950", "gfx1153"].contains(&model.name);
+    let flags = ["-target", "amdgcn-amd-amdhsa", "-nogpulib", "-print-supported-cpus"];
+    let chips = case.bare("clang-19", &flags).stderr;
+    let is_known = |model: &Model| chips.split_whitespace().any(|chip| chip == model.name);
     let plain = Model::all().filter(|model| model.vendor == Vendor::Amd).filter(is_known);
     let mut variants: Vec<_> = plain.map(|model| (model, "-mno-cumode")).collect();
+    assert!(variants.len() >= 45, "{chips}");
     for model in
         ["gfx1010", "gfx1030", "gfx1100", "gfx1201"].map(|name| Model::named(name).unwrap())
     {
@@ -83,6 +85,7 @@ fn every_model_gives_the_occupancy_that_clang_reports() {
                 group_size,
                 registers: code.registers.unwrap(),
                 scalar_registers: code.scalar_registers.unwrap(),
+                // clang counts only half of GCN 1's local memory.
                 local_bytes: if model.family == "GCN 1" { 2 * local_bytes } else { local_bytes },
             };
             assert_eq!(code.wave_size, Some(model.wave_size));

@@ -83,7 +83,9 @@ fn every_nvidia_model_equals_cudas_header() {
     }
     let questions = std::fs::File::open(case.write("questions", questions)).unwrap();
     let answers = Ran::of(case.command(case.path("oracle")).stdin(questions));
-    assert_eq!(assert_models_agree(&answers.assert_status(0).stdout), 4000 * models.len());
+    // The headers know 21 chips. A later one has a model before they know it.
+    let agreed = assert_models_agree(&answers.assert_status(0).stdout);
+    assert!(agreed >= 21 * 4000 && agreed.is_multiple_of(4000), "{agreed}");
 }
 
 #[test]
