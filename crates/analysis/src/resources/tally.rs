@@ -38,6 +38,12 @@ pub struct LaunchGroup {
     pub at_best: Option<Estimate>,
 }
 
+impl LaunchGroup {
+    pub fn estimate(&self) -> Option<&Estimate> {
+        self.theoretical.as_ref().or(self.at_best.as_ref())
+    }
+}
+
 impl KernelOnDevice {
     /// That of the launches with the most time.
     pub fn occupancy(&self) -> Option<f64> {

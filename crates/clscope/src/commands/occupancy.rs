@@ -74,17 +74,11 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     let Args { group_size, registers, local_bytes, .. } = args;
     let demand = Demand { group_size, registers, scalar_registers, local_bytes };
     let estimate = &Estimate::of(&model, demand, MAX_GROUP_SIZE);
+    let calculation = Calculation { model: &model, estimate };
     if args.json {
-        #[derive(serde::Serialize)]
-        struct Answer<'a> {
-            architecture: &'a str,
-            wave_size: u32,
-            #[serde(flatten)]
-            estimate: &'a Estimate,
-        }
-        output::print_json(&Answer { architecture: name, wave_size: model.wave_size, estimate })?;
+        output::print_json(&calculation)?;
     } else {
-        output::print(Calculation { model: &model, estimate })?;
+        output::print(calculation)?;
     }
     Ok(0)
 }

@@ -57,7 +57,7 @@ pub fn names(site: &Site) -> Vec<String> {
 }
 
 fn plots(on: &KernelOnDevice, launch: &LaunchGroup) -> Option<Value> {
-    let estimate = launch.theoretical.as_ref().or(launch.at_best.as_ref())?;
+    let estimate = launch.estimate()?;
     Some(json!({
         "curves": on.resources.model?.curves(estimate.demand),
         "limits": words::limits(estimate),

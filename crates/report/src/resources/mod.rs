@@ -1,61 +1,16 @@
 //! Kernels' resources and occupancy as text, and their code as files.
 
+mod calculation;
 pub mod dump;
 
-use crate::table::{BOLD, Table};
-use crate::units::{UNKNOWN, bytes, count, counted, or_unknown, plain};
-use clscope_analysis::resources::{Estimate, KernelOnDevice, LaunchGroup, words};
+pub use calculation::Calculation;
+
+use crate::table::Table;
+use crate::units::{UNKNOWN, bytes, count, or_unknown, plain};
+use clscope_analysis::resources::{KernelOnDevice, LaunchGroup, words};
 use clscope_analysis::summary::{KernelSummary, Summary};
-use clscope_hardware::{Limit, Model, Resource, Vendor};
+use clscope_hardware::Vendor;
 use std::collections::BTreeSet;
-use std::fmt::{self, Display, Formatter};
-
-/// The calculator's answer.
-pub struct Calculation<'a> {
-    pub model: &'a Model,
-    pub estimate: &'a Estimate,
-}
-
-impl Display for Calculation<'_> {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let (model, Estimate { demand, occupancy, changes }) = (self.model, self.estimate);
-        let (percent, name) = (words::percent(occupancy.occupancy), model.name);
-        write!(f, "{BOLD}{percent} occupancy{BOLD:#} on {name} ({}): ", model.family)?;
-        match occupancy.groups_per_unit {
-            0 => write!(f, "not even one group fits on a compute unit")?,
-            groups => write!(
-                f,
-                "{} on each compute unit, or {} of its {} waves",
-                counted(groups.into(), "group", "groups"),
-                occupancy.waves_per_unit,
-                model.max_waves
-            )?,
-        }
-        writeln!(f, ".\n")?;
-        let (limits, amount) = (occupancy.limits, |part: Resource| count(part.of(*demand).into()));
-        let waves = counted(occupancy.waves_per_group.into(), "wave", "waves");
-        let rows = [
-            (Limit::Registers, amount(Resource::Registers), Some(limits.registers)),
-            (Limit::ScalarRegisters, amount(Resource::ScalarRegisters), limits.scalar_registers),
-            (Limit::LocalMemory, amount(Resource::LocalBytes) + " B", Some(limits.local_memory)),
-            (Limit::Groups, String::new(), Some(limits.groups)),
-            (Limit::Waves, format!("{waves} a group"), Some(limits.waves)),
-        ];
-        let rows = rows.into_iter().filter_map(|(limit, used, waves)| {
-            let binds = occupancy.occupancy < 1.0 && occupancy.limited_by.contains(&limit);
-            let (name, mark) = (words::limit(limit).into(), if binds { "← the limit" } else { "" });
-            Some(vec![name, used, waves?.to_string(), mark.into()])
-        });
-        Table::new(&["Limits", ">used", ">waves allowed", ""], rows, usize::MAX).fmt(f)?;
-        for change in changes {
-            writeln!(f, "Using {}.", words::change(change))?;
-        }
-        if model.vendor == Vendor::Nvidia && demand.local_bytes > 48 << 10 {
-            writeln!(f, "A driver may refuse a group more than 48 KiB of local memory.")?;
-        }
-        Ok(())
-    }
-}
 
 fn placed(summary: &Summary) -> impl Iterator<Item = (&KernelSummary, &KernelOnDevice)> {
     summary.kernels.iter().flat_map(|kernel| kernel.resources.iter().map(move |on| (kernel, on)))
@@ -71,8 +26,8 @@ fn row(name: String, on: &KernelOnDevice, launch: Option<&LaunchGroup>) -> Vec<S
     let size = |size: Option<u64>| {
         or_unknown(size, |size| if size == 0 { "0".into() } else { bytes(size) })
     };
-    let exact = launch.and_then(|launch| Some(("", launch.theoretical.as_ref()?)));
-    let estimate = exact.or(launch.and_then(|launch| Some(("≤ ", launch.at_best.as_ref()?))));
+    let estimate = launch.and_then(LaunchGroup::estimate);
+    let bound = if launch.is_some_and(|launch| launch.at_best.is_some()) { "≤ " } else { "" };
     // NVIDIA's driver gives a byte to a kernel that uses none.
     let is_nvidia = resources.model.is_some_and(|model| model.vendor == Vendor::Nvidia);
     let local_bytes = launch.map_or(resources.local_bytes, |launch| launch.local_bytes);
@@ -84,13 +39,11 @@ fn row(name: String, on: &KernelOnDevice, launch: Option<&LaunchGroup>) -> Vec<S
         size(resources.private_bytes),
         or_unknown(launch, |launch| launch.group_size.map_or("auto".into(), count)),
         match estimate {
-            Some((bound, estimate)) => {
-                bound.to_owned() + &words::percent(estimate.occupancy.occupancy)
-            }
+            Some(estimate) => bound.to_owned() + &words::percent(estimate.occupancy.occupancy),
             None if resources.model.is_none() => "no model".into(),
             None => UNKNOWN.into(),
         },
-        estimate.and_then(|(_, estimate)| words::limits(estimate)).unwrap_or_default(),
+        estimate.and_then(words::limits).unwrap_or_default(),
     ]
 }
 
