@@ -32,6 +32,21 @@ export function share(part: number | null, whole: number): string {
       : `${percent.toFixed(percent < 9.95 ? 1 : 0)}%`;
 }
 
+/** A part of 1. */
+export const percent = (part: number | null) => share(part === null ? null : part * 1e6, 1e6);
+
+/** As occupancy is given. */
+export const wholePercent = (part: number | null) =>
+  part === null ? UNKNOWN : `${Math.round(100 * part)}%`;
+
+/** Three significant digits, with the prefix of a power of 1,000 before `unit`. */
+export function metric(value: number, unit = ""): string {
+  const least = /^[JW]/.test(unit) && value ? -2 : 0;
+  const power = Math.min(5, Math.max(least, Math.floor(Math.log10(Math.abs(value) / 0.9995) / 3)));
+  const prefix = ["µ", "m", "", "k", "M", "G", "T", "P"][power + 2];
+  return `${Number((value / 1000 ** power).toPrecision(3))} ${prefix}${unit}`.trim();
+}
+
 /** A time with every digit down to `precision`, in the unit that suits `size`. */
 export function moment(ns: number, precision = 1, size = ns): string {
   const unit = Math.min(3, Math.floor(Math.log10(Math.max(1, Math.abs(size))) / 3));

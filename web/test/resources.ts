@@ -1,12 +1,11 @@
 // A kernel's resources, occupancy and compiled code.
 
 import assert from "node:assert/strict";
-import { resourcesOf } from "../src/data/resources";
 import type { Scene } from "./facts";
 
 /** For the kernels of tests/programs/resources.cl, on gfx906. */
 export const occupancy: Scene = async (user, { report }) => {
-  const lent = resourcesOf(report.kernels.find((kernel) => kernel.name === "lent")!);
+  const lent = report.kernels.find((kernel) => kernel.name === "lent")!;
   await user.tab("Kernels");
   const row = (await user.rows(user.card("Kernels"))).find(([name]) => name === "tiled")!;
   assert(row.includes("10%"), row.join());

@@ -1,7 +1,7 @@
 // Hardware counters: the pieces that hold them, and each counter's samples as a track.
 
 import { firstFrom, most } from "../numbers";
-import { bandwidth, bytes, duration, share } from "../units";
+import { bandwidth, bytes, duration, metric, percent } from "../units";
 import { isLeftOut } from "./pieces";
 import type { Trace } from "./trace";
 
@@ -75,16 +75,6 @@ export interface CountersPiece {
   series: SeriesPiece[];
 }
 
-/** Three significant digits, with the prefix of a power of 1,000 before `unit`. */
-export function metric(value: number, unit = ""): string {
-  const least = /^[JW]/.test(unit) && value ? -2 : 0;
-  const power = Math.min(5, Math.max(least, Math.floor(Math.log10(Math.abs(value) / 0.9995) / 3)));
-  const prefix = ["µ", "m", "", "k", "M", "G", "T", "P"][power + 2];
-  return `${Number((value / 1000 ** power).toPrecision(3))} ${prefix}${unit}`.trim();
-}
-
-export const percent = (part: number | null) => share(part === null ? null : part * 1e6, 1e6);
-
 const SHOW: Record<Unit, [amount: (value: number) => string, rate: (value: number) => string]> = {
   bytes: [bytes, bandwidth],
   share: [percent, percent],
@@ -98,7 +88,7 @@ const SHOW: Record<Unit, [amount: (value: number) => string, rate: (value: numbe
 export const amount = ({ unit }: Counter, value: number) => SHOW[unit][0](value);
 export const rate = ({ unit }: Counter, value: number) => SHOW[unit][1](value);
 
-export class Samples {
+class Samples {
   readonly start: number[] = [];
   readonly end: number[] = [];
   readonly values: Columns["values"];

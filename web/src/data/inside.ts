@@ -1,6 +1,6 @@
 // The pieces `inside` and `inside/N`: what `clscope replay --inside` kept.
 
-export interface Subject {
+interface Subject {
   kernel: string;
   launch: number;
   pid: number;

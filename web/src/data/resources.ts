@@ -1,12 +1,10 @@
 // A kernel's resources and occupancy, as `report --json` and the pieces `resources/…` have them.
 
-import type { KernelRow } from "./types";
-
-type Maybe = number | null;
+import type { Maybe } from "./types";
 
 export type Resource = "group_size" | "registers" | "scalar_registers" | "local_bytes";
 
-export interface Estimate {
+interface Estimate {
   occupancy: number;
   groups_per_unit: number;
   waves_per_unit: number;
@@ -39,9 +37,6 @@ export interface OnDevice {
   no_occupancy: string | null;
   launches: LaunchGroup[];
 }
-
-export const resourcesOf = (row: KernelRow) =>
-  row as KernelRow & { occupancy: Maybe; resources: OnDevice[] };
 
 export interface Curve {
   resource: Resource;

@@ -1,6 +1,8 @@
 // The pieces that crates/report/src/page makes. Times are nanoseconds, and unknown is null.
 
-type Maybe = number | null;
+import type { OnDevice } from "./resources";
+
+export type Maybe = number | null;
 
 export interface Frame {
   function: string | null;
@@ -55,6 +57,8 @@ export interface KernelRow {
   p95_ns: Maybe;
   max_ns: Maybe;
   shapes: { global: number[]; local: number[] | null; count: number }[];
+  occupancy: Maybe;
+  resources: OnDevice[];
 }
 
 export interface Totals {
@@ -219,7 +223,7 @@ export interface TrackPiece {
   blocks: BlockPiece[];
 }
 
-export interface Allocation {
+interface Allocation {
   id: string;
   bytes: number;
   call: { track: number; index: number };

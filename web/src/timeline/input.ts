@@ -56,6 +56,27 @@ export function zoomByWheel(viewport: Viewport, event: WheelEvent, x: number) {
   else viewport.zoom(Math.exp(down * pace), x);
 }
 
+export type Keys = [names: string[], action: () => void][];
+
+/** `pointerX` gives the place to zoom at, if that is not the middle. */
+export function viewportKeys(viewport: Viewport, pointerX?: () => number | undefined): Keys {
+  return [
+    [["w", "+", "="], () => viewport.zoom(1 / 1.4, pointerX?.())],
+    [["s", "-"], () => viewport.zoom(1.4, pointerX?.())],
+    [["a", "arrowleft"], () => viewport.pan(-viewport.width / 8)],
+    [["d", "arrowright"], () => viewport.pan(viewport.width / 8)],
+    [["0", "home"], () => viewport.show(0, viewport.end)],
+  ];
+}
+
+export function press(keys: Keys, event: KeyboardEvent) {
+  const action = keys.find(([names]) => names.includes(event.key.toLowerCase()))?.[1];
+  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  tooltip.hide();
+  action();
+}
+
 export function listen(view: TimelineView, ruler: HTMLElement, map: HTMLElement) {
   const { viewport, canvas, scroller } = view;
   const xOf = (event: MouseEvent) => event.clientX - canvas.getBoundingClientRect().left;
@@ -116,27 +137,18 @@ export function listen(view: TimelineView, ruler: HTMLElement, map: HTMLElement)
     view.hover();
   });
 
-  const keys: [string[], () => void][] = [
-    [["w", "+", "="], () => viewport.zoom(1 / 1.4, pointerX)],
-    [["s", "-"], () => viewport.zoom(1.4, pointerX)],
-    [["a", "arrowleft"], () => viewport.pan(-viewport.width / 8)],
-    [["d", "arrowright"], () => viewport.pan(viewport.width / 8)],
+  const keys: Keys = [
+    ...viewportKeys(viewport, () => pointerX),
     [["arrowup"], () => (scroller.scrollTop -= 60)],
     [["arrowdown"], () => (scroller.scrollTop += 60)],
-    [["0", "home"], () => viewport.show(0, viewport.end)],
     [["f"], () => view.frameSelection()],
     [[","], () => view.step(-1)],
     [["."], () => view.step(1)],
-    [["/"], () => view.searchBox.select()],
+    [["/"], () => view.search.box.select()],
     [["escape"], () => view.clear()],
   ];
   addEventListener("keydown", (event) => {
     const isTyping = event.target instanceof HTMLInputElement && event.target.type !== "checkbox";
-    const action = keys.find(([names]) => names.includes(event.key.toLowerCase()))?.[1];
-    const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
-    if (!action || isTyping || hasModifier || !view.element.isConnected) return;
-    event.preventDefault();
-    tooltip.hide();
-    action();
+    if (!isTyping && view.element.isConnected) press(keys, event);
   });
 }

@@ -6,7 +6,7 @@ import type { Block, Slices, Track } from "../data/tracks";
 import { ink } from "../theme";
 import { duration } from "../units";
 
-export const FONT = '11px system-ui, -apple-system, "Segoe UI", Roboto, sans-serif';
+const FONT = '11px system-ui, -apple-system, "Segoe UI", Roboto, sans-serif';
 /** A block is drawn from its sketch until a bin of that is wider than this many pixels. */
 const WIDEST_BIN = 2;
 /** A block with no more slices than this is read however narrow it is. */

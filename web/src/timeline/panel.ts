@@ -8,7 +8,7 @@ import { type Link, type Place, Relation, type Slice } from "../data/tracks";
 import { type Child, div, h, later, link, span } from "../dom";
 import { bandwidth, bytes, count, duration, moment, share, words } from "../units";
 import { fields, named, nothing, notice, stackList } from "../widgets/parts";
-import { figure, table, text } from "../widgets/table";
+import { coloured, figure, table, text } from "../widgets/table";
 import { HELP } from "./input";
 import type { Range } from "./scene";
 
@@ -34,8 +34,7 @@ export function help(): Child {
 
 function where({ track }: Place): [string, Child][] {
   const { process, piece } = track;
-  const queue = process.piece.queues[piece.queue ?? -1] as
-    (typeof process.piece.queues)[0] | undefined;
+  const queue = piece.queue === undefined ? undefined : process.piece.queues.at(piece.queue);
   return [
     [
       "Thread",
@@ -158,7 +157,7 @@ export function rangePanel(app: App, [from, to]: Range): Child {
     const list = table<Statistic>(
       rows,
       [
-        text("Name", name, (row) => named(colour(row), name(row))),
+        coloured("Name", name, colour),
         text("Kind", kind),
         figure(
           "Time in range",
@@ -187,7 +186,7 @@ export function rangePanel(app: App, [from, to]: Range): Child {
           (ns) => about(duration(ns)),
         ),
       ],
-      { sort: "Time in range", open: (row) => app.timeline().find(`"${name(row)}"`) },
+      { sort: "Time in range", open: (row) => app.timeline().findName(name(row)) },
     );
     return [
       estimated &&

@@ -8,7 +8,7 @@ import { firstFrom, groupBy, most, sum } from "../numbers";
 import { bytes, counted, duration } from "../units";
 import { scaleNote } from "./counters";
 
-export const LANE = 22;
+const LANE = 22;
 const [HEADER, LEVEL, PADDING, LEAST] = [26, 46, 5, 40];
 /** With more processes than this, all but the first start folded. */
 const UNFOLDED = 4;
@@ -114,7 +114,7 @@ function processRows(process: Process): Row[] {
   return [host, ...deviceRows(process), ...memory];
 }
 
-export function descendants(row: Row): Track[] {
+function descendants(row: Row): Track[] {
   return [...row.tracks, ...(row.children ?? []).flatMap(descendants)];
 }
 

@@ -9,8 +9,8 @@ import { contextOf, Painter } from "./painter";
 import type { Range } from "./scene";
 import type { Viewport } from "./viewport";
 
-export const RULER_HEIGHT = 26;
-export const MAP_HEIGHT = 40;
+const RULER_HEIGHT = 26;
+const MAP_HEIGHT = 40;
 const TICK_PIXELS = 95;
 /** With more tracks than this, the map makes do with their sketches. */
 const MOST_TRACKS = 24;

@@ -146,7 +146,7 @@ function arrow(context: Context, [fromX, from]: End, [toX, to]: End, isWait: boo
   context.fill();
 }
 
-export function shade(context: Context, viewport: Viewport, range: Range, height: number) {
+function shade(context: Context, viewport: Viewport, range: Range, height: number) {
   const [left, right] = range.map((time) =>
     Math.round(Math.max(-2, Math.min(viewport.width + 2, viewport.x(time)))),
   );

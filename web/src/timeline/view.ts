@@ -3,23 +3,25 @@
 import type { App } from "../app";
 import { readSeries, type Series } from "../data/counters";
 import { LEFT_OUT } from "../data/pieces";
-import { Search, sliceNear } from "../data/queries";
+import { sliceNear } from "../data/queries";
 import type { Trace } from "../data/trace";
 import { type Place, Relation, type Slice, type Track } from "../data/tracks";
 import type { Finding, ProcessRow, Who } from "../data/types";
-import { button, type Child, div, fill, h, reason, span } from "../dom";
+import { type Child, div, fill, h, reason, span } from "../dom";
 import { clamp } from "../numbers";
 import { themeListeners } from "../theme";
 import { bytes, counted, duration } from "../units";
-import { notice, withCode } from "../widgets/parts";
+import { notice, tool, withCode } from "../widgets/parts";
 import { tooltip } from "../widgets/tooltip";
 import { sampleAt } from "./counters";
 import { draggable, listen } from "./input";
+import { Names } from "./names";
 import { contextOf } from "./painter";
 import { help, rangePanel, slicePanel } from "./panel";
-import { type Placed, Rows } from "./rows";
+import { Rows } from "./rows";
 import { drawRuler, Minimap } from "./ruler";
 import { drawScene, type Range } from "./scene";
+import { SearchBar } from "./search";
 import { Viewport } from "./viewport";
 
 /** How near a slice the pointer has to be, in pixels. */
@@ -30,18 +32,13 @@ export class TimelineView {
   readonly viewport: Viewport;
   readonly canvas = h("canvas", { class: "tracks", role: "img", "aria-label": "Timeline" });
   readonly scroller = div("rows");
-  readonly searchBox = h("input", {
-    type: "search",
-    placeholder: "Search names",
-    spellcheck: "false",
-  });
+  readonly search: SearchBar;
   private readonly trace: Trace;
   private readonly rows: Rows;
   private readonly minimap: Minimap;
   private readonly ruler = h("canvas", { class: "ruler" });
-  private readonly names = div("names");
+  private readonly names: Names;
   private readonly base = div("corner");
-  private readonly found = span("found muted");
   private readonly status = div("status");
   private readonly shown = span("shown muted");
   private readonly arrows = h("input", { type: "checkbox", checked: true });
@@ -49,8 +46,6 @@ export class TimelineView {
   private selected?: Slice;
   private hovered?: Slice;
   private range?: Range;
-  private search?: Search;
-  private named: Placed[] = [];
   private scroll = 0;
   private failure = "";
   /** Counts selections, so that a slow one does not replace a later one. */
@@ -66,6 +61,8 @@ export class TimelineView {
     const trace = (this.trace = app.trace);
     this.viewport = new Viewport(trace.end, this.redraw);
     this.rows = new Rows(trace);
+    this.names = new Names(this.rows, this.redraw);
+    this.search = new SearchBar(trace, this.redraw, (step) => this.nextMatch(step));
     this.minimap = new Minimap(trace);
     this.minimap.canvas.className = "map";
     const grip = h("div", { class: "grip", role: "separator" });
@@ -74,7 +71,7 @@ export class TimelineView {
       this.toolbar(),
       div("strip", div("corner", "Whole run"), this.minimap.canvas),
       div("strip", this.base, this.ruler),
-      div("stage", fill(this.scroller, this.names, this.canvas), this.status),
+      div("stage", fill(this.scroller, this.names.element, this.canvas), this.status),
       grip,
       this.panel,
     );
@@ -112,28 +109,11 @@ export class TimelineView {
   }
 
   private toolbar(): HTMLElement {
-    const { searchBox, viewport } = this;
-    searchBox.oninput = () => this.startSearch();
-    searchBox.onkeydown = (event) => {
-      if (event.key === "Enter") this.nextMatch(event.shiftKey ? -1 : 1);
-      if (event.key === "Escape") {
-        searchBox.value = "";
-        searchBox.blur();
-        this.startSearch();
-      }
-    };
+    const { viewport } = this;
     this.arrows.onchange = this.redraw;
-    const tool = (label: string, title: string, action: () => void) =>
-      button(label, action, { class: "plain", title, "aria-label": title });
     return div(
       "toolbar",
-      searchBox,
-      div(
-        "joined",
-        tool("‹", "Previous match", () => this.nextMatch(-1)),
-        tool("›", "Next match", () => this.nextMatch(1)),
-      ),
-      this.found,
+      this.search.parts,
       this.shown,
       h("label", {}, this.arrows, "Arrows"),
       div(
@@ -165,14 +145,14 @@ export class TimelineView {
 
   private draw(scrollTo?: number) {
     const { viewport, rows, scroller, trace, selected, hovered, range } = this;
-    this.names.style.height = `${rows.height}px`;
+    this.names.element.style.height = `${rows.height}px`;
     if (scrollTo !== undefined) scroller.scrollTop = scrollTo;
     const [scroll, height] = [(this.scroll = scroller.scrollTop), scroller.clientHeight];
-    viewport.width = Math.max(1, scroller.clientWidth - this.names.offsetWidth);
+    viewport.width = Math.max(1, scroller.clientWidth - this.names.element.offsetWidth);
     const { painter, arrows } = drawScene(contextOf(this.canvas, viewport.width, height), {
       ...{ viewport, rows, scroll, height, selected, hovered, range },
       labels: trace.labels,
-      matches: this.search?.matches,
+      matches: this.search.current?.matches,
       allArrows: this.arrows.checked,
     });
     this.minimap.draw(viewport);
@@ -183,7 +163,7 @@ export class TimelineView {
       this.failure ||
         (painter.sawLeftOut ? `Hatched parts are an outline. Their detail was ${LEFT_OUT}` : ""),
     );
-    this.drawNames(rows.within(scroll, scroll + height));
+    this.names.draw(rows.within(scroll, scroll + height));
     // What the canvas shows, for tests and other tools that cannot look at it.
     Object.assign(this.canvas.dataset, { from: viewport.from, to: viewport.to, arrows });
     const awaitsCounters = this.series?.some((series) => series.reading > 0) ?? true;
@@ -192,29 +172,6 @@ export class TimelineView {
 
   private tell(message: string) {
     if (this.status.title !== message) fill(this.status, withCode(message)).title = message;
-  }
-
-  private drawNames(visible: Placed[]) {
-    if (visible.length === this.named.length && visible.every((row, i) => row === this.named[i]))
-      return;
-    this.named = visible;
-    const name = ({ row, depth, top, height }: Placed) => {
-      const style = `top:${top}px;height:${height}px;padding-left:${12 + 14 * depth}px`;
-      const attributes = { style, title: `${row.title}\n${row.note}` };
-      const text = [span("clip", row.title), span("clip muted", row.note)];
-      if (!row.children) return h("div", { ...attributes, class: "name" }, text);
-      const fold = () => {
-        row.folded = !row.folded;
-        this.rows.place();
-        this.redraw();
-      };
-      return button(text, fold, {
-        ...attributes,
-        class: "name group",
-        "aria-expanded": `${!row.folded}`,
-      });
-    };
-    fill(this.names, visible.map(name));
   }
 
   private under({ clientX, clientY }: MouseEvent) {
@@ -343,15 +300,9 @@ export class TimelineView {
     );
   }
 
-  private startSearch() {
-    const query = this.searchBox.value;
-    this.search = query.trim() ? new Search(this.trace, query) : undefined;
-    this.found.textContent = this.search ? counted(this.search.count, "match", "matches") : "";
-    this.redraw();
-  }
-
   private nextMatch(step: 1 | -1) {
-    const { search, selected, viewport } = this;
+    const { selected, viewport } = this;
+    const search = this.search.current;
     if (!search?.count) return;
     const next = search.next(selected ?? (step > 0 ? viewport.from : viewport.to), step);
     const orWhyNot = (slice?: Slice) =>
@@ -361,21 +312,19 @@ export class TimelineView {
 
   /** Shows the whole run with what matches `query` standing out. */
   find(query: string) {
-    this.searchBox.value = query;
-    this.startSearch();
+    this.search.set(query);
     if (!this.range) this.viewport.show(0, this.viewport.end);
-    this.searchBox.focus();
+    this.search.box.focus();
   }
 
-  private endSearch() {
-    this.searchBox.value = "";
-    this.startSearch();
+  findName(name: string) {
+    this.find(`"${name}"`);
   }
 
   /** `from` and `to` are shown if the slice itself is not in the file. */
   showPlace(place: Place, from: number, to: number) {
     this.select(undefined, undefined, div("contents"));
-    this.endSearch();
+    this.search.set("");
     if (this.trace.blockOf(place).leftOut) {
       this.viewport.frame(from, to, 20);
       this.scrollTo(place.track);
@@ -388,7 +337,7 @@ export class TimelineView {
     const process = this.trace.processAt(who, startNs);
     if (!process) return;
     const [from, to] = [startNs - process.piece.origin_ns, endNs - process.piece.origin_ns];
-    this.endSearch();
+    this.search.set("");
     this.markRange(from, to);
     this.showStatistics();
     this.viewport.frame(from, to, 0.3);

@@ -2,13 +2,13 @@
 
 import type { App } from "../app";
 import { COLOURS, kernelColour } from "../colours";
-import { amount, metric, percent, rate } from "../data/counters";
+import { amount, rate } from "../data/counters";
 import type { CountersPiece, DeviceCounters, Figure, KernelCounters } from "../data/counters";
 import { type Child, div, h, later, link, span } from "../dom";
-import { duration, share, words } from "../units";
-import { card, named, notice, nothing } from "../widgets/parts";
+import { duration, metric, percent, share, words } from "../units";
+import { card, notice, nothing } from "../widgets/parts";
 import { type Dot, roofline } from "../widgets/roofline";
-import { figure, table, text } from "../widgets/table";
+import { coloured, figure, table, text } from "../widgets/table";
 
 const SIDES = { memory: COLOURS.host_to_device, compute: COLOURS.kernel };
 
@@ -16,10 +16,10 @@ function verdicts(dots: Dot[]): Child {
   return table<Dot>(
     dots,
     [
-      text(
+      coloured(
         "Kernel",
         ({ kernel }) => kernel.name,
-        ({ kernel, colour }) => named(colour, kernel.name),
+        (dot) => dot.colour,
       ),
       figure("Total", ({ kernel }) => kernel.total_ns, duration),
       text(
@@ -66,9 +66,8 @@ function details(app: App, kernel: KernelCounters): Child {
   ]);
   return card(
     kernel.name,
-    link("See it on the timeline", () => app.timeline().find(kernel.name)),
-    kernel.advice &&
-      h("p", { class: "advice" }, h("b", {}, `Bound by ${kernel.verdict}. `), `${kernel.advice}.`),
+    link("See it on the timeline", () => app.timeline().findName(kernel.name)),
+    kernel.advice && h("p", {}, h("b", {}, `Bound by ${kernel.verdict}. `), `${kernel.advice}.`),
     shares.length > 0 && div("gauges", shares.map(meter)),
     others.length > 0 && rest,
     kernel.counters.length === 0 && nothing("No sample was this kernel's alone."),

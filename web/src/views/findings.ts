@@ -6,8 +6,8 @@ import type { CriticalPath, Finding, Findings } from "../data/types";
 import { type Child, div, h, later, link, span } from "../dom";
 import { groupBy } from "../numbers";
 import { count, counted, duration, share } from "../units";
-import { card, framePlace, named, nothing, notice, stackedBar, withCode } from "../widgets/parts";
-import { figure, table, text } from "../widgets/table";
+import { card, framePlace, nothing, notice, stackedBar, withCode } from "../widgets/parts";
+import { coloured, figure, table } from "../widgets/table";
 
 export function findingLine(app: App, finding: Finding, ...more: Child[]): HTMLElement {
   const { severity, message, saving_ns, first } = finding;
@@ -44,10 +44,10 @@ function criticalPath(app: App, path: CriticalPath): Child {
   const steps = table(
     parts,
     [
-      text(
+      coloured(
         "Spent on",
         (row) => row.name,
-        (row) => named(row.colour, row.name),
+        (row) => row.colour,
       ),
       figure(
         "Time",
@@ -79,7 +79,7 @@ function all(app: App, { findings, skipped, critical_path }: Findings): Child {
     findingLine(
       app,
       finding,
-      div("fix", span("strong", "Fix: "), withCode(finding.fix)),
+      div("", span("strong", "Fix: "), withCode(finding.fix)),
       finding.detail && h("pre", {}, finding.detail),
     );
   const silent = [...groupBy(skipped, (rule) => rule.reason)].map(([reason, rules]) =>

@@ -5,14 +5,13 @@ import { COLOURS } from "../colours";
 import type { Entry, Figures, Group, Inside, List, Listed, Unit } from "../data/inside";
 import { idOf, idText, overMedian } from "../data/inside";
 import { type Child, div, fill, h, later, span } from "../dom";
-import { count, counted, duration, share } from "../units";
+import { count, counted, duration, percent } from "../units";
 import { GroupChart, heatColour } from "../widgets/groups";
 import { card, fields, nothing, notice, tiles } from "../widgets/parts";
 import { figure, table, text } from "../widgets/table";
 
 const times = (ratio: number | null, digits = 1) =>
   ratio === null ? "?" : `${ratio.toFixed(digits)}×`;
-const percent = (part: number | null) => share(part === null ? null : part * 1e4, 1e4);
 
 function about([number, unit, start, ns, warps]: Group, figures: Figures): Child {
   const warp = ([number, delay, own]: number[]) => {

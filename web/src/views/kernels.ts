@@ -3,15 +3,14 @@
 import type { App } from "../app";
 import { kernelColour } from "../colours";
 import { piece } from "../data/pieces";
-import { resourcesOf } from "../data/resources";
 import type { KernelPiece, KernelRow, Launch } from "../data/types";
 import { button, type Child, div, h, later, link, span } from "../dom";
 import { sum } from "../numbers";
-import { count, duration, moment, share } from "../units";
-import { histogram, overTime, percent } from "../widgets/charts";
-import { card, named, nothing, swatch, tiles } from "../widgets/parts";
+import { count, duration, moment, share, wholePercent } from "../units";
+import { histogram, overTime } from "../widgets/charts";
+import { card, nothing, swatch, tiles } from "../widgets/parts";
 import { source } from "../widgets/source";
-import { figure, table, text } from "../widgets/table";
+import { coloured, figure, table, text } from "../widgets/table";
 import { indirectSource, resourceCards } from "./resources";
 import { siteTable } from "./sites";
 
@@ -24,7 +23,7 @@ function total({ total_ns, estimated, total_error_ns }: KernelRow): string {
 
 /** With a `limit`, only that many rows and the main columns. */
 export function kernelTable(app: App, limit?: number): Child {
-  const rows = app.trace.summary.kernels.map((row, rank) => ({ ...resourcesOf(row), rank }));
+  const rows = app.trace.summary.kernels.map((row, rank) => ({ ...row, rank }));
   if (rows.length === 0) return nothing("No kernel was launched.");
   type Row = (typeof rows)[0];
   const [whole, full] = [sum(rows, (row) => row.total_ns), limit === undefined];
@@ -32,11 +31,7 @@ export function kernelTable(app: App, limit?: number): Child {
   return table<Row>(
     rows.slice(0, limit),
     [
-      text(
-        "Kernel",
-        (row) => row.name,
-        (row) => named(colour(row), row.name),
-      ),
+      coloured("Kernel", (row) => row.name, colour),
       figure(
         "Total",
         (row) => row.total_ns,
@@ -54,7 +49,7 @@ export function kernelTable(app: App, limit?: number): Child {
       full && figure("95%", (row) => row.p95_ns, duration),
       full && figure("Max", (row) => row.max_ns, duration),
       rows.some((row) => row.occupancy !== null) &&
-        figure("Occupancy", (row) => row.occupancy, percent),
+        figure("Occupancy", (row) => row.occupancy, wholePercent),
       full && text("Program", (row) => row.program ?? ""),
     ],
     { sort: "Total", open: (row) => app.go(`kernels/${row.rank}`), filter: (row) => row.name },
@@ -95,13 +90,11 @@ function launches(app: App, { launches }: KernelPiece, colour: string): Child {
 }
 
 function shapes({ shapes }: KernelRow): Child {
+  type Shape = (typeof shapes)[0];
   const columns = [
-    text<KernelRow["shapes"][0]>("Global size", (shape) => shape.global.join(" × ")),
-    text<KernelRow["shapes"][0]>(
-      "Work-group size",
-      (shape) => shape.local?.join(" × ") ?? "the driver's choice",
-    ),
-    figure<KernelRow["shapes"][0]>("Launches", (shape) => shape.count, count),
+    text<Shape>("Global size", (shape) => shape.global.join(" × ")),
+    text<Shape>("Work-group size", (shape) => shape.local?.join(" × ") ?? "the driver's choice"),
+    figure<Shape>("Launches", (shape) => shape.count, count),
   ];
   return (
     shapes.length > 0 && card("Sizes", null, table(shapes, columns, { sort: "Launches", limit: 5 }))
@@ -119,7 +112,7 @@ function kernelPage(app: App, rank: number): Child {
   const { kernels, call_sites } = app.trace.summary;
   const [row, colour, kernel] = [kernels[rank], kernelColour(rank), app.trace.kernel(rank)];
   const sites = call_sites.filter((site) => site.name === row.name);
-  const find = () => app.timeline().find(`"${row.name}"`);
+  const find = () => app.timeline().findName(row.name);
   const sourceCard = card(
     "Source",
     [row.program, " ", row.options && h("code", {}, row.options)],
@@ -164,7 +157,7 @@ function kernelPage(app: App, rank: number): Child {
         shapes(row),
       ),
     ),
-    resourceCards(app, rank, row.name, resourcesOf(row).resources, colour, sourceCard),
+    resourceCards(app, rank, row.name, row.resources, colour, sourceCard),
   ];
 }
 

@@ -4,8 +4,8 @@ import type { App } from "../app";
 import type { CodePiece, LaunchGroup, OnDevice, Plots, ResourcesPiece } from "../data/resources";
 import type { View } from "../data/resources";
 import { button, type Child, div, fill, h, later } from "../dom";
-import { bytes, count, counted, duration } from "../units";
-import { occupancyCurve, percent } from "../widgets/charts";
+import { bytes, count, counted, duration, wholePercent } from "../units";
+import { occupancyCurve } from "../widgets/charts";
 import { card, nothing, tiles } from "../widgets/parts";
 import { listing, source } from "../widgets/source";
 import { figure, table, text } from "../widgets/table";
@@ -63,7 +63,7 @@ function plotted(launch: LaunchGroup, plots: Plots | null, colour: string): Chil
     h(
       "p",
       {},
-      h("strong", {}, `${launch.at_best ? "At best " : ""}${percent(occupancy)}`),
+      h("strong", {}, `${launch.at_best ? "At best " : ""}${wholePercent(occupancy)}`),
       `: ${counted(groups_per_unit, "group")} on each compute unit, `,
       `or ${waves_per_unit} of its ${max_waves_per_unit} waves. `,
       launch.at_best && "The driver chose the group size, and does not tell it. ",
@@ -99,7 +99,7 @@ function occupancy(on: OnDevice, piece: Promise<ResourcesPiece[0]>, colour: stri
     figure<LaunchGroup>(
       "Occupancy",
       (launch) => (launch.theoretical ?? launch.at_best)?.occupancy ?? null,
-      (value, launch) => (launch.at_best ? "≤ " : "") + percent(value),
+      (value, launch) => (launch.at_best ? "≤ " : "") + wholePercent(value),
     ),
   ];
   const several = on.launches.length > 1;

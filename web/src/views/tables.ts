@@ -6,14 +6,14 @@ import type { RangeRow, Summary, Totals } from "../data/types";
 import { type Child, span } from "../dom";
 import { most, sum } from "../numbers";
 import { bandwidth, bytes, count, duration, moment, words } from "../units";
-import { card, named, nothing, tiles } from "../widgets/parts";
-import { figure, table, text } from "../widgets/table";
+import { card, nothing, tiles } from "../widgets/parts";
+import { coloured, figure, table, text } from "../widgets/table";
 
 type Commands = Totals & { name: string; colour: string; query?: string };
 
 /** Makes a table's rows searchable, there and on the timeline. */
 const byName = (app: App) => ({
-  open: ({ name }: { name: string }) => app.timeline().find(`"${name}"`),
+  open: ({ name }: { name: string }) => app.timeline().findName(name),
   filter: ({ name }: { name: string }) => name,
 });
 
@@ -29,10 +29,10 @@ function commandTable(
   return table<Commands>(
     rows,
     [
-      text(
+      coloured(
         title,
         (row) => row.name,
-        (row) => named(row.colour, row.name),
+        (row) => row.colour,
       ),
       figure(
         "Time",
@@ -82,20 +82,13 @@ export function callTable(app: App, limit?: number): Child {
   return table<Summary["calls"][0]>(
     summary.calls.slice(0, limit),
     [
-      text(
-        "Function",
-        (row) => row.name,
-        (row) => named(colour(row), row.name),
-      ),
+      coloured("Function", (row) => row.name, colour),
       figure("Total", (row) => row.total_ns, duration, colour),
       figure("Calls", (row) => row.count, count),
       figure("Mean", (row) => row.total_ns / row.count, duration),
       limit === undefined && figure("Errors", (row) => row.errors, errors),
     ],
-    {
-      sort: "Total",
-      ...byName(app),
-    },
+    { sort: "Total", ...byName(app) },
   );
 }
 
@@ -127,11 +120,7 @@ export function rangeTable(app: App, limit?: number): Child {
   return table<RangeRow>(
     app.trace.summary.ranges.slice(0, limit),
     [
-      text(
-        "Range",
-        (row) => row.name,
-        (row) => named(colour(row), row.name),
-      ),
+      coloured("Range", (row) => row.name, colour),
       figure("Host time", (row) => row.host_ns, duration, colour),
       figure("Count", (row) => row.count, count),
       figure("Device time", (row) => row.device_ns, onDevice),

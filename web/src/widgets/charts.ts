@@ -4,7 +4,7 @@ import type { Curve, Resource } from "../data/resources";
 import type { Launch, Launches } from "../data/types";
 import { type Child, h, svg } from "../dom";
 import { most, roundStep } from "../numbers";
-import { bytes, count, counted, duration, moment } from "../units";
+import { bytes, count, counted, duration, moment, wholePercent } from "../units";
 import { tip } from "./tooltip";
 
 const [WIDTH, HEIGHT] = [620, 220];
@@ -104,9 +104,6 @@ export function overTime(launches: Launches, colour: string, open: (launch: Laun
   return chart("Launches over time", x, y, points.map(mark));
 }
 
-export const percent = (occupancy: number | null) =>
-  occupancy === null ? "?" : `${Math.round(100 * occupancy)}%`;
-
 const RESOURCES: Record<Resource, [string, (value: number) => string]> = {
   group_size: ["Work-group size", count],
   registers: ["Registers", count],
@@ -124,16 +121,20 @@ export function occupancyCurve(curve: Curve, occupancy: number, colour: string):
     i * step,
     show(i * step),
   ]);
-  const y = linear(0, 1, BOTTOM, TOP, percent);
-  y.ticks = [0, 0.25, 0.5, 0.75, 1].map((value) => [value, percent(value)]);
+  const y = linear(0, 1, BOTTOM, TOP, wholePercent);
+  y.ticks = [0, 0.25, 0.5, 0.75, 1].map((value) => [value, wholePercent(value)]);
   const level = ([upTo, value]: [number, number], i: number) => {
     const left = x.at(i > 0 ? curve.steps[i - 1][0] : 0);
     const box = { x: left, y: TOP, width: x.at(upTo) - left, height: BOTTOM - TOP };
-    return svg("rect", { class: "level", ...box, ...tip(percent(value), `up to ${count(upTo)}`) });
+    return svg("rect", {
+      class: "level",
+      ...box,
+      ...tip(wholePercent(value), `up to ${count(upTo)}`),
+    });
   };
   const line = curve.steps.map(([upTo, value]) => `V${y.at(value)}H${x.at(upTo)}`).join("");
   const d = `M${LEFT} ${y.at(curve.steps[0][1])}${line}`;
-  const here = tip(percent(occupancy), `These launches: ${count(curve.current)}`);
+  const here = tip(wholePercent(occupancy), `These launches: ${count(curve.current)}`);
   const marks = [
     svg("path", { d, fill: "none", stroke: colour, "stroke-width": 2 }),
     curve.steps.map(level),

@@ -2,15 +2,15 @@
 
 import { COLOURS } from "../colours";
 import { type Group, idOf, idText, type Inside, overMedian } from "../data/inside";
-import { button, div, h, span } from "../dom";
+import { div, h, span } from "../dom";
 import { clamp, groupBy, most } from "../numbers";
 import { ink, themeListeners } from "../theme";
-import { draggable, zoomByWheel } from "../timeline/input";
+import { draggable, type Keys, press, viewportKeys, zoomByWheel } from "../timeline/input";
 import { contextOf } from "../timeline/painter";
 import { drawRuler, ticks } from "../timeline/ruler";
 import { Viewport } from "../timeline/viewport";
 import { count, duration } from "../units";
-import { named } from "./parts";
+import { named, tool } from "./parts";
 import { tooltip } from "./tooltip";
 
 /** In pixels: the chart of running groups, the rows together, and a group in tall rows. */
@@ -28,7 +28,7 @@ const HEAT: [number, string, string][] = [
   [3, COLOURS.failed, "3× or more"],
 ];
 
-export function heatOf(ratio: number): number {
+function heatOf(ratio: number): number {
   return HEAT.filter(([least]) => ratio >= least).length - 1;
 }
 
@@ -75,8 +75,6 @@ export class GroupChart {
     this.boxes.sort((a, b) => a.heat - b.heat);
     this.lanes = 1 + most(this.boxes, (box) => box.lane);
 
-    const tool = (label: string, title: string, action: () => void) =>
-      button(label, action, { class: "plain", title, "aria-label": title });
     const { span_ns, tail_ns } = figures;
     const tools = div(
       "joined",
@@ -127,15 +125,8 @@ export class GroupChart {
       const title = `Group ${idText(idOf(number, this.inside.figures))}`;
       tooltip.show(event, title, `${duration(ns)} on unit ${unit}`);
     };
-    const keys: Record<string, (() => void) | undefined> = {
-      w: () => viewport.zoom(1 / 1.4),
-      s: () => viewport.zoom(1.4),
-      a: () => viewport.pan(-viewport.width / 8),
-      d: () => viewport.pan(viewport.width / 8),
-      0: () => viewport.show(0, viewport.end),
-      Escape: () => this.select(undefined),
-    };
-    canvas.onkeydown = (event) => void (event.ctrlKey || event.metaKey || keys[event.key]?.());
+    const keys: Keys = [...viewportKeys(viewport), [["escape"], () => this.select(undefined)]];
+    canvas.onkeydown = (event) => press(keys, event);
     new ResizeObserver(() => {
       if (this.element.isConnected) themeListeners.add(this.redraw);
       else themeListeners.delete(this.redraw);

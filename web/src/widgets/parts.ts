@@ -2,7 +2,7 @@
 
 import { COLOURS } from "../colours";
 import type { Frame, HostTime, Stack } from "../data/types";
-import { type Child, div, h, span } from "../dom";
+import { button, type Child, div, h, span } from "../dom";
 import { sum } from "../numbers";
 import { counted, duration, share } from "../units";
 import { tip } from "./tooltip";
@@ -16,6 +16,10 @@ export function tiles(...figures: [label: string, value: string][]): HTMLElement
   const tile = ([label, value]: string[]) => div("tile", div("muted", label), div("figure", value));
   return div("tiles", figures.map(tile));
 }
+
+/** A button of a toolbar, whose label alone would not say what it does. */
+export const tool = (label: string, title: string, action: () => void) =>
+  button(label, action, { class: "plain", title, "aria-label": title });
 
 export const swatch = (colour: string) =>
   h("span", { class: "swatch", style: `background:${colour}` });
@@ -73,7 +77,7 @@ export function legend(parts: Part[]): HTMLElement {
   const whole = sum(parts, (part) => part.ns);
   const entry = ({ name, colour, ns }: Part) =>
     div(
-      "entry",
+      "",
       named(colour, name),
       div("", span("figure", duration(ns)), span("muted", share(ns, whole))),
     );

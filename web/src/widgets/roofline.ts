@@ -1,9 +1,9 @@
 // The instruction roofline: how fast each kernel runs, against how much it does with each byte.
 
-import { type KernelCounters, metric, percent } from "../data/counters";
+import type { KernelCounters } from "../data/counters";
 import { type Child, svg } from "../dom";
 import { clamp } from "../numbers";
-import { bandwidth } from "../units";
+import { bandwidth, metric, percent } from "../units";
 import { tip } from "./tooltip";
 
 const [WIDTH, HEIGHT] = [620, 300];

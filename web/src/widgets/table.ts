@@ -3,6 +3,7 @@
 import { button, type Child, div, fill, h, link, span } from "../dom";
 import { most } from "../numbers";
 import { count } from "../units";
+import { named } from "./parts";
 
 const PAGE = 200;
 
@@ -23,6 +24,15 @@ export function text<Row>(
     h("span", { class: "clip", title: value(row) }, `${value(row)}`),
 ): Column<Row> {
   return { title, value, cell, kind: "text" };
+}
+
+/** A name behind a swatch of its colour. */
+export function coloured<Row>(
+  title: string,
+  name: (row: Row) => string,
+  colour: (row: Row) => string,
+): Column<Row> {
+  return text(title, name, (row) => named(colour(row), name(row)));
 }
 
 export function figure<Row>(
@@ -84,11 +94,14 @@ export function table<Row>(
     const order = direction > 0 ? "ascending" : "descending";
     heads.forEach((head, i) => head.setAttribute("aria-sort", columns[i] === by ? order : "none"));
     fill(body, shown.slice(0, limit).map(line));
+    const hidden = shown.length - limit;
+    const step = Math.min(hidden, 5 * PAGE);
     const extend = () => {
-      limit += 5 * PAGE;
+      limit += step;
       draw();
     };
-    fill(more, shown.length > limit && link(`Show ${count(shown.length - limit)} more`, extend));
+    const label = step < hidden ? `${count(step)} of ${count(hidden)}` : count(step);
+    fill(more, hidden > 0 && link(`Show ${label} more`, extend));
   }
 
   const heads = columns.map((column) => {
