@@ -4,6 +4,10 @@ export const clamp = (value: number, low: number, high: number) =>
 export const sum = <T>(items: readonly T[], of: (item: T) => number | null) =>
   items.reduce((total, item) => total + (of(item) ?? 0), 0);
 
+/** Unknown if there are items, and all of them are. */
+export const knownSum = <T>(items: readonly T[], of: (item: T) => number | null) =>
+  items.length > 0 && items.every((item) => of(item) === null) ? null : sum(items, of);
+
 export const most = <T>(items: readonly T[], of: (item: T) => number | null) =>
   items.reduce((highest, item) => Math.max(highest, of(item) ?? 0), 0);
 

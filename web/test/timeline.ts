@@ -172,7 +172,9 @@ export const manyBlocks: Scene = async (user, { report }) => {
 export const leftOut: Scene = async (user) => {
   await user.page.getByText(/events only in outline.*left out to keep this file small/).waitFor();
   await user.card("Kernels").getByText("spin").click();
-  await user.card("Slowest launches").locator("tbody tr").first().click();
+  await user.card("Launch").waitFor();
+  assert.equal(await user.page.locator(".chart").count(), 0, "one launch has no spread or course");
+  await user.card("Launch").locator("tbody tr").click();
   assert.equal((await user.selection("spin"))[1], "500000", "the slowest launch is kept whole");
   assert.equal((await wholeRange(user)).get("bump")?.[4], "30,000");
 

@@ -147,6 +147,20 @@ export const findings: Scene = async (user, { check }) => {
   );
 };
 
+/** The same run, served as if its host had been up for two years. */
+export const longUptime: Scene = async (user) => {
+  await user.page.route(/\/(timeline|findings)$/, async (route) => {
+    const later = (_: string, key: string, ns: string) => key + (BigInt(ns) + 2n ** 56n);
+    const piece = await (await route.fetch()).text();
+    await route.fulfill({ body: piece.replace(/("(?:start|end|origin)_ns":)(\d+)/g, later) });
+  });
+  await user.page.reload();
+  await user.tab("Findings");
+  const failure = user.card("Findings").locator("article", { hasText: "CL_INVALID_ARG_INDEX" });
+  await failure.first().getByRole("button", { name: "Show on the timeline" }).click();
+  assert.equal(await user.panel.locator("h2").innerText(), "clSetKernelArg");
+};
+
 /** Six ranks, of which rank N launched `bump` N + 1 times. */
 export const ranks: Scene = async (user) => {
   await user.tab("Processes");

@@ -349,18 +349,21 @@ export class TimelineView {
     const { tid, start_ns, end_ns } = first;
     const process = this.trace.processAt(first, start_ns);
     const start = start_ns - (process?.piece.origin_ns ?? 0);
+    // On a host that has been up for over 104 days, a number no longer holds every nanosecond.
+    const [ns, slack] = [end_ns - start_ns, Math.floor(end_ns * Number.EPSILON * 2)];
+    const near = (a: number, b: number) => Math.abs(a - b) <= slack;
     const tracks = process?.tracks.filter(
       (track) => track.kind === "calls" && track.piece.tid === tid,
     );
     const blocks = (tracks ?? [])
-      .flatMap((track) => track.within(start, start))
+      .flatMap((track) => track.within(start - slack, start + slack))
       .filter((block) => !block.leftOut);
     const turn = ++this.turn;
     const show = () => {
       if (turn !== this.turn) return;
-      const calls = blocks.map((block) => sliceNear(block, start, 0));
+      const calls = blocks.map((block) => sliceNear(block, start + ns / 2, slack));
       const call = calls.find(
-        (call) => call?.start === start && call.end - start === end_ns - start_ns,
+        (call) => call && near(call.start, start) && near(call.end - call.start, ns),
       );
       if (call) this.showPlace(call, call.start, call.end);
       else this.showRange(first, start_ns, end_ns);

@@ -82,6 +82,7 @@ function launches(app: App, { launches }: KernelPiece, colour: string): Child {
     ],
     { sort: "Duration", open, limit: 5 },
   );
+  if (launches.slowest.length === 1) return card("Launch", "click it to see it", slowest);
   return [
     card("Durations", launches.logarithmic && "logarithmic", histogram(launches, colour)),
     card("Launches over time", "click one to see it", overTime(launches, colour, open)),

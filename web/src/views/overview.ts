@@ -4,7 +4,7 @@ import type { App } from "../app";
 import { isLeftOut, LEFT_OUT } from "../data/pieces";
 import type { DeviceRow } from "../data/types";
 import { type Child, div, h, later, link, span } from "../dom";
-import { sum } from "../numbers";
+import { knownSum, sum } from "../numbers";
 import { bytes, count, counted, duration, share, words } from "../units";
 import { card, hostParts, legend, nothing, notice, stackedBar, tiles } from "../widgets/parts";
 import { figure, table, text } from "../widgets/table";
@@ -68,7 +68,6 @@ export function overview(app: App): Child {
         ? nothing("No rule found anything.")
         : findings.slice(0, 4).map((finding) => findingLine(app, finding)),
     );
-  const timed = summary.kernels.filter((row) => row.total_ns !== null);
   const sites = summary.call_sites.filter((site) => site.commands > 0);
   return [
     card(
@@ -92,15 +91,10 @@ export function overview(app: App): Child {
       notice("warning", "`clscope report --all` lists more that is incomplete."),
     tiles(
       ["Wall time", duration(summary.wall_ns)],
-      [
-        "Kernel time",
-        duration(
-          timed.length || !summary.kernels.length ? sum(timed, (row) => row.total_ns) : null,
-        ),
-      ],
+      ["Kernel time", duration(knownSum(summary.kernels, (row) => row.total_ns))],
       ["OpenCL calls", count(sum(summary.calls, (row) => row.count))],
       ["Commands", count(summary.commands.count)],
-      ["Transferred", bytes(sum(summary.transfers, (row) => row.bytes))],
+      ["Transferred", bytes(knownSum(summary.transfers, (row) => row.bytes))],
       ["Peak device memory", bytes(summary.peak_memory_bytes)],
     ),
     div(
