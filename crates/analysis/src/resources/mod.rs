@@ -1,13 +1,11 @@
 //! What each kernel uses of a device, and the occupancy that this allows.
 
 mod assembled;
-mod launches;
 mod resolver;
 mod tally;
 pub mod words;
 
 pub use assembled::{Assembled, Assembly};
-pub use launches::{Launch, each_launch};
 pub use resolver::{Resolver, model_of};
 pub use tally::{KernelOnDevice, LaunchGroup};
 

@@ -3,9 +3,13 @@
 
 mod events;
 mod lanes;
+mod launches;
 mod observer;
+mod thread_ids;
 
 pub use lanes::Lanes;
+pub use launches::{Launch, LaunchKind, launches};
+pub use thread_ids::{FIRST_SPARE_ID, ThreadIds};
 
 use crate::model::{Build, Device, Kernel, Name, Program, Queue};
 use crate::stacks::Frame;

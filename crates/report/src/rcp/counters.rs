@@ -1,8 +1,8 @@
 //! The counter file, `.csv`: a line for each launch.
 
-use super::launches::{Launch, figure};
-use super::{Session, VERSION, escaped, write_comment};
+use super::{Session, VERSION, device_word, escaped, figure, kernel_word, write_comment};
 use clscope_analysis::counters::Launches;
+use clscope_analysis::rows::Launch;
 use std::io::{self, BufWriter, Write};
 
 pub struct Layout {
@@ -48,8 +48,8 @@ pub fn write(
 
     for (launch, order) in launches.iter().zip(1u64..) {
         let (kind, uses) = (&launch.kind, &launch.kind.resources);
-        let (kernel, number) = (kind.kernel_field(separator), kind.kernel_number);
-        let mut fields = vec![format!("{kernel}__k{number}_{}", kind.device_field())];
+        let (kernel, number) = (kernel_word(&kind.kernel, separator), kind.kernel_number);
+        let mut fields = vec![format!("{kernel}__k{number}_{}", device_word(Some(&kind.device)))];
         fields.extend([order, launch.thread, launch.call_index].map(|number| number.to_string()));
         fields.extend([sizes(Some(kind.shape.global()), 7), sizes(kind.shape.local(), 5)]);
         let ms = launch.duration_ns.map(|ns| format!("{}.{:06}", ns / 1_000_000, ns % 1_000_000));
@@ -60,7 +60,7 @@ pub fn write(
             figure(uses.scalar_registers),
         ]);
         fields.push(figure(uses.spill_bytes.map(|bytes| bytes.div_ceil(4))));
-        let values = launch.counters(sampled).unwrap_or_default();
+        let values = sampled.get(launch.pid, launch.call_ns).unwrap_or_default();
         fields.extend((0..sampled.counters.len()).map(|index| {
             let value = values.get(index).copied().flatten().filter(|value| value.is_finite());
             figure(value.map(|value| (value * 1e4).round() / 1e4))

@@ -4,16 +4,11 @@ pub mod atp;
 pub mod counters;
 pub mod display;
 mod html;
-mod launches;
 pub mod occupancy;
 pub mod summary;
 
-pub use launches::{Launch, launches};
-
 use clscope_analysis::model::Device;
-use clscope_analysis::rows::ProcessRow;
 use clscope_analysis::summary::Summary;
-use rustc_hash::{FxHashMap, FxHashSet};
 use std::io::{self, Write};
 
 /// The release of RCP whose files these are.
@@ -21,6 +16,9 @@ const VERSION: &str = "5.6";
 
 /// RCP reads a line of a table into 2,048 bytes.
 const MAX_NAME: usize = 512;
+
+/// What RCP writes for a figure that it does not have.
+const UNKNOWN: &str = "NA";
 
 /// How the program was started.
 #[derive(Default)]
@@ -85,20 +83,12 @@ fn device_word(device: Option<&Device>) -> String {
     if words.is_empty() { "unknown".into() } else { escaped(&words.join("_"), "", MAX_NAME / 4) }
 }
 
-/// The files know threads and no processes, so an id that another process had is replaced.
-#[derive(Default)]
-struct ThreadIds {
-    given: FxHashMap<(u64, u32), u64>,
-    taken: FxHashSet<u32>,
+/// A name may hold no separator, and may not start a spreadsheet's formula or a comment.
+fn kernel_word(name: &str, separator: char) -> String {
+    let name = if name.is_empty() { "unknown" } else { name };
+    escaped(name, &format!("{separator},;\"=+-@# <>"), MAX_NAME)
 }
 
-impl ThreadIds {
-    /// Linux gives no id above this.
-    const SPARE: u64 = 1 << 22;
-
-    fn of(&mut self, process: &ProcessRow, tid: u32) -> u64 {
-        let spare = Self::SPARE * process.number + u64::from(tid);
-        let fresh = || if self.taken.insert(tid) { tid.into() } else { spare };
-        *self.given.entry((process.number, tid)).or_insert_with(fresh)
-    }
+fn figure(value: Option<impl ToString>) -> String {
+    value.map_or_else(|| UNKNOWN.into(), |value| value.to_string())
 }

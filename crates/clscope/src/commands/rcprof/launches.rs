@@ -6,9 +6,10 @@ use crate::commands::export;
 use crate::output;
 use anyhow::Context;
 use clscope_analysis::counters::{Counters, Launches};
+use clscope_analysis::rows::{self, Launch};
 use clscope_counters::Choice;
 use clscope_report::export::Source;
-use clscope_report::rcp::{self, Launch, Session, counters::Layout};
+use clscope_report::rcp::{self, Session, counters::Layout};
 use clscope_report::units::plain;
 use std::collections::BTreeSet;
 
@@ -64,17 +65,13 @@ pub fn write(
     session: &Session,
     outputs: &Outputs,
 ) -> anyhow::Result<()> {
-    let mut launches = rcp::launches(source)?;
+    let mut launches = rows::launches(source.trace, source.summary)?;
     let launched: BTreeSet<_> = launches.iter().map(|launch| &launch.kind.kernel).collect();
     for name in kernels.iter().filter(|name| !launched.contains(name)) {
         output::tell(format_args!("--kernellistfile: no kernel called {name} was launched"));
     }
     if args.occupancy {
-        let unknown = launches.iter().map(|launch| &launch.kind).find(|it| !it.has_occupancy());
-        if let Some(kind) = unknown {
-            let (name, reason) = (plain(&kind.kernel, 64), kind.why_no_occupancy());
-            output::tell(format_args!("the occupancy of {name} is NA: {reason}"));
-        }
+        rcp::occupancy::caveat(&launches).into_iter().for_each(output::tell);
     }
     // CodeXL pairs a thread's lines of occupancy with its launches in the other file, in order.
     let occupancy = |launches: &[Launch]| {
@@ -95,7 +92,7 @@ pub fn write(
         let notes = Counters::of(source.trace).into_iter().flat_map(|counters| counters.notes);
         notes.for_each(|note| output::tell(plain(&note, usize::MAX)));
         let sampled = Launches::of(source.trace);
-        let missed = launches.iter().filter(|launch| launch.counters(&sampled).is_none()).count();
+        let missed = launches.iter().filter(|it| sampled.get(it.pid, it.call_ns).is_none()).count();
         if missed > 0 && !sampled.counters.is_empty() {
             output::tell(format_args!(
                 "{missed} of {} launches had no sample to themselves, so their counters are NA; \

@@ -41,7 +41,7 @@ fn tables_sort_and_lead_to_the_timeline_and_a_programs_text_stays_text() {
 fn findings_and_the_critical_path_lead_to_the_timeline() {
     let (case, recorded) = scene(&["graph"]);
     play_served(&case, &recorded, "findings");
-play_served(&case, &recorded, "longUptime");
+    play_served(&case, &recorded, "longUptime");
 }
 
 #[test]

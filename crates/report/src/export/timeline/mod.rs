@@ -9,20 +9,18 @@ use crate::calls::value;
 use crate::units::sizes;
 use clscope_analysis::model::Name;
 use clscope_analysis::rows::{
-    self, CallRow, CommandRow, Lanes, Place, ProcessRow, RangeRow, Row, Sink,
+    self, CallRow, CommandRow, FIRST_SPARE_ID, Lanes, Place, ProcessRow, RangeRow, Row, Sink,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 use std::io;
 
 const MEMORY: &str = "Device memory";
-/// Linux has no process or thread with an id this high.
-const FIRST_MADE_UP_ID: u32 = 1 << 22;
 /// Above the number of any call, and still exact in JavaScript.
 const FIRST_ARROW: u64 = 1 << 48;
 
 pub fn draw(source: &Source, canvas: &mut impl Canvas) -> io::Result<()> {
-    let ids = Ids { taken: FxHashSet::default(), made_up: FIRST_MADE_UP_ID };
+    let ids = Ids { taken: FxHashSet::default(), made_up: FIRST_SPARE_ID };
     let mut painter = Painter { canvas, ids, arrows: FIRST_ARROW, scene: Scene::default() };
     rows::stream(source.trace, source.summary, &mut painter)
 }
@@ -36,7 +34,7 @@ struct Ids {
 impl Ids {
     /// The real id, if there is one and it is free.
     fn take(&mut self, real: Option<u32>) -> u32 {
-        let is_free = |id: &u32| (1..FIRST_MADE_UP_ID).contains(id) && self.taken.insert(*id);
+        let is_free = |id: &u32| (1..FIRST_SPARE_ID).contains(id) && self.taken.insert(*id);
         real.filter(is_free).unwrap_or_else(|| {
             self.made_up += 1;
             self.made_up

@@ -6,11 +6,11 @@ mod functions;
 pub mod read;
 mod spool;
 
-use super::{MAX_NAME, Session, ThreadIds, device_word, escaped};
+use super::{MAX_NAME, Session, device_word, escaped};
 use crate::export::{Format, Source, Writer};
 use calls::Handles;
 use clscope_analysis::model::Name;
-use clscope_analysis::rows::{self, CallRow, CommandRow, ProcessRow, Row, Sink};
+use clscope_analysis::rows::{self, CallRow, CommandRow, ProcessRow, Row, Sink, ThreadIds};
 use clscope_analysis::summary::Summary;
 use clscope_api::{Function, cl, symbol_name};
 use rustc_hash::FxHashMap;
@@ -267,6 +267,7 @@ impl Sink for Sections {
                 self.handles.process = process.number;
                 self.sites.clear();
             }
+            Row::Thread { tid, .. } => _ = self.ids.of(process, *tid),
             Row::Call(call) => self.call(process, call)?,
             Row::Command(command) => self.command(process, command)?,
             Row::Frame { stack, frame, is_site: true, .. } => {
