@@ -49,7 +49,9 @@ pub fn of_atp(
     let mut digest = File::open(path)
         .and_then(|file| Digest::read(BufReader::new(file)))
         .with_context(|| format!("cannot read {}", path.display()))?;
-    if let Some(trace) = digest.trace() {
+    if let Some(trace) = digest.trace()
+        && Summary::of(&trace).is_ok_and(|summary| digest.is_of(&summary))
+    {
         return of_trace(trace, &outputs, disabled);
     }
     if disabled.contains(&"failed-call") {

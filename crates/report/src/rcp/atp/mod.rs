@@ -3,20 +3,21 @@
 
 mod calls;
 mod functions;
+mod header;
 pub mod read;
 mod spool;
 
 use super::{MAX_NAME, Session, device_word, escaped};
 use crate::export::{Format, Source, Writer};
 use calls::Handles;
+use clscope_analysis::Argument;
 use clscope_analysis::model::Name;
 use clscope_analysis::rows::{self, CallRow, CommandRow, ProcessRow, Row, Sink, ThreadIds};
-use clscope_analysis::summary::Summary;
 use clscope_api::{Function, cl, symbol_name};
 use rustc_hash::FxHashMap;
 use spool::{Lines, Spool};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 
 pub const FORMAT: Format = Format {
@@ -30,25 +31,23 @@ const TIMES: &str = "=====ocl Timestamp Output=====";
 const SITES: &str = "=====ocl Stack Trace Output=====";
 const MARKERS: &str = "=====Perfmarker Output=====";
 
-/// Header keys of ours, which lead back to the trace.
-const TRACE_KEY: &str = "ClscopeTrace";
-const START_KEY: &str = "ClscopeStart";
-
-/// Tells a trace from a later one in its folder.
-fn start_ns(summary: &Summary) -> u64 {
-    summary.processes.first().map_or(0, |process| process.start_ns)
-}
-
 #[derive(Default)]
 struct Thread {
     calls: Lines,
     times: Lines,
     sites: Lines,
-    /// Lines of times in order, by call, each with whether it still lacks its command.
-    held: VecDeque<(u64, String, bool)>,
     ranges: Vec<(u64, Reverse<u64>, Option<u32>, String)>,
 }
 
+/// A call whose command is to come.
+struct Awaited {
+    thread: u64,
+    /// Among the thread's times.
+    line: u64,
+    kernel: Option<Name>,
+}
+
+#[derive(Default)]
 struct Sections {
     spool: Spool,
     threads: BTreeMap<u64, Thread>,
@@ -58,66 +57,20 @@ struct Sections {
     /// By stack, in this process.
     sites: FxHashMap<u32, String>,
     functions: FxHashMap<String, (usize, Option<&'static Function>)>,
-    /// The thread of each call whose command is to come, and its kernel object.
-    awaited: FxHashMap<u64, (u64, Option<Name>)>,
+    /// By call.
+    awaited: FxHashMap<u64, Awaited>,
     queues: FxHashMap<(u64, Name), usize>,
     contexts: FxHashMap<(u64, Name), usize>,
 }
 
 pub fn write(source: &Source, session: &Session, out: &mut dyn Write) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, out);
-    let mut sections = Sections {
-        spool: Spool::new(),
-        threads: BTreeMap::new(),
-        ids: ThreadIds::default(),
-        handles: Handles::default(),
-        has_sites: !source.summary.call_sites.is_empty(),
-        sites: FxHashMap::default(),
-        functions: FxHashMap::default(),
-        awaited: FxHashMap::default(),
-        queues: FxHashMap::default(),
-        contexts: FxHashMap::default(),
-    };
+    let has_sites = !source.summary.call_sites.is_empty();
+    let mut sections = Sections { has_sites, ..Sections::default() };
     rows::stream(source.trace, source.summary, &mut sections)?;
-    header(source, session, &mut out)?;
+    header::write(source, session, &mut out)?;
     sections.write(&mut out)?;
     out.flush()
-}
-
-fn header(source: &Source, session: &Session, out: &mut impl Write) -> io::Result<()> {
-    let mut line = |key: &str, value: &str| writeln!(out, "{key}={}", escaped(value, "", 1 << 16));
-    line("TraceFileVersion", "3.2")?;
-    session.header().iter().try_for_each(|(key, value)| line(key, value))?;
-    line("UserTimer", "False")?;
-    line(TRACE_KEY, &std::path::absolute(source.trace.path())?.to_string_lossy())?;
-    line(START_KEY, &start_ns(source.summary).to_string())?;
-    let settings = source.summary.scope.settings.iter();
-    let skipped = settings.filter(|setting| setting.option.ends_with("skip-function"));
-    line("CLExcludedAPIs", &skipped.map(|setting| &*setting.value).collect::<Vec<_>>().join(","))?;
-
-    let mut described = Vec::new();
-    for catalog in source.summary.processes.iter().map(|process| &process.catalog) {
-        for device in &catalog.devices {
-            let name = device_word(Some(device));
-            if described.contains(&name) {
-                continue;
-            }
-            let platform = catalog.platforms.iter().find(|known| Some(known.id) == device.platform);
-            for (key, value) in [
-                ("Platform Vendor", platform.and_then(|platform| platform.vendor.as_ref())),
-                ("Platform Name", platform.and_then(|platform| platform.name.as_ref())),
-                ("Platform Version", platform.and_then(|platform| platform.version.as_ref())),
-                ("CLDriver Version", device.driver_version.as_ref()),
-                ("CLRuntime Version", device.version.as_ref()),
-            ] {
-                if let Some(value) = value {
-                    line(&format!("Device {name} {key} "), &format!(" {value}"))?;
-                }
-            }
-            described.push(name);
-        }
-    }
-    Ok(())
 }
 
 /// Text in a field that ends at a space.
@@ -139,36 +92,32 @@ impl Sections {
             self.functions.insert(call.name.into(), known);
         }
         let (number, function) = self.functions[call.name];
-        self.spool.add(&mut thread.calls, &self.handles.line(call, function))?;
+        thread.calls.add(&mut self.spool, self.handles.line(call, function))?;
         let name = calls::name(call);
         if self.has_sites {
             let site = call.stack.and_then(|stack| self.sites.get(&stack));
             let site = site.map_or("unknown\t0", String::as_str);
-            self.spool.add(&mut thread.sites, &format!("{name}\t{site}"))?;
+            thread.sites.add(&mut self.spool, format!("{name}\t{site}"))?;
         }
         let [start, end] = [call.start_ns, call.until_ns].map(|ns| ns + process.shift_ns);
         let line = format!("{number:<4} {name:<44} {start:<20} {end}");
-        thread.held.push_back((call.number, line, call.has_command));
-        if call.has_command {
-            let kernel = call.arguments.iter().find_map(|argument| match argument {
-                ("kernel", clscope_analysis::Argument::Object(name, _)) => Some(*name),
-                _ => None,
-            });
-            self.awaited.insert(call.number, (id, kernel));
+        if !call.has_command {
+            return thread.times.add(&mut self.spool, line);
         }
-        thread.release(&mut self.spool)
+        let kernel = call.arguments.iter().find_map(|argument| match argument {
+            ("kernel", Argument::Object(name, _)) => Some(*name),
+            _ => None,
+        });
+        let line = thread.times.begin(line);
+        self.awaited.insert(call.number, Awaited { thread: id, line, kernel });
+        Ok(())
     }
 
     fn command(&mut self, process: &ProcessRow, command: &CommandRow) -> io::Result<()> {
-        let Some((id, kernel)) = self.awaited.remove(&command.call) else { return Ok(()) };
-        let fields = self.fields(process, command, kernel);
-        let thread = self.threads.entry(id).or_default();
-        if let Ok(index) = thread.held.binary_search_by_key(&command.call, |held| held.0) {
-            let (_, line, awaits) = &mut thread.held[index];
-            line.extend(fields);
-            *awaits = false;
-        }
-        thread.release(&mut self.spool)
+        let Some(call) = self.awaited.remove(&command.call) else { return Ok(()) };
+        let fields = self.fields(process, command, call.kernel).unwrap_or_default();
+        let times = &mut self.threads.entry(call.thread).or_default().times;
+        times.finish(&mut self.spool, call.line, &fields)
     }
 
     /// `None` for a command without true times, which RCP takes as one whose times are missing.
@@ -221,7 +170,7 @@ impl Sections {
             writeln!(out, "{title}")?;
             for (id, thread) in [first].into_iter().chain(threads) {
                 writeln!(out, "{id}\n{}", lines(thread).count)?;
-                self.spool.copy(lines(thread), out)?;
+                lines(thread).copy(&mut self.spool, out)?;
             }
         }
         self.threads.retain(|_, thread| !thread.ranges.is_empty());
@@ -237,15 +186,6 @@ impl Sections {
 }
 
 impl Thread {
-    fn release(&mut self, spool: &mut Spool) -> io::Result<()> {
-        while self.held.front().is_some_and(|(.., awaits)| !awaits)
-            && let Some((_, line, _)) = self.held.pop_front()
-        {
-            spool.add(&mut self.times, &line)?;
-        }
-        Ok(())
-    }
-
     fn write_markers(&mut self, out: &mut impl Write) -> io::Result<()> {
         self.ranges.sort();
         let mut open = Vec::new();

@@ -1,6 +1,7 @@
 //! Sums up an `.atp` file, whoever wrote it.
 
-use super::{CALLS, START_KEY, TIMES, TRACE_KEY, start_ns};
+use super::header::{START_KEY, TRACE_KEY, start_ns};
+use super::{CALLS, TIMES};
 use clscope_analysis::Trace;
 use clscope_analysis::summary::Summary;
 use clscope_api::cl;
@@ -131,11 +132,14 @@ impl Digest {
         Some(())
     }
 
-    /// The trace that the file was written from, if that is still in its place.
+    /// The trace that stands where that of the file did.
     pub fn trace(&self) -> Option<Trace> {
-        let trace = Trace::open(self.header.get(TRACE_KEY)?.as_ref()).ok()?;
-        let start = start_ns(&Summary::of(&trace).ok()?).to_string();
-        (*self.header.get(START_KEY)? == start).then_some(trace)
+        Trace::open(self.header.get(TRACE_KEY)?.as_ref()).ok()
+    }
+
+    /// Whether the file was written from the trace that has this summary.
+    pub fn is_of(&self, summary: &Summary) -> bool {
+        self.header.get(START_KEY) == Some(&start_ns(summary).to_string())
     }
 }
 
