@@ -6,8 +6,6 @@ pub(crate) mod ranks;
 pub(crate) mod sites;
 mod tables;
 
-pub use sites::Folded;
-
 use crate::table::{BOLD, DIM};
 use crate::units::{bytes, counted, duration, plain, share};
 use clscope_analysis::summary::Summary;

@@ -1,11 +1,9 @@
-//! Time by line of the program: a table, and folded stacks for flame graphs.
+//! Time by line of the program.
 
 use crate::table::Table;
 use crate::units::{UNKNOWN, count, duration, plain, share};
 use clscope_analysis::stacks::Frame;
 use clscope_analysis::summary::{CallSite, Summary};
-use std::collections::BTreeMap;
-use std::fmt::{self, Display, Formatter};
 
 /// `solver.py:41 in step`, or `step (app+0x11a4)`: what says most comes first, as the end gets cut.
 fn label(site: &Frame, width: usize) -> String {
@@ -87,22 +85,4 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
         ));
     }
     notes
-}
-
-/// A line for each stack: its frames from the outermost, the command, and nanoseconds of device
-/// time. Flame graph tools read this.
-pub struct Folded<'a>(pub &'a Summary);
-
-impl Display for Folded<'_> {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let mut lines = BTreeMap::<String, u64>::new();
-        for row in &self.0.device_stacks {
-            let names = row.stack.iter().rev().map(Frame::to_string).chain([row.name.clone()]);
-            let names: Vec<_> =
-                names.map(|name| plain(&name, usize::MAX).replace(';', ",")).collect();
-            let total = lines.entry(names.join(";")).or_default();
-            *total = total.saturating_add(row.total_ns);
-        }
-        lines.iter().try_for_each(|(line, ns)| writeln!(f, "{line} {ns}"))
-    }
 }
