@@ -187,7 +187,11 @@ impl Track {
 
 /// Spreads slices that may overlap over as few tracks as will hold them.
 #[derive(Default)]
-pub struct Lanes(Vec<(u32, u64)>);
+pub struct Lanes {
+    lanes: crate::rows::Lanes,
+    /// By lane.
+    tracks: Vec<u32>,
+}
 
 impl Lanes {
     /// Past this, slices share a lane although they overlap.
@@ -200,15 +204,13 @@ impl Lanes {
         role: impl FnOnce(u32) -> Role,
         slice: Slice,
     ) -> Place {
-        let free = self.0.iter().position(|&(_, end_ns)| end_ns <= slice.start_ns);
-        let lane = free.unwrap_or(self.0.len().min(Self::MOST - 1));
-        if lane == self.0.len() {
-            self.0.push((tracks.len() as u32, 0));
+        let lane = self.lanes.take(slice.start_ns, slice.end_ns).min(Self::MOST - 1);
+        if lane == self.tracks.len() {
+            self.tracks.push(tracks.len() as u32);
             tracks.push(Track::new(role(lane as u32)));
         }
-        let (track, end_ns) = &mut self.0[lane];
-        *end_ns = slice.end_ns.max(*end_ns);
-        Place { track: *track, index: tracks[*track as usize].push(slice) }
+        let track = self.tracks[lane];
+        Place { track, index: tracks[track as usize].push(slice) }
     }
 }
 
