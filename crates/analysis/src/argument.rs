@@ -1,7 +1,7 @@
 //! Decodes recorded arguments by their roles.
 
 use crate::Status;
-use crate::call::{Call, number, text};
+use crate::call::{Call, handle, number, text};
 use crate::model::{Code, Model, Name};
 use clscope_api::{
     Class, Kind, Meaning, Returns, Role, Scalar, execution_name, flag_names, meaning, properties,
@@ -38,6 +38,23 @@ impl Argument {
     pub fn number_in(bytes: &[u8]) -> Option<u64> {
         number(bytes).filter(|_| bytes.len().is_power_of_two())
     }
+
+    /// A kernel's argument, set at `time_ns`. It is an object if it has the bits of one's handle.
+    pub(crate) fn of_bytes(model: &Model, bytes: &[u8], time_ns: u64) -> Self {
+        let kinds = [Kind::Memory, Kind::Sampler, Kind::Queue].into_iter();
+        let objects = kinds.filter_map(|kind| model.objects.get(kind, handle(bytes)?, time_ns));
+        match objects.max_by_key(|object| object.references > 0) {
+            Some(object) => Self::Object(object.name, None),
+            None => Self::Bytes(bytes.into()),
+        }
+    }
+
+    pub(crate) fn of_address(model: &Model, address: u64) -> Self {
+        match model.memory.region(address) {
+            Some((region, offset)) => Self::Inside(region.name, offset),
+            None => Self::Address(address),
+        }
+    }
 }
 
 pub struct Decoder<'a> {
@@ -45,7 +62,13 @@ pub struct Decoder<'a> {
     pub model: &'a Model,
 }
 
-impl Decoder<'_> {
+impl<'a> Decoder<'a> {
+    /// The arguments, each with its parameter's name.
+    pub fn named(&self) -> impl Iterator<Item = (&'a str, Argument)> {
+        let names = self.call.known.signature.params.iter().map(|param| param.0.as_str());
+        names.zip(self.arguments())
+    }
+
     pub fn arguments(&self) -> impl Iterator<Item = Argument> {
         (0..self.call.known.signature.params.len()).map(|position| {
             let role = self.call.known.row.map(|row| row.params[position].role);
@@ -88,7 +111,7 @@ impl Decoder<'_> {
             Scalar::Handle(kind) => {
                 self.object(kind, word, time_ns).unwrap_or(Argument::Address(word))
             }
-            Scalar::Address => self.inside(word).unwrap_or(Argument::Address(word)),
+            Scalar::Address => Argument::of_address(self.model, word),
             Scalar::U32 | Scalar::U64 => Argument::Unsigned(word),
             Scalar::I32 => Argument::Signed((word as i32).into()),
             Scalar::Bool => Argument::Bool(word != 0),
@@ -118,13 +141,6 @@ impl Decoder<'_> {
             .filter(|_| kind == Kind::Kernel)
             .map(|index| self.model.catalog.kernels[index].name.clone());
         Some(Argument::Object(object.name, function))
-    }
-
-    fn inside(&self, address: u64) -> Option<Argument> {
-        self.model
-            .memory
-            .region(address)
-            .map(|(region, offset)| Argument::Inside(region.name, offset))
     }
 
     fn fields<const N: usize>(&self, fields: [(&str, Scalar, u64); N]) -> Argument {
@@ -198,25 +214,17 @@ impl Decoder<'_> {
     }
 
     fn bytes(&self, role: Option<Role>, bytes: &[u8]) -> Argument {
-        let query = self.call.word("param_name").and_then(|name| u32::try_from(name).ok());
-        match (role, query) {
+        match (role, self.call.question()) {
             (Some(Role::Text), _) => Argument::Text(text(bytes)),
             (Some(Role::Texts(_)), _) => Argument::List(
                 bytes.split(|&byte| byte == 0).map(|name| Argument::Text(text(name))).collect(),
             ),
             (Some(Role::Answer(..)), Some(name)) => self.answer(meaning(name), bytes),
-            _ => self.kernel_argument(bytes).unwrap_or_else(|| Argument::Bytes(bytes.into())),
+            _ if self.call.known.class == Class::SetArgument => {
+                Argument::of_bytes(self.model, bytes, self.start_ns())
+            }
+            _ => Argument::Bytes(bytes.into()),
         }
-    }
-
-    /// A kernel's argument is an object if it has the bits of a live one's handle.
-    fn kernel_argument(&self, bytes: &[u8]) -> Option<Argument> {
-        let handle = number(bytes)
-            .filter(|_| bytes.len() == 8 && self.call.known.class == Class::SetArgument)?;
-        let objects = [Kind::Memory, Kind::Sampler, Kind::Queue]
-            .map(|kind| self.model.objects.get(kind, handle, self.start_ns()));
-        let object = objects.into_iter().flatten().max_by_key(|object| object.references > 0)?;
-        Some(Argument::Object(object.name, None))
     }
 
     fn answer(&self, meaning: Meaning, bytes: &[u8]) -> Argument {

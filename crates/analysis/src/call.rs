@@ -1,7 +1,11 @@
 //! A recorded call, joined with its row of the API table.
 
+mod effects;
+
+pub use effects::{Given, SetArgument};
+
 use crate::stacks::StackId;
-use clscope_api::{Class, Function, Param, Returns, Role, Work, status_name};
+use clscope_api::{Class, Function, Id, Param, Returns, Role, Work, status_name};
 use clscope_trace::Signature;
 use clscope_trace::read::{self, Value};
 use std::fmt;
@@ -89,6 +93,17 @@ impl Known {
             fails_with_null,
         }
     }
+
+    #[inline]
+    pub fn id(&self) -> Option<Id> {
+        self.row.map(|row| row.id)
+    }
+
+    /// There are none without a row.
+    #[inline]
+    pub fn params(&self) -> &'static [Param] {
+        self.row.map_or(&[], |row| row.params)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -102,6 +117,16 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn name(&self) -> &'a str {
         &self.known.signature.name
+    }
+
+    #[inline]
+    pub fn id(&self) -> Option<Id> {
+        self.known.id()
+    }
+
+    #[inline]
+    pub fn duration_ns(&self) -> Option<u64> {
+        Some(self.end_ns?.saturating_sub(self.raw.start_ns()))
     }
 
     #[inline]
@@ -181,10 +206,22 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// What a query asks for.
+    pub fn question(&self) -> Option<u32> {
+        self.word("param_name")?.try_into().ok()
+    }
+
+    /// What a query was told.
+    pub fn answer(&self) -> Option<&'a [u8]> {
+        match self.value("param_value") {
+            Value::Bytes(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
     /// The first argument whose role is `wanted`.
     pub fn find(&self, wanted: impl Fn(Role) -> bool) -> Value<'a> {
-        let position =
-            self.known.row.and_then(|row| row.params.iter().position(|param| wanted(param.role)));
+        let position = self.known.params().iter().position(|param| wanted(param.role));
         position.map_or(Value::Unknown, |position| self.raw.value(position))
     }
 }
@@ -215,4 +252,9 @@ pub fn number(bytes: &[u8]) -> Option<u64> {
     (1..=8)
         .contains(&bytes.len())
         .then(|| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)))
+}
+
+/// The handle that untyped bytes may be.
+pub fn handle(bytes: &[u8]) -> Option<u64> {
+    bytes.try_into().ok().map(u64::from_le_bytes)
 }

@@ -56,14 +56,56 @@ impl Fate {
             _ => None,
         }
     }
+
+    pub fn duration_ns(self) -> Option<u64> {
+        self.times().map(|times| times.duration_ns())
+    }
+
+    pub fn error(self) -> Option<Status> {
+        match self {
+            Self::Failed(status) => Some(status),
+            _ => None,
+        }
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Direction {
     HostToDevice,
     DeviceToHost,
     DeviceToDevice,
+}
+
+impl Direction {
+    /// As JSON spells it.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::HostToDevice => "host_to_device",
+            Self::DeviceToHost => "device_to_host",
+            Self::DeviceToDevice => "device_to_device",
+        }
+    }
+}
+
+/// A kind of command, as JSON and the exports spell it.
+pub fn kind(work: Work) -> &'static str {
+    match work {
+        Work::Kernel => "kernel",
+        Work::Read => "read",
+        Work::Write => "write",
+        Work::Copy | Work::Memcpy => "copy",
+        Work::Native => "native_kernel",
+        Work::Batch => "command_buffer",
+        Work::Marker => "marker",
+        Work::Barrier => "barrier",
+        Work::Map => "map",
+        Work::Unmap => "unmap",
+        Work::Fill => "fill",
+        Work::Migrate => "migrate",
+        Work::Free => "free",
+        Work::Other => "other",
+    }
 }
 
 /// A launch's sizes. Unused dimensions are 0, as is all of `local` where the driver chose it.
@@ -126,7 +168,7 @@ pub struct CommandId {
 #[derive(Clone, Debug)]
 pub struct Command {
     pub id: CommandId,
-    /// Counts the commands of its process.
+    /// Counts the commands of its process. Unlike `id`, it is unique even in a damaged trace.
     pub number: u64,
     pub function: usize,
     pub work: Work,
@@ -198,6 +240,12 @@ impl Command {
             _ => {}
         }
         command
+    }
+
+    /// Whether it keeps a device busy, unlike a marker.
+    #[inline]
+    pub fn is_work(&self) -> bool {
+        self.work.computes() || self.work.moves_data()
     }
 
     #[inline]

@@ -20,21 +20,19 @@ pub struct HostReads {
 }
 
 /// With rows and slices the end is not worked out, and is taken to be far.
-fn extent(call: &Call, pointer: &str) -> Range<u64> {
-    let start = call.word("ptr").or(call.word(pointer)).unwrap_or(0);
+fn extent(call: &Call, direction: Direction) -> Range<u64> {
+    let start = call.host_address(direction).unwrap_or(0);
     start..start.saturating_add(call.word("size").unwrap_or(u64::MAX))
 }
 
 impl HostReads {
     pub fn enqueued(&mut self, call: &Call, command: &mut Command) {
-        if command.direction.is_none() || call.blocks() {
-            return;
-        }
-        if command.direction == Some(Direction::DeviceToHost) {
+        let Some(direction) = command.direction.filter(|_| !call.blocks()) else { return };
+        if direction == Direction::DeviceToHost {
             self.under_way
-                .insert(command.id, (call.word("command_queue"), extent(call, "dst_ptr")));
+                .insert(command.id, (call.word("command_queue"), extent(call, direction)));
         } else if command.hash.is_some() {
-            let source = extent(call, "src_ptr");
+            let source = extent(call, direction);
             let overlaps =
                 |(_, read): &(_, Range<u64>)| read.start < source.end && source.start < read.end;
             if self.under_way.len() > MAX_COMPARED || self.under_way.values().any(overlaps) {
@@ -49,7 +47,7 @@ impl HostReads {
 
     /// Completions are recorded a little late, so `clFinish` is the earlier news.
     pub fn returned(&mut self, call: &Call) {
-        if call.known.row.is_some_and(|row| row.id == Id::clFinish) && !call.failed() {
+        if call.id() == Some(Id::clFinish) && !call.failed() {
             let (queue, start_ns) = (call.word("command_queue"), call.raw.start_ns());
             self.under_way.retain(|id, read| read.0 != queue || id.start_ns > start_ns);
         }

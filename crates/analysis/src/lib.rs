@@ -1,5 +1,5 @@
-//! Turns a trace into a model, and the model into a summary or a listing. It prints nothing and
-//! calls no driver.
+//! Walks a trace past observers, which make its summary, listing, findings, comparison and rows.
+//! It prints nothing and calls no driver.
 //!
 //! Internal to clscope; nothing here is a stable interface.
 
@@ -13,10 +13,12 @@ pub mod counters;
 mod device_clock;
 pub mod findings;
 mod host_reads;
+mod life;
 mod listing;
 pub mod model;
 pub mod page;
-pub mod ranges;
+mod parameters;
+mod ranges;
 pub mod resources;
 pub mod rows;
 pub mod scaling;

@@ -2,8 +2,9 @@
 
 use crate::argument::Decoder;
 use crate::call::{Call, Known};
-use crate::command::{Command, CommandId};
-use crate::stacks::{Frame, StackId};
+use crate::command::Command;
+use crate::life::Origins;
+use crate::stacks::Stack;
 use crate::summary::Problem;
 use crate::walk::{self, Observer, World};
 use crate::{Argument, Error, Fate, Status, Trace};
@@ -12,8 +13,8 @@ use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-/// The most lines that wait for a command's fate. Fates that come later are found beforehand.
-const MAX_HELD: u64 = 20_000;
+/// The most lines that wait for a command's fate. Beyond that, a second walk looks ahead.
+const MAX_HELD: usize = 20_000;
 
 pub struct Filter<'a> {
     pub function: &'a dyn Fn(&str) -> bool,
@@ -44,9 +45,7 @@ pub struct Line<'a> {
     pub command: Option<Fate>,
     /// Of the bytes that the call takes from the host.
     pub hash: Option<u64>,
-    /// Innermost first, and the position of the user's own frame.
-    pub stack: Option<Rc<[Frame]>>,
-    pub site: Option<usize>,
+    pub stack: Option<Rc<Stack>>,
 }
 
 /// Gives `emit` each line that passes, while it returns true. Returns what could not be read.
@@ -55,31 +54,19 @@ pub fn list(
     filter: &Filter,
     emit: &mut dyn FnMut(&Line) -> bool,
 ) -> Result<Vec<Problem>, Error> {
-    let (mut problems, mut origins) = (Vec::new(), FxHashMap::<String, u64>::default());
-    let mut logs = Vec::new();
-    for log in trace.logs() {
-        match trace.process(log) {
-            Ok(Process { info, image, .. }) => {
-                let runs = trace.runs.iter().filter(|run| run.host == info.host);
-                let origin = runs.map(|run| run.start_ns).min().unwrap_or(info.started_ns);
-                origins
-                    .entry(info.host.clone())
-                    .and_modify(|known| *known = origin.min(*known))
-                    .or_insert(origin);
-                logs.push(((info.host, info.started_ns, info.pid, image), log));
-            }
-            Err(error) => problems.push(Problem::unreadable(error)?),
-        }
-    }
-    logs.sort();
-    for ((host, _, pid, _), log) in logs {
-        if !filter.processes.is_empty() && !filter.processes.contains(&pid) {
+    let headers =
+        walk::each_process(trace, |log, process| (process.info.clone(), process.image, log));
+    let (mut headers, mut problems) = Problem::sift(trace, headers)?;
+    let origins = Origins::of(trace, headers.iter().map(|(info, ..)| info));
+    headers.sort_by_cached_key(|(info, image, _)| {
+        (info.host.clone(), info.started_ns, info.pid, *image)
+    });
+    for (info, _, log) in headers {
+        if !filter.processes.is_empty() && !filter.processes.contains(&info.pid) {
             continue;
         }
         let process = trace.process(log)?;
         let functions = walk::functions(&process);
-        let mut scout = Scout::default();
-        walk::walk(&process, &functions, &mut scout);
         let mut lister = Lister {
             wanted: functions
                 .iter()
@@ -87,10 +74,9 @@ pub fn list(
                 .collect(),
             functions: &functions,
             filter,
-            pid,
-            origin_ns: origins[&host],
-            late: scout.late,
-            stacks: FxHashMap::default(),
+            process: &process,
+            origin_ns: origins.on(&info.host).unwrap_or(0),
+            late: None,
             held: VecDeque::new(),
             waiting: FxHashMap::default(),
             emitted: 0,
@@ -109,20 +95,21 @@ pub fn list(
 /// Finds the commands whose fate comes long after their call.
 #[derive(Default)]
 struct Scout {
-    calls: u64,
-    enqueued_at: FxHashMap<CommandId, u64>,
-    late: FxHashMap<CommandId, Fate>,
+    calls: usize,
+    /// Both by the command's number.
+    enqueued_at: FxHashMap<u64, usize>,
+    late: FxHashMap<u64, Fate>,
 }
 
 impl Observer for Scout {
     fn leave(&mut self, _: &World, _: &Call, command: Option<&Command>) {
         self.calls += 1;
-        self.enqueued_at.extend(command.map(|command| (command.id, self.calls)));
+        self.enqueued_at.extend(command.map(|command| (command.number, self.calls)));
     }
 
     fn settled(&mut self, _: &World, command: &Command, fate: Fate) {
-        if self.enqueued_at.remove(&command.id).is_some_and(|at| self.calls - at > MAX_HELD) {
-            self.late.insert(command.id, fate);
+        if self.enqueued_at.remove(&command.number).is_some_and(|at| self.calls - at > MAX_HELD) {
+            self.late.insert(command.number, fate);
         }
     }
 }
@@ -131,15 +118,14 @@ struct Lister<'a> {
     functions: &'a [Known],
     wanted: Vec<bool>,
     filter: &'a Filter<'a>,
-    pid: u32,
+    process: &'a Process,
     origin_ns: u64,
-    late: FxHashMap<CommandId, Fate>,
-    /// Lines share their frames, as many may be held.
-    stacks: FxHashMap<StackId, Rc<[Frame]>>,
+    /// What the scout found, once it has been sent.
+    late: Option<FxHashMap<u64, Fate>>,
     /// Lines in order, each with whether it is whole.
     held: VecDeque<(Line<'a>, bool)>,
     /// Which line, counted from the first, waits for each command.
-    waiting: FxHashMap<CommandId, usize>,
+    waiting: FxHashMap<u64, usize>,
     emitted: usize,
     emit: &'a mut dyn FnMut(&Line) -> bool,
     going: bool,
@@ -156,12 +142,27 @@ impl Lister<'_> {
             && (!failed || call.failed() || has_command)
     }
 
+    /// Returns whether a line was waiting for the command.
+    fn complete(&mut self, command: u64, fate: Fate) -> bool {
+        let Some(number) = self.waiting.remove(&command) else { return false };
+        let (line, whole) = &mut self.held[number - self.emitted];
+        (line.command, *whole) = (Some(fate), true);
+        true
+    }
+
+    fn look_ahead(&mut self) {
+        let mut scout = Scout::default();
+        walk::walk(self.process, self.functions, &mut scout);
+        scout.late.retain(|&command, &mut fate| !self.complete(command, fate));
+        self.late = Some(scout.late);
+    }
+
     fn flush(&mut self) {
         while self.held.front().is_some_and(|(_, whole)| *whole)
             && let Some((line, _)) = self.held.pop_front()
         {
             self.emitted += 1;
-            if !self.filter.failed || line.failed || matches!(line.command, Some(Fate::Failed(_))) {
+            if !self.filter.failed || line.failed || line.command.and_then(Fate::error).is_some() {
                 self.going = self.going && (self.emit)(&line);
             }
         }
@@ -173,11 +174,13 @@ impl Observer for Lister<'_> {
         if !self.passes(call, command.is_some()) {
             return;
         }
+        // Lines are held for longer than `call` lives.
         let signature = &self.functions[call.raw.function()].signature;
+        let names = signature.params.iter().map(|param| param.0.as_str());
         let decoder = Decoder { call, model: &world.model };
         let line = Line {
             name: &signature.name,
-            pid: self.pid,
+            pid: self.process.info.pid,
             tid: call.raw.tid,
             start_ns: call.raw.start_ns(),
             origin_ns: self.origin_ns,
@@ -185,36 +188,27 @@ impl Observer for Lister<'_> {
             status: call.status(),
             failed: call.failed(),
             result: decoder.result(),
-            arguments: signature
-                .params
-                .iter()
-                .map(|param| param.0.as_str())
-                .zip(decoder.arguments())
-                .collect(),
+            arguments: names.zip(decoder.arguments()).collect(),
             kernel: command.and_then(|command| {
                 Some(world.model.catalog.kernels[command.kernel?].name.clone())
             }),
-            command: command.and_then(|command| self.late.remove(&command.id)),
+            command: command.and_then(|command| self.late.as_mut()?.remove(&command.number)),
             hash: command.map_or_else(|| call.initial_hash(), |command| command.hash),
-            stack: call.stack().map(|id| {
-                let frames = || world.stacks.frames(id).cloned().collect();
-                self.stacks.entry(id).or_insert_with(frames).clone()
-            }),
-            site: call.stack().and_then(|id| world.stacks.site_position(id)),
+            stack: call.stack().map(|id| world.stacks.get(id)),
         };
-        let awaited = command
-            .filter(|command| line.command.is_none() && !self.waiting.contains_key(&command.id));
-        self.waiting.extend(awaited.map(|command| (command.id, self.emitted + self.held.len())));
+        let awaited = command.filter(|_| line.command.is_none());
+        self.waiting
+            .extend(awaited.map(|command| (command.number, self.emitted + self.held.len())));
         self.held.push_back((line, awaited.is_none()));
+        if self.held.len() > MAX_HELD && self.late.is_none() {
+            self.look_ahead();
+        }
         self.flush();
     }
 
     fn settled(&mut self, _: &World, command: &Command, fate: Fate) {
-        if let Some(number) = self.waiting.remove(&command.id) {
-            let (line, whole) = &mut self.held[number - self.emitted];
-            (line.command, *whole) = (Some(fate), true);
-            self.flush();
-        }
+        self.complete(command.number, fate);
+        self.flush();
     }
 
     fn is_satisfied(&self) -> bool {

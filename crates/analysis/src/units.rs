@@ -57,3 +57,7 @@ pub fn sizes(sizes: &[u64]) -> String {
 pub fn percent(part: f64) -> String {
     share((part * 1e6) as u64, 1_000_000)
 }
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

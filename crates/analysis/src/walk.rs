@@ -13,7 +13,7 @@ use clscope_api::Work;
 use clscope_trace::read::{Damage, Note, Process, Record};
 use clscope_trace::{NoteKind, Timing, setting};
 use pending::Pending;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[derive(Default)]
@@ -35,10 +35,10 @@ pub trait Observer {
     fn enter(&mut self, world: &World, call: &Call) {}
     /// The call has returned, and the model shows what it did; or it never will return.
     /// `command` is what it enqueued, whose fate follows at once or later.
-    fn leave(&mut self, world: &World, call: &Call, command: Option<&Command>);
+    fn leave(&mut self, world: &World, call: &Call, command: Option<&Command>) {}
     /// Precedes `leave` for a call that was in progress where the recording ends.
     fn in_flight(&mut self, world: &World, call: &Call) {}
-    fn settled(&mut self, world: &World, command: &Command, fate: Fate);
+    fn settled(&mut self, world: &World, command: &Command, fate: Fate) {}
     fn note(&mut self, world: &World, note: &Note) {}
     fn is_satisfied(&self) -> bool {
         false
@@ -80,26 +80,28 @@ pub fn functions(process: &Process) -> Vec<Known> {
     process.signatures.iter().map(Known::new).collect()
 }
 
-/// Gives `read` each log and its process, several at a time. The results are in no order.
-pub fn each_process<T: Send>(
-    trace: &Trace,
-    read: impl Fn(&Path, &Process) -> T + Sync,
+/// Gives `read` each log and its process, several at a time. The results are in the logs' order.
+pub fn each_process<'t, T: Send>(
+    trace: &'t Trace,
+    read: impl Fn(&'t Path, &Process) -> T + Sync,
 ) -> Vec<Result<T, Error>> {
-    let next = AtomicUsize::new(0);
+    let (logs, next) = (trace.logs(), AtomicUsize::new(0));
     let work = || {
-        let logs = std::iter::from_fn(|| trace.logs().get(next.fetch_add(1, Relaxed)));
-        logs.map(|log| trace.process(log).map(|process| read(log, &process))).collect::<Vec<_>>()
+        let taken = std::iter::from_fn(|| logs.get(next.fetch_add(1, Relaxed)));
+        let read = |log| (log, trace.process(log).map(|process| read(log, &process)));
+        taken.map(PathBuf::as_path).map(read).collect::<Vec<_>>()
     };
-    let threads =
-        std::thread::available_parallelism().map_or(1, usize::from).min(trace.logs().len());
-    std::thread::scope(|scope| {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(logs.len());
+    let mut results = std::thread::scope(|scope| {
         let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
         let mut results = work();
         for helper in helpers {
             results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
         results
-    })
+    });
+    results.sort_by_key(|&(log, _)| log);
+    results.into_iter().map(|(_, result)| result).collect()
 }
 
 pub fn walk(

@@ -1,6 +1,6 @@
 //! One call as a line of text, or of JSON.
 
-use crate::units::{duration, plain};
+use crate::units::{UNKNOWN, duration, hex, plain};
 use clscope_analysis::{Argument, Fate, Line};
 use serde_json::{Map, Value, json};
 use std::fmt::{self, Display, Formatter};
@@ -8,10 +8,6 @@ use std::fmt::{self, Display, Formatter};
 /// Text is cut to these; JSON has everything.
 const MAX_TEXT: usize = 120;
 const MAX_ITEMS: usize = 16;
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
 
 pub(crate) fn value(argument: &Argument) -> Value {
     match argument {
@@ -68,7 +64,7 @@ pub fn json(line: &Line) -> Value {
         object["hash"] = json!(format!("{hash:016x}"));
     }
     if let Some(stack) = &line.stack {
-        (object["stack"], object["site"]) = (json!(&stack[..]), json!(line.site));
+        (object["stack"], object["site"]) = (json!(stack.frames), json!(stack.site));
     }
     object
 }
@@ -110,7 +106,7 @@ impl Display for Shown<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self.0 {
             Argument::Null => f.write_str("NULL"),
-            Argument::Unknown => f.write_str(crate::units::UNKNOWN),
+            Argument::Unknown => f.write_str(UNKNOWN),
             Argument::Unsigned(number) => number.fmt(f),
             Argument::Signed(number) => number.fmt(f),
             Argument::Bool(flag) => f.write_str(if *flag { "CL_TRUE" } else { "CL_FALSE" }),
@@ -143,7 +139,7 @@ pub struct Text<'a>(pub &'a Line<'a>);
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         self.call(f)?;
-        let site = self.0.site.and_then(|position| self.0.stack.as_ref()?.get(position));
+        let site = self.0.stack.as_ref().and_then(|stack| stack.frames.get(stack.site?));
         f.write_str(&crate::summary::sites::at(site))
     }
 }
@@ -153,12 +149,12 @@ pub struct Stack<'a>(pub &'a Line<'a>);
 
 impl Display for Stack<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        for frame in self.0.stack.as_deref().unwrap_or_default() {
+        for frame in self.0.stack.iter().flat_map(|stack| &stack.frames) {
             let place = match (&frame.file, frame.line) {
                 (Some(file), Some(line)) => format!("{file}:{line}"),
                 _ => frame.place(),
             };
-            let function = frame.function.as_deref().unwrap_or(crate::units::UNKNOWN);
+            let function = frame.function.as_deref().unwrap_or(UNKNOWN);
             writeln!(f, "{:13}{} ({})", "", plain(function, MAX_TEXT), plain(&place, usize::MAX))?;
         }
         Ok(())

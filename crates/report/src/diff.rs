@@ -1,7 +1,7 @@
 //! A comparison as text: the verdict first, then the rows that changed most.
 
 use crate::table::{BOLD, DIM, Table, WARNING};
-use crate::units::{UNKNOWN, count, counted, duration, or_unknown, plain};
+use crate::units::{UNKNOWN, count, counted, duration, kernel_label, or_unknown, plain};
 use clscope_analysis::compare::{Basis, Change, Comparison, Figures, Row, Side, Verdict};
 use std::fmt::{self, Display, Formatter};
 
@@ -27,11 +27,6 @@ fn signed(percent: f64) -> String {
 
 fn interval(change: Change) -> Option<String> {
     Some(format!("{} to {}", signed(change.low_percent?), signed(change.high_percent?)))
-}
-
-fn name(row: &Row, width: usize) -> String {
-    let name = plain(&row.name, width);
-    row.program.map_or(name.clone(), |program| format!("{name} ({program})"))
 }
 
 fn basis(row: &Row) -> &'static str {
@@ -74,7 +69,7 @@ fn table<'a>(
             row.change.and_then(show).unwrap_or(if is_matched { UNKNOWN } else { "" }.into())
         };
         let mut cells = vec![
-            name(row, width),
+            kernel_label(&row.name, row.program, width),
             both(row, |figures| count(figures.count)),
             both(row, |figures| or_unknown(figures.total_ns, duration)),
             change(|change| Some(signed(change.percent))),
@@ -105,7 +100,8 @@ fn side(side: &Side) -> String {
 fn foremost(rows: &[&Row]) -> Option<String> {
     let (row, others) = rows.split_first()?;
     let change = row.change?;
-    let mut text = format!("{} by {}", name(row, 64), signed(change.percent));
+    let mut text =
+        format!("{} by {}", kernel_label(&row.name, row.program, 64), signed(change.percent));
     text += &format!("{} ({})", basis(row), interval(change)?);
     if !others.is_empty() {
         text += &format!(", and {}", counted(others.len() as u64, "other", "others"));
@@ -127,8 +123,7 @@ fn headline(f: &mut Formatter, comparison: &Comparison) -> fmt::Result {
         writeln!(f, "{BOLD}{word}:{BOLD:#} {rows}.")?;
     }
     if changed.iter().all(Option::is_none) {
-        let is_judged = comparison.main_rows().any(|row| row.verdict == Verdict::WithinNoise);
-        let text = match is_judged {
+        let text = match comparison.judges_commands() {
             true => "No kernel or transfer changed by more than the noise.",
             false => "No kernel or transfer has true times on both sides.",
         };

@@ -1,9 +1,10 @@
 //! Findings and the critical path as text.
 
-use crate::table::{BOLD, DIM, Table, WARNING};
+use crate::summary::notes;
+use crate::table::{BOLD, DIM, Table, WARNING, warnings};
 use crate::units::{count, counted, duration, plain, share};
 use anstyle::{AnsiColor, Style};
-use clscope_analysis::findings::{CriticalPath, Finding, Findings, Severity, StepKind};
+use clscope_analysis::findings::{Cited, CriticalPath, Finding, Findings, Severity, StepKind};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
@@ -21,15 +22,13 @@ fn style(severity: Severity) -> Style {
     }
 }
 
-/// `warning rebuild, saves about 1.20 s`.
-fn heading(finding: &Finding) -> String {
-    let (style, severity) = (style(finding.severity), finding.severity.word());
-    let saving = finding.saving_ns.map(|ns| format!(", saves about {}", duration(ns)));
-    format!(
-        "{style}{severity}{style:#} {BOLD}{}{BOLD:#}{}",
-        finding.rule,
-        saving.unwrap_or_default()
-    )
+/// `warning rebuild, saves about 1.20 s`, and how many columns that takes.
+fn heading(finding: &Finding) -> (String, usize) {
+    let (style, severity, rule) = (style(finding.severity), finding.severity.word(), finding.rule);
+    let saving =
+        finding.saving_ns.map_or_else(String::new, |ns| format!(", saves about {}", duration(ns)));
+    let width = severity.len() + 1 + rule.len() + saving.chars().count();
+    (format!("{style}{severity}{style:#} {BOLD}{rule}{BOLD:#}{saving}"), width)
 }
 
 /// `1 error, 2 notes`.
@@ -54,7 +53,7 @@ impl Text<'_> {
     }
 
     fn finding(&self, f: &mut Formatter, finding: &Finding) -> fmt::Result {
-        writeln!(f, "{}", heading(finding))?;
+        writeln!(f, "{}", heading(finding).0)?;
         writeln!(f, "  {}.", plain(&finding.message, self.limit(MESSAGE_CHARS)))?;
         let mut log = finding.detail.iter().flat_map(|log| log.lines());
         for line in log.by_ref().take(self.limit(LOG_LINES)) {
@@ -65,11 +64,11 @@ impl Text<'_> {
         }
         writeln!(f, "  Fix: {}.", plain(&finding.fix, usize::MAX))?;
         let first = &finding.first;
-        let lead = match (finding.rule, finding.count) {
-            ("idle-device", 1) => "The gap ends with".into(),
-            ("idle-device", _) => "The longest gap ends with".into(),
-            (_, 1) => "Once:".into(),
-            (_, times) => format!("{} times, first:", count(times)),
+        let lead = match (first.cited_as, finding.count) {
+            (Cited::LongestGap, 1) => "The gap ends with".into(),
+            (Cited::LongestGap, _) => "The longest gap ends with".into(),
+            (Cited::First, 1) => "Once:".into(),
+            (Cited::First, times) => format!("{} times, first:", count(times)),
         };
         write!(f, "  {DIM}{lead} {}", plain(&first.function, 80))?;
         if let Some(source) = &first.source {
@@ -116,13 +115,7 @@ impl Display for Text<'_> {
         if let Some(path) = critical_path {
             self.path(f, path)?;
         }
-        for problem in problems.iter().take(self.limit(4)) {
-            writeln!(
-                f,
-                "{WARNING}Incomplete: {}.{WARNING:#}",
-                plain(&problem.message, usize::MAX)
-            )?;
-        }
+        warnings(f, problems.iter().map(notes::problem), self.limit(4))?;
         let mut reasons = BTreeMap::<_, Vec<_>>::new();
         skipped
             .iter()
@@ -166,21 +159,24 @@ impl Display for Top<'_> {
             let source = finding.first.source.as_ref();
             let place = source.map(|source| format!(" ({})", plain(&source.place(), 60)));
             let text = format!("{}{}.", plain(&finding.message, 200), place.unwrap_or_default());
-            let heading = format!("  {}:", heading(finding));
-            let styles = heading.split('\x1b').skip(1).filter_map(|rest| Some(rest.find('m')? + 2));
-            let mut column = heading.chars().count() - styles.sum::<usize>();
-            f.write_str(&heading)?;
-            for word in text.split(' ') {
-                let width = 1 + word.chars().count();
-                if column + width > COLUMNS {
-                    f.write_str("\n   ")?;
-                    column = 3;
-                }
-                write!(f, " {word}")?;
-                column += width;
-            }
-            writeln!(f)?;
+            let (heading, width) = heading(finding);
+            write!(f, "  {heading}:")?;
+            wrapped(f, &text, width + 3)?;
         }
         Ok(())
     }
+}
+
+/// Ends a line that has reached `column` with `text`, which goes on in indented lines.
+fn wrapped(f: &mut Formatter, text: &str, mut column: usize) -> fmt::Result {
+    for word in text.split(' ') {
+        let width = 1 + word.chars().count();
+        if column + width > COLUMNS {
+            f.write_str("\n   ")?;
+            column = 3;
+        }
+        write!(f, " {word}")?;
+        column += width;
+    }
+    writeln!(f)
 }

@@ -15,8 +15,7 @@ pub mod page;
 pub mod rcp;
 pub mod replay;
 pub mod resources;
+pub mod scaling;
 pub mod summary;
 pub mod table;
 pub mod units;
-
-pub mod scaling;

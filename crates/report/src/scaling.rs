@@ -1,7 +1,7 @@
 //! The result of `scale` as text.
 
 use crate::table::Table;
-use crate::units::{count, duration, or_unknown, plain};
+use crate::units::{count, duration, kernel_label, or_unknown, plain};
 use clscope_analysis::scaling::{KernelScaling, Scaling};
 use std::fmt::{self, Display, Formatter};
 
@@ -10,13 +10,9 @@ pub struct Text<'a>(pub &'a Scaling);
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Scaling { device, runs, kernels, .. } = self.0;
-        let label = |kernel: &KernelScaling| match kernel.program {
-            Some(program)
-                if kernels.iter().filter(|other| other.name == kernel.name).count() > 1 =>
-            {
-                format!("{} ({program})", plain(&kernel.name, 40))
-            }
-            _ => plain(&kernel.name, 40),
+        let label = |kernel: &KernelScaling| {
+            let has_namesake = kernels.iter().filter(|other| other.name == kernel.name).count() > 1;
+            kernel_label(&kernel.name, kernel.program.filter(|_| has_namesake), 40)
         };
         let rows = kernels.iter().flat_map(|kernel| {
             kernel.runs.iter().enumerate().map(move |(index, point)| {

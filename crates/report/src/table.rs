@@ -1,5 +1,6 @@
-//! Aligned columns under a bold heading.
+//! The blocks that text is made of: aligned columns under a bold heading, and warnings.
 
+use crate::units::plain;
 use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, presets};
 use std::fmt::{self, Display, Formatter};
@@ -63,4 +64,24 @@ impl Display for Table {
         }
         writeln!(f)
     }
+}
+
+/// The first `limit` of `notes`, a line each.
+pub(crate) fn warnings(
+    f: &mut Formatter,
+    notes: impl IntoIterator<Item = String>,
+    limit: usize,
+) -> fmt::Result {
+    let notes: Vec<_> = notes.into_iter().collect();
+    for note in notes.iter().take(limit) {
+        writeln!(f, "{WARNING}{}.{WARNING:#}", plain(note, usize::MAX))?;
+    }
+    if notes.len() > limit {
+        writeln!(
+            f,
+            "{WARNING}And {} more; see `clscope report --all`.{WARNING:#}",
+            notes.len() - limit
+        )?;
+    }
+    Ok(())
 }

@@ -1,7 +1,8 @@
 //! Figures and a program's text, as people read them.
 
+use clscope_analysis::model::Name;
 pub use clscope_analysis::units::{
-    bandwidth, bytes, count, counted, duration, percent, share, sizes,
+    bandwidth, bytes, count, counted, duration, hex, percent, share, sizes,
 };
 
 pub const UNKNOWN: &str = "?";
@@ -12,15 +13,28 @@ pub fn or_unknown<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String
 
 /// A program's text on one line of at most `width` characters, unable to steer the terminal.
 pub fn plain(text: &str, width: usize) -> String {
-    let escaped = text
-        .chars()
-        .flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] });
-    let mut shown: Vec<_> = escaped.take(width.saturating_add(1)).collect();
-    if shown.len() > width {
-        shown.truncate(width.saturating_sub(1));
-        shown.push('…');
+    let mut shown = String::new();
+    for c in text.chars().take(width.saturating_add(1)) {
+        if c.is_control() { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
-    shown.into_iter().collect()
+    if shown.chars().count() > width {
+        return shown.chars().take(width.saturating_sub(1)).chain(['…']).collect();
+    }
+    shown
+}
+
+/// `blur (program#2)`. The program is given where it tells a kernel from a namesake.
+pub(crate) fn kernel_label(name: &str, program: Option<Name>, width: usize) -> String {
+    let name = plain(name, width);
+    match program {
+        Some(program) => format!("{name} ({program})"),
+        None => name,
+    }
+}
+
+/// What stands before a figure that covers only the `timed` of so many commands.
+pub(crate) fn at_least(timed: u64, commands: u64) -> &'static str {
+    if timed < commands { "≥ " } else { "" }
 }
 
 #[cfg(test)]

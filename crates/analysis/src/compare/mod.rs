@@ -276,6 +276,12 @@ impl Comparison {
         Self { failed, ..comparison }
     }
 
+    /// Whether any kernel or transfer has true times on both sides.
+    pub fn judges_commands(&self) -> bool {
+        let mut rows = self.kernels.iter().chain(&self.transfers).chain(&self.all_kernels);
+        rows.any(|row| row.change.is_some())
+    }
+
     /// All but the calls.
     pub fn main_rows(&self) -> impl Iterator<Item = &Row> {
         self.kernels.iter().chain(&self.transfers).chain(&self.all_kernels).chain([&self.wall])

@@ -2,13 +2,16 @@
 
 use super::series::{Durations, Series, Size};
 use crate::call::Call;
-use crate::command::Command;
+use crate::command::{Command, product};
 use crate::model::Kernel;
+use crate::summary::observer::Digest;
 use crate::summary::{Problem, Summary};
 use crate::walk::{self, Observer, World};
 use crate::{Direction, Error, Fate, Trace};
+use clscope_trace::read::Process;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 /// How much even the shortest command differs between runs. A processor's depend on which cores
 /// run them and on what is in their caches.
@@ -19,7 +22,7 @@ const CALL_JITTER_NS: f64 = 100.0;
 pub struct Profile {
     /// As the user named it.
     pub path: String,
-    pub problems: Vec<Problem>,
+    pub(super) problems: Vec<Problem>,
     pub(super) devices: BTreeSet<String>,
     pub(super) wall: Series,
     pub(super) kernels: Vec<(Kernel, Series)>,
@@ -31,50 +34,49 @@ pub struct Profile {
 struct Tally {
     kernels: FxHashMap<Kernel, Durations>,
     transfers: BTreeMap<Direction, Durations>,
-    /// Those of the process being read, by function.
-    calls: Vec<Durations>,
+    calls: BTreeMap<String, Durations>,
+    /// While a process is read, its functions' are here instead, by position.
+    by_function: Vec<Durations>,
 }
 
 impl Profile {
     pub fn of(trace: &Trace) -> Result<Self, Error> {
-        let summary = Summary::of(trace)?;
-        // The summary has told of those that cannot be read.
-        let order = |log| Some((trace.process(log).ok()?.info, log));
-        let mut logs: Vec<_> = trace.logs().iter().filter_map(|log| order(log.as_path())).collect();
-        logs.sort_by_key(|(info, _)| (info.rank, info.started_ns, info.pid));
-        let (mut tally, mut calls) = (Tally::default(), BTreeMap::<String, Durations>::new());
-        for (_, log) in logs {
-            let process = trace.process(log)?;
-            let functions = walk::functions(&process);
-            let names = || functions.iter().map(|known| &known.signature.name);
-            tally.calls = names().map(|name| calls.remove(name).unwrap_or_default()).collect();
-            walk::walk(&process, &functions, &mut tally);
-            let called = names().zip(tally.calls.drain(..)).filter(|(_, calls)| calls.count > 0);
-            calls.extend(called.map(|(name, durations)| (name.clone(), durations)));
-        }
+        // The stretches of a series follow the order in which its durations are read.
+        let mut logs: Vec<_> = trace.logs().iter().collect();
+        logs.sort_by_cached_key(|log| {
+            trace
+                .process(log)
+                .ok()
+                .map(|Process { info, .. }| (info.rank, info.started_ns, info.pid))
+        });
+        let mut tally = Tally::default();
+        let digests = logs.into_iter().map(|log| Ok(tally.read(log, &trace.process(log)?)));
+        let summary = Summary::of_digests(trace, digests.collect())?;
         let mut wall = Durations::default();
         wall.count += 1;
         wall.add(Size::default(), Some(summary.wall_ns));
-        let empty = summary.empty.map(|empty| Problem {
-            kind: "empty",
-            pid: None,
-            message: format!("nothing was recorded: {}", empty.message),
-        });
         Ok(Self {
             path: trace.path().to_string_lossy().into(),
-            problems: summary.problems.into_iter().chain(empty).collect(),
+            problems: summary
+                .problems
+                .into_iter()
+                .chain(summary.empty.map(Problem::from))
+                .collect(),
             devices: summary.devices.into_iter().filter_map(|used| used.device.name).collect(),
             wall: wall.series(),
             kernels: finish(tally.kernels).collect(),
             transfers: finish(tally.transfers).map(|(way, all)| (way.word().into(), all)).collect(),
-            calls: finish(calls).collect(),
+            calls: finish(tally.calls).collect(),
         })
     }
 
-    /// Whether any kernel or transfer has a true time.
-    pub fn has_device_times(&self) -> bool {
-        let kernels = self.kernels.iter().map(|(_, series)| series);
-        kernels.chain(self.transfers.values()).any(|series| series.timed > 0)
+    /// Why a gate cannot judge this run. One that crashed or did nothing looks quick.
+    pub fn unfitness(&self) -> Option<&str> {
+        let mut all = self.kernels.iter().map(|(_, series)| series).chain(self.transfers.values());
+        let is_timed = all.any(|series| series.timed > 0);
+        let problem = self.problems.iter().find(|problem| problem.loses_work());
+        let untimed = (!is_timed).then_some("no kernel or transfer in it has a true time");
+        problem.map(|problem| problem.message.as_str()).or(untimed)
     }
 }
 
@@ -83,6 +85,17 @@ fn finish<K>(all: impl IntoIterator<Item = (K, Durations)>) -> impl Iterator<Ite
 }
 
 impl Tally {
+    fn read(&mut self, log: &Path, process: &Process) -> Digest {
+        let functions = walk::functions(process);
+        let names = || functions.iter().map(|known| &known.signature.name);
+        self.by_function =
+            names().map(|name| self.calls.remove(name).unwrap_or_default()).collect();
+        let digest = Digest::beside(self, log, process, &functions);
+        let called = names().zip(self.by_function.drain(..)).filter(|(_, calls)| calls.count > 0);
+        self.calls.extend(called.map(|(name, durations)| (name.clone(), durations)));
+        digest
+    }
+
     fn launches(&mut self, kernel: &Kernel) -> Option<&mut Durations> {
         if !self.kernels.contains_key(kernel) {
             self.kernels.insert(kernel.clone(), Durations::default());
@@ -91,16 +104,12 @@ impl Tally {
     }
 }
 
-fn product(sizes: &[u64]) -> u64 {
-    sizes.iter().fold(1, |product, &size| product.saturating_mul(size))
-}
-
 impl Observer for Tally {
     fn leave(&mut self, _: &World, call: &Call, _: Option<&Command>) {
-        let Some(end_ns) = call.end_ns else { return };
-        let calls = &mut self.calls[call.raw.function()];
+        let Some(ns) = call.duration_ns() else { return };
+        let calls = &mut self.by_function[call.raw.function()];
         (calls.count, calls.jitter_ns) = (calls.count + 1, CALL_JITTER_NS);
-        calls.add(Size::default(), Some(end_ns.saturating_sub(call.raw.start_ns())));
+        calls.add(Size::default(), Some(ns));
     }
 
     fn settled(&mut self, world: &World, command: &Command, fate: Fate) {
@@ -120,13 +129,13 @@ impl Observer for Tally {
             ),
         };
         let Some(durations) = durations else { return };
-        let r#type = command.device(&world.model).and_then(|index| catalog.devices[index].r#type);
-        let is_cpu = r#type.is_none_or(|word| word.eq_ignore_ascii_case("cpu"));
+        let device = command.device(&world.model).map(|index| &catalog.devices[index]);
+        let is_cpu = device.is_none_or(|device| device.r#type.is_none() || device.is_cpu());
         let jitter_ns = if is_cpu { CPU_JITTER_NS } else { OTHER_JITTER_NS };
         durations.jitter_ns = durations.jitter_ns.max(jitter_ns);
         durations.count += 1;
         if matches!(fate, Fate::Timed(_) | Fate::NotSampled) {
-            durations.add(size, fate.times().map(|times| times.duration_ns()));
+            durations.add(size, fate.duration_ns());
         }
     }
 }

@@ -4,41 +4,40 @@ use super::coverage::Coverage;
 use super::memory::{Access, Memory};
 use super::order::{News, Order, Request, Stamp};
 use super::path::Path;
-use super::rule::{Draft, Enqueued, Event, Rule, Scene, Site, Spec, Wait};
-use super::schedule::{Activity, Backlog, Op, Span};
+use super::places::{Places, Site};
+use super::rule::{Enqueued, Event, Rule, Scene, Spec};
+use super::schedule::{Backlog, Extent, Op};
+use super::tally::Draft;
+use super::waits::{self, Host, Wait, Waited};
 use super::{Example, Finding, Findings, Skipped, rules};
-use crate::call::{Call, Known, number};
+use crate::call::{Call, Known};
 use crate::command::Command;
 use crate::model::{Catalog, Device, Queue};
 use crate::resources::Resolver;
-use crate::stacks::{Frame, StackId};
 use crate::summary::Problem;
 use crate::walk::{self, Observer, World};
-use crate::{Fate, Trace};
-use clscope_api::{Class, Id, Kind, Returns, Scalar, Work, cl};
-use clscope_trace::read::{Note, Process, Value};
+use crate::{Fate, Trace, life};
+use clscope_api::{Kind, Work};
+use clscope_trace::read::{Note, Process};
 use clscope_trace::{ProcessInfo, Vital};
-use rustc_hash::FxHashMap;
 
-/// A shorter call that does not enqueue, wait or flush counts with the program's own code.
-const BRIEF_NS: u64 = 20_000;
+pub struct Checked {
+    pub info: ProcessInfo,
+    /// Their `offset_ns` are yet to be set.
+    pub found: Findings,
+    pub wall_ns: u64,
+}
 
-/// Returns what was found in the process, and its wall time.
 pub fn check(
     trace: &Trace,
     process: &Process,
     disabled: &[&str],
     max_calls: Option<u64>,
-) -> (Findings, u64) {
+) -> Checked {
     let (functions, info) = (walk::functions(process), &process.info);
     let enabled = rules::ALL.iter().filter(|spec| !disabled.contains(&spec.name));
     let rules: Vec<_> = enabled.map(|spec| (spec, (spec.new)())).collect();
     let listeners = |known| (0..rules.len()).filter(|&rule| rules[rule].1.wants(known)).collect();
-    let runs = || trace.runs.iter().filter(|run| run.host == info.host);
-    let origin_ns = runs().map(|run| run.start_ns).min().unwrap_or(info.started_ns);
-    // As in the summary, a launched program's life is its run.
-    let run = runs().find(|run| run.pid == info.pid);
-    let began_ns = run.map_or(info.started_ns.max(origin_ns), |run| run.start_ns);
     let mut checker = Checker {
         functions: &functions,
         listeners: functions.iter().map(listeners).collect(),
@@ -51,12 +50,12 @@ pub fn check(
         path: Path::default(),
         places: Places::default(),
         accesses: Vec::new(),
-        polls: FxHashMap::default(),
+        host: Host::default(),
         // A later image of a process starts with its first call.
-        start_ns: (process.image == 0).then_some(began_ns),
+        start_ns: life::start_ns(trace, info).filter(|_| process.image == 0),
         calls: 0,
         max_calls: max_calls.unwrap_or(u64::MAX),
-        brief_ns: 0,
+
         resumed: false,
     };
     let (world, damage) = walk::walk(process, &functions, &mut checker);
@@ -64,37 +63,17 @@ pub fn check(
     if checker.is_satisfied() {
         checker.coverage.cut("only the first calls were checked");
     }
-    let launched = run.and_then(|run| run.end_ns);
+    let launched = life::run_of(trace, info).and_then(|run| run.end_ns);
     let end_ns = match checker.coverage.ends_early() {
         true => world.now_ns,
         false => launched.unwrap_or(process.vitals.get(Vital::ExitNs)).max(world.now_ns),
     };
     let end_ns = checker.coverage.paused_ns.unwrap_or(end_ns);
-    checker.slice(&world, end_ns, true);
+    checker.slice(&world, end_ns, Extent::All);
     let wall_ns = end_ns.saturating_sub(checker.start_ns.unwrap_or(end_ns));
-    let mut findings = checker.finish(&world, info, origin_ns, wall_ns);
-    findings.problems = Problem::of_recording(process, damage);
-    (findings, wall_ns)
-}
-
-/// The source lines of calls, numbered.
-#[derive(Default)]
-struct Places {
-    by_stack: FxHashMap<StackId, Option<u32>>,
-    numbers: FxHashMap<Frame, u32>,
-    frames: Vec<Frame>,
-}
-
-impl Places {
-    fn number(&mut self, world: &World, stack: StackId) -> Option<u32> {
-        *self.by_stack.entry(stack).or_insert_with(|| {
-            let frame = world.stacks.site(stack)?;
-            Some(*self.numbers.entry(frame.clone()).or_insert_with(|| {
-                self.frames.push(frame.clone());
-                self.frames.len() as u32 - 1
-            }))
-        })
-    }
+    let problems = Problem::of_recording(process, damage);
+    let found = Findings { problems, ..checker.finish(&world, info, wall_ns) };
+    Checked { info: info.clone(), found, wall_ns }
 }
 
 struct Checker<'a> {
@@ -110,20 +89,13 @@ struct Checker<'a> {
     path: Path,
     places: Places,
     accesses: Vec<Access>,
-    /// By thread: since when, and how often, it has done nothing but find an event unfinished.
-    polls: FxHashMap<u32, (u64, u64)>,
+    host: Host,
     start_ns: Option<u64>,
     calls: u64,
     max_calls: u64,
-    brief_ns: u64,
+
     /// Recording went off and on again between recorded calls.
     resumed: bool,
-}
-
-/// How a call waited: what the host learnt, and of which commands.
-struct Waited {
-    news: News,
-    awaited: Vec<u64>,
 }
 
 macro_rules! scene {
@@ -145,7 +117,7 @@ impl Checker<'_> {
         let is_vague = self.memory.touch(&world.model, call, command, &mut self.accesses);
         let queue = command.queue.map(|queue| &world.model.catalog.queues[queue]);
         let (stamp, predecessors) = self.order.enqueue(&Request {
-            op: self.backlog.next_id(),
+            op: command.number,
             queue: command.queue,
             out_of_order: queue.is_some_and(|queue| queue.out_of_order),
             wait_list: call.wait_list(),
@@ -171,7 +143,6 @@ impl Checker<'_> {
             world.model.objects.name(Kind::Memory, handle, site.start_ns)
         };
         self.backlog.add(Op {
-            id: self.backlog.next_id(),
             call: site,
             command: command.clone(),
             device: command.device(&world.model),
@@ -179,97 +150,13 @@ impl Checker<'_> {
             toll_ns: queue.map_or(0, |queue| timestamp_toll_ns(&world.model.catalog, queue)),
             object: target.map(|access| access.view.name).or_else(|| uses_host.then(named)?),
             offset: target.filter(|access| access.exact).map(|access| access.range.start),
-            brief_ns: std::mem::take(&mut self.brief_ns),
+            brief_ns: self.host.take_brief_ns(),
             predecessors,
             fate: None,
             ready: None,
             cost_ns: None,
         });
         stamp
-    }
-
-    /// Applies to the order a call that is no command. A wait that fails has still waited.
-    #[inline]
-    fn synchronise(&mut self, world: &World, call: &Call) -> Option<Waited> {
-        let (order, mut news) = (&mut self.order, News::None);
-        let event = || call.word("event").unwrap_or(0);
-        let awaited = match call.known.row?.id {
-            Id::clWaitForEvents => {
-                let events = call.words("event_list").iter();
-                events.filter_map(|&event| order.observe_event(event, &mut news)).collect()
-            }
-            _ if call.failed() => return None,
-            Id::clFinish => {
-                let queue = world.model.listed_arg(call, Kind::Queue, "command_queue")?;
-                order.observe_queue(queue, &mut news)
-            }
-            Id::clGetEventInfo if polled_status(call)? <= cl::CL_COMPLETE => {
-                order.observe_event(event(), &mut news).into_iter().collect()
-            }
-            // Times can be had only of a finished command, and a callback tells the host unseen.
-            Id::clGetEventProfilingInfo | Id::clSetEventCallback => {
-                order.observe_event(event(), &mut news);
-                return None;
-            }
-            // Many drivers finish a queue that is released, and programs rely on it.
-            Id::clReleaseCommandQueue => {
-                let handle = call.word("command_queue")?;
-                let queue = world.model.objects.get(Kind::Queue, handle, call.raw.start_ns())?;
-                order.observe_queue(queue.listed().filter(|_| queue.references <= 0)?, &mut news);
-                return None;
-            }
-            Id::clCreateUserEvent => {
-                order.create_user_event(call.raw.result());
-                return None;
-            }
-            Id::clSetUserEventStatus => {
-                order.set_user_event(event(), call.raw.start_ns());
-                return None;
-            }
-            _ => {
-                if call.returns() == Returns::Value(Scalar::Handle(Kind::Event)) {
-                    order.forget_event(call.raw.result());
-                }
-                return None;
-            }
-        };
-        Some(Waited { news, awaited })
-    }
-
-    /// Files the call's time, and returns its wait.
-    #[inline]
-    fn account(&mut self, call: &Call, mut site: Site, waited: Option<Waited>) -> Option<Wait> {
-        let id = call.known.row.map(|row| row.id);
-        let is_poll = id == Some(Id::clGetEventInfo) && polled_status(call).is_some();
-        if is_poll && waited.is_none() {
-            self.polls.entry(site.tid).or_insert((site.start_ns, 0)).1 += 1;
-            return None;
-        }
-        let run = if self.polls.is_empty() { None } else { self.polls.remove(&site.tid) };
-        let (since_ns, polls) = run.filter(|_| is_poll).unwrap_or((site.start_ns, 0));
-        site.start_ns = since_ns;
-        // A single look that finds an event finished has not waited for it.
-        let waited = waited.filter(|_| !is_poll || polls > 0);
-        let activity = match call.known.class {
-            Class::Build => Activity::Compiling,
-            Class::Command(_) if waited.is_some() => Activity::Transferring,
-            Class::Wait => Activity::Waiting,
-            _ if waited.is_some() => Activity::Waiting,
-            _ if id == Some(Id::clFlush) => Activity::Flushing,
-            Class::Command(_) => Activity::Other,
-            _ if site.duration_ns() >= BRIEF_NS => Activity::Other,
-            _ => {
-                self.brief_ns += site.duration_ns();
-                return None;
-            }
-        };
-        let wait = waited.as_ref().map(|waited| match waited.news {
-            News::Progress(queue, op) => Wait { site, polls, only_for: Some((queue, op)) },
-            _ => Wait { site, polls, only_for: None },
-        });
-        let awaited = waited.map(|waited| waited.awaited).unwrap_or_default();
-        self.backlog.add_span(Span { call: site, activity, awaited });
-        wait
     }
 
     fn tell(
@@ -290,13 +177,16 @@ impl Checker<'_> {
                 rule.call(&scene, &event);
             }
         }
+        while let Some(store) = self.memory.take_freed() {
+            self.rules.iter_mut().for_each(|(_, rule)| rule.freed(store));
+        }
     }
 
-    fn slice(&mut self, world: &World, now_ns: u64, all: bool) {
+    fn slice(&mut self, world: &World, now_ns: u64, extent: Extent) {
         let scene = scene!(self, world);
-        self.backlog.slice(now_ns, all, |schedule| {
+        self.backlog.slice(now_ns, extent, |schedule| {
             let is_untimed = |op: &Op| {
-                op.is_work()
+                op.command.is_work()
                     && !matches!(op.fate, Some(Fate::Timed(_) | Fate::Failed(_) | Fate::Unfinished))
             };
             self.coverage.lacks_times |= schedule.ops.iter().any(is_untimed);
@@ -305,7 +195,7 @@ impl Checker<'_> {
         });
     }
 
-    fn finish(self, world: &World, info: &ProcessInfo, origin_ns: u64, wall_ns: u64) -> Findings {
+    fn finish(self, world: &World, info: &ProcessInfo, wall_ns: u64) -> Findings {
         let (pid, rank) = (info.pid, info.rank);
         let scene = Scene { wall_ns, ..scene!(self, world) };
         let mut all = Findings { is_abridged: self.is_satisfied(), ..Findings::default() };
@@ -315,7 +205,7 @@ impl Checker<'_> {
             if self.coverage.voids(spec.needs).is_some() {
                 continue;
             }
-            let finding = |Draft { tally, severity, message, fix, detail }| Finding {
+            let finding = |Draft { tally, severity, message, fix, detail, cited_as }| Finding {
                 rule: spec.name,
                 severity,
                 message,
@@ -335,8 +225,9 @@ impl Checker<'_> {
                     tid: tally.first.tid,
                     start_ns: tally.first.start_ns,
                     end_ns: tally.first.end_ns,
-                    offset_ns: tally.first.start_ns.saturating_sub(origin_ns),
-                    source: tally.first.place.map(|at| self.places.frames[at as usize].clone()),
+                    offset_ns: 0,
+                    source: tally.first.place.map(|place| self.places.frame(place).clone()),
+                    cited_as,
                 },
             };
             all.findings.extend(rule.finish(&scene).into_iter().map(finding));
@@ -355,21 +246,12 @@ fn timestamp_toll_ns(catalog: &Catalog, queue: &Queue) -> u64 {
     if !queue.profiling && device.is_some_and(Device::is_nvidia) { 7_000 } else { 0 }
 }
 
-/// The execution status that a call of `clGetEventInfo` gave, if it asked for that.
-fn polled_status(call: &Call) -> Option<i32> {
-    let asked = call.word("param_name")? == u64::from(cl::CL_EVENT_COMMAND_EXECUTION_STATUS);
-    match call.value("param_value") {
-        Value::Bytes(bytes) if asked => number(bytes).map(|status| status as i32),
-        _ => None,
-    }
-}
-
 impl Observer for Checker<'_> {
     fn leave(&mut self, world: &World, call: &Call, command: Option<&Command>) {
         let site = Site {
             function: call.raw.function(),
             tid: call.raw.tid,
-            place: call.stack().and_then(|stack| self.places.number(world, stack)),
+            place: call.stack().and_then(|stack| self.places.of(&world.stacks, stack)),
             start_ns: call.raw.start_ns(),
             end_ns: call.end_ns.unwrap_or(world.now_ns),
         };
@@ -381,34 +263,30 @@ impl Observer for Checker<'_> {
         self.coverage.call(call.known, site.tid);
         if let Some(command) = command {
             let stamp = self.enqueue(world, call, site, command);
-            let blocked = self.backlog.last().filter(|op| op.blocking).map(|op| op.id);
             // The rules see the command as it was enqueued, before the host knew its end.
-            let news = blocked.map(|_| self.order.news_of(&stamp));
-            let waited = blocked.zip(news).map(|(op, news)| Waited { news, awaited: vec![op] });
-            let wait = self.account(call, site, waited);
+            let waited =
+                || Waited { news: self.order.news_of(&stamp), awaited: vec![command.number] };
+            let wait = self.host.account(call, site, call.blocks().then(waited), &mut self.backlog);
             self.tell(world, call, site, Some(&stamp), wait);
-            if blocked.is_some() {
+            if call.blocks() {
                 self.order.observe(&stamp, &mut News::None);
             }
-        } else if call.end_ns.is_some() {
-            let freed = if call.failed() { None } else { self.memory.apply(&world.model, call) };
-            let waited = self.synchronise(world, call);
-            let wait = self.account(call, site, waited);
-            self.tell(world, call, site, None, wait);
-            if let Some(store) = freed {
-                self.rules.iter_mut().for_each(|(_, rule)| rule.freed(store));
-            }
         } else {
-            self.account(call, site, None);
-            self.tell(world, call, site, None, None);
+            let mut waited = None;
+            if call.end_ns.is_some() {
+                self.memory.apply(&world.model, call);
+                waited = waits::synchronise(&mut self.order, &world.model, call);
+            }
+            let wait = self.host.account(call, site, waited, &mut self.backlog);
+            self.tell(world, call, site, None, wait);
         }
         if self.backlog.is_due() {
-            self.slice(world, world.now_ns, false);
+            self.slice(world, world.now_ns, Extent::Settled);
         }
     }
 
     fn settled(&mut self, _: &World, command: &Command, fate: Fate) {
-        self.backlog.settle(command.id, fate);
+        self.backlog.settle(command.number, fate);
     }
 
     fn note(&mut self, world: &World, note: &Note) {
@@ -421,7 +299,7 @@ impl Observer for Checker<'_> {
             self.start_ns = Some(world.now_ns);
         } else {
             self.resumed = true;
-            self.slice(world, world.now_ns, true);
+            self.slice(world, world.now_ns, Extent::All);
             self.backlog.resume(world.now_ns);
         }
     }

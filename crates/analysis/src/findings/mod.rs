@@ -8,20 +8,25 @@ mod checker;
 mod coverage;
 mod memory;
 mod order;
-pub(crate) mod parameters;
+
 mod path;
+mod places;
 mod result;
 mod rule;
 mod rules;
 mod schedule;
 mod stalls;
+mod tally;
+mod waits;
 
 pub use result::{
-    CriticalPath, Example, Finding, Findings, Part, Severity, Skipped, Step, StepKind,
+    Cited, CriticalPath, Example, Finding, Findings, Part, Severity, Skipped, Step, StepKind,
 };
 
+use crate::life::Origins;
 use crate::summary::{Problem, SCHEMA};
-use crate::{Error, Trace};
+use crate::{Error, Trace, walk};
+use checker::Checked;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
@@ -40,18 +45,17 @@ pub fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
 
 impl Findings {
     pub fn of(trace: &Trace, options: &Options) -> Result<Self, Error> {
-        let mut all = Self { schema: SCHEMA, ..Self::default() };
         let max_calls = options.max_calls.map(|calls| calls / trace.logs().len().max(1) as u64);
+        let check = |_, process: &_| checker::check(trace, process, &options.disabled, max_calls);
+        let (checked, problems) = Problem::sift(trace, walk::each_process(trace, check))?;
+        let origins = Origins::of(trace, checked.iter().map(|checked| &checked.info));
+        let mut all = Self { schema: SCHEMA, problems, ..Self::default() };
         let (mut by_process, mut longest_ns) = (Vec::new(), 0);
-        for log in trace.logs() {
-            let process = match trace.process(log) {
-                Ok(process) => process,
-                Err(error) => {
-                    all.problems.push(Problem::unreadable(error)?);
-                    continue;
-                }
-            };
-            let (own, wall_ns) = checker::check(trace, &process, &options.disabled, max_calls);
+        for Checked { info, found: mut own, wall_ns } in checked {
+            let origin_ns = origins.on(&info.host).unwrap_or(0);
+            for Finding { first, .. } in &mut own.findings {
+                first.offset_ns = first.start_ns.saturating_sub(origin_ns);
+            }
             by_process.push(own.findings);
             all.problems.extend(own.problems);
             all.is_abridged |= own.is_abridged;

@@ -42,7 +42,7 @@ impl Hold {
 
 #[derive(Clone, Debug)]
 pub struct Stamp {
-    /// The command's `Op::id`, which also rises along its chain.
+    /// The command's number, which also rises along its chain.
     op: u64,
     chain: usize,
     /// For other chains, the last command that this one is after.
@@ -109,13 +109,20 @@ pub struct Predecessors {
     pub gates: Vec<Gate>,
 }
 
+/// A command of an in-order queue has finished.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Progress {
+    pub queue: usize,
+    pub op: u64,
+}
+
 /// What a wait told the host.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum News {
     #[default]
     None,
-    /// Only that this command of this in-order queue has finished.
-    Progress(usize, u64),
+    /// Only this.
+    Progress(Progress),
     More,
 }
 
@@ -275,14 +282,17 @@ impl Order {
         let Some((chain, op)) = fresh.next() else { return News::None };
         let chain = &self.chains[chain];
         let is_all = fresh.next().is_none() && chain.exposed <= chain.known && !stamp.is_held();
-        chain.in_order.filter(|_| is_all).map_or(News::More, |queue| News::Progress(queue, op))
+        chain
+            .in_order
+            .filter(|_| is_all)
+            .map_or(News::More, |queue| News::Progress(Progress { queue, op }))
     }
 
     /// The host has seen the command finish.
     pub fn observe(&mut self, stamp: &Stamp, news: &mut News) {
         *news = match (*news, self.news_of(stamp)) {
             (news, News::None) | (News::None, news) => news,
-            (News::Progress(a, _), News::Progress(b, op)) if a == b => News::Progress(b, op),
+            (News::Progress(a), News::Progress(b)) if a.queue == b.queue => News::Progress(b),
             _ => News::More,
         };
         for (chain, op) in stamp.entries() {

@@ -34,12 +34,24 @@ impl Subject {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    count: u64,
+    total_ns: u64,
+}
+
+impl Sum {
+    fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.total_ns = self.total_ns.saturating_add(other.total_ns);
+    }
+}
+
 #[derive(Default)]
 pub struct Path {
     start_ns: Option<u64>,
     end_ns: u64,
-    /// Counts and totals.
-    parts: FxHashMap<(StepKind, Subject), (u64, u64)>,
+    parts: FxHashMap<(StepKind, Subject), Sum>,
     /// Starts and ends. None is shorter than `floor_ns`.
     steps: Vec<(u64, u64, StepKind, Subject)>,
     floor_ns: u64,
@@ -56,8 +68,10 @@ impl Path {
             return;
         }
         let end_ns = std::mem::replace(&mut self.now_ns, start_ns);
-        let part = self.parts.entry((kind, subject)).or_default();
-        *part = (part.0 + 1, part.1.saturating_add(end_ns - start_ns));
+        self.parts
+            .entry((kind, subject))
+            .or_default()
+            .add(Sum { count: 1, total_ns: end_ns - start_ns });
         if end_ns - start_ns > self.floor_ns {
             self.steps.push((start_ns, end_ns, kind, subject));
             if self.steps.len() >= 2 * MAX_STEPS {
@@ -136,14 +150,13 @@ impl Path {
     pub fn finish(mut self, scene: &Scene, pid: u32, rank: Option<u32>) -> Option<CriticalPath> {
         self.keep_longest();
         self.steps.sort_unstable();
-        let all: u64 = self.parts.values().map(|part| part.0).sum();
+        let all: u64 = self.parts.values().map(|part| part.count).sum();
         // Kernels of one name from several programs make one part.
-        let mut named = std::collections::BTreeMap::<_, (u64, u64)>::new();
-        for ((kind, subject), (count, ns)) in self.parts {
-            let part = named.entry((kind, subject.name(scene))).or_default();
-            *part = (part.0 + count, part.1.saturating_add(ns));
+        let mut named = std::collections::BTreeMap::<_, Sum>::new();
+        for ((kind, subject), sum) in self.parts {
+            named.entry((kind, subject.name(scene))).or_default().add(sum);
         }
-        let part = |((kind, name), (count, total_ns))| Part { kind, name, count, total_ns };
+        let part = |((kind, name), Sum { count, total_ns })| Part { kind, name, count, total_ns };
         let mut parts: Vec<_> = named.into_iter().map(part).collect();
         parts.sort_by_key(|part| Reverse(part.total_ns));
         let steps = self.steps.iter().map(|&(start_ns, end_ns, kind, subject)| Step {

@@ -61,7 +61,7 @@ pub struct Finding {
     pub first: Example,
 }
 
-/// The first call that had the fault, or for an idle device the longest gap and the call after it.
+/// The call that a finding cites.
 #[derive(Clone, Debug, Serialize)]
 pub struct Example {
     pub function: String,
@@ -74,6 +74,16 @@ pub struct Example {
     pub offset_ns: u64,
     /// Known under `--stacks`.
     pub source: Option<Frame>,
+    #[serde(skip)]
+    pub cited_as: Cited,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cited {
+    /// The first call that had the fault.
+    First,
+    /// The times are those of the longest gap, and the call is the one that ended it.
+    LongestGap,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -2,8 +2,8 @@
 //! come, and then handed out a slice at a time, so that memory does not grow with the trace.
 
 use super::order::Predecessors;
-use super::rule::Site;
-use crate::command::{Command, CommandId};
+use super::places::Site;
+use crate::command::Command;
 use crate::model::Name;
 use crate::{Fate, Times};
 use rustc_hash::FxHashMap;
@@ -29,8 +29,6 @@ pub enum Release {
 
 /// A command.
 pub struct Op {
-    /// Counts the process's commands.
-    pub id: u64,
     pub call: Site,
     pub command: Command,
     pub device: Option<usize>,
@@ -52,18 +50,17 @@ pub struct Op {
 }
 
 impl Op {
+    pub fn id(&self) -> u64 {
+        self.command.number
+    }
+
     pub fn times(&self) -> Option<Times> {
         self.fate?.times()
     }
 
-    /// Whether it keeps a device busy, unlike a marker.
-    pub fn is_work(&self) -> bool {
-        self.command.work.computes() || self.command.work.moves_data()
-    }
-
     /// A marker without times ends as soon as it may start.
     pub fn end_ns(&self) -> Option<u64> {
-        let untimed = || Some(self.ready.filter(|_| !self.is_work())?.0);
+        let untimed = || Some(self.ready.filter(|_| !self.command.is_work())?.0);
         self.times().map(|times| times.end_ns).or_else(untimed)
     }
 }
@@ -101,12 +98,12 @@ pub struct Schedule<'a> {
 
 impl Schedule<'_> {
     pub fn op(&self, id: u64) -> Option<&Op> {
-        self.ops.get(usize::try_from(id.checked_sub(self.ops.first()?.id)?).ok()?)
+        self.ops.get(usize::try_from(id.checked_sub(self.ops.first()?.id())?).ok()?)
     }
 
     /// When any device was running a command, in order and without overlaps.
     pub fn busy_times(&self) -> Vec<Range<u64>> {
-        let times = self.ops.iter().filter(|op| op.is_work()).filter_map(Op::times);
+        let times = self.ops.iter().filter(|op| op.command.is_work()).filter_map(Op::times);
         let mut busy: Vec<_> = times.map(|times| times.start_ns..times.end_ns).collect();
         busy.sort_by_key(|busy| busy.start);
         busy.dedup_by(|next, last| {
@@ -126,13 +123,18 @@ impl Schedule<'_> {
     }
 }
 
+/// How much of a backlog goes out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// The commands that have their fates, or if those are few, all.
+    Settled,
+    All,
+}
+
 #[derive(Default)]
 pub struct Backlog {
     ops: Vec<Op>,
     spans: Vec<Span>,
-    /// Fates mostly come in order. Only when one does not are the commands before `indexed` listed.
-    unsettled: FxHashMap<CommandId, u64>,
-    indexed: u64,
     /// How many commands have gone out, and how many of those at the front have their fates.
     first_id: u64,
     settled: usize,
@@ -143,10 +145,6 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    pub fn next_id(&self) -> u64 {
-        self.first_id + self.ops.len() as u64
-    }
-
     pub fn add(&mut self, op: Op) {
         self.ops.push(op);
     }
@@ -159,21 +157,11 @@ impl Backlog {
         self.spans.push(span);
     }
 
-    fn position(&mut self, command: CommandId) -> Option<usize> {
-        let is_it = |op: &Op| op.command.id == command && op.id >= self.indexed;
-        if self.ops.get(self.settled).is_some_and(is_it) {
-            return Some(self.settled);
-        }
-        let unlisted = self.ops.iter().skip(self.indexed.saturating_sub(self.first_id) as usize);
-        let unlisted = unlisted.filter(|op| op.fate.is_none());
-        self.unsettled.extend(unlisted.map(|op| (op.command.id, op.id)));
-        self.indexed = self.next_id();
-        Some(self.unsettled.remove(&command)?.checked_sub(self.first_id)? as usize)
-    }
-
-    pub fn settle(&mut self, command: CommandId, fate: Fate) {
-        if let Some(index) = self.position(command) {
-            self.ops[index].fate = Some(fate);
+    /// A command that has gone out already keeps the fate that it had.
+    pub fn settle(&mut self, id: u64, fate: Fate) {
+        if let Some(op) = id.checked_sub(self.first_id).and_then(|at| self.ops.get_mut(at as usize))
+        {
+            op.fate = Some(fate);
         }
         while self.ops.get(self.settled).is_some_and(|op| op.fate.is_some()) {
             self.settled += 1;
@@ -190,8 +178,8 @@ impl Backlog {
         (self.from_ns, self.resumes) = (now_ns, true);
     }
 
-    /// Hands out the commands that have their fates, or else all.
-    pub fn slice(&mut self, now_ns: u64, all: bool, take: impl FnOnce(&Schedule)) {
+    pub fn slice(&mut self, now_ns: u64, extent: Extent, take: impl FnOnce(&Schedule)) {
+        let all = extent == Extent::All;
         let len = if all || self.settled < SLICE { self.ops.len() } else { self.settled };
         (0..len).for_each(|index| self.complete(index));
         let horizon_ns = self.ops.get(len).map_or(u64::MAX, |next| next.call.start_ns);

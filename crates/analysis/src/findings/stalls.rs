@@ -1,44 +1,47 @@
 //! Waits that achieved nothing, because the thread's next command went to the same in-order queue.
 
-use super::rule::{Event, Site, Tallies, Tally, Wait};
+use super::order::Progress;
+use super::places::{Caller, Site};
+use super::rule::{Event, Scene};
 use super::schedule::Schedule;
+use super::tally::{Draft, Tallies, Tally};
+use super::waits::Wait;
 use crate::call::Known;
 use clscope_api::{Class, Id};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
 /// Fewer are a program's phases, or its timers, rather than a habit.
-pub const MIN_REPEATS: u64 = 8;
+const MIN_REPEATS: u64 = 8;
 
 #[derive(Default)]
 pub struct Stalls {
-    /// By thread: the wait, its queue and the command that it waited for.
-    open: FxHashMap<u32, (Site, usize, u64)>,
+    /// By thread: the wait, and what it waited for.
+    open: FxHashMap<u32, (Site, Progress)>,
     /// The command after a wait, the wait, and the command before it.
     unpriced: VecDeque<(u64, (Site, u64))>,
-    pub tallies: Tallies<(usize, Option<u32>)>,
+    tallies: Tallies<Caller>,
 }
 
 impl Stalls {
     pub fn wants(function: &Known) -> bool {
-        let id = function.row.map(|row| row.id);
         matches!(function.class, Class::Command(_) | Class::Wait)
-            || matches!(id, Some(Id::clGetEventInfo | Id::clGetEventProfilingInfo))
+            || matches!(function.id(), Some(Id::clGetEventInfo | Id::clGetEventProfilingInfo))
     }
 
     /// `suspect` is the call's wait, if it is of the kind that the rule is after.
     pub fn call(&mut self, event: &Event, suspect: Option<Wait>) {
         let tid = event.site.tid;
         // Any other query or wait in between, such as for a command's times, may be the point.
-        if let Some((wait, queue, before)) = self.open.remove(&tid)
+        if let Some((wait, Progress { queue, op: before })) = self.open.remove(&tid)
             && let Some(next) = event.enqueued
             && next.op.command.queue == Some(queue)
-            && next.op.is_work()
+            && next.op.command.is_work()
         {
-            self.unpriced.push_back((next.op.id, (wait, before)));
+            self.unpriced.push_back((next.op.id(), (wait, before)));
         }
-        if let Some(Wait { site, only_for: Some((queue, before)), .. }) = suspect {
-            self.open.insert(tid, (site, queue, before));
+        if let Some(Wait { site, only_for: Some(progress), .. }) = suspect {
+            self.open.insert(tid, (site, progress));
         }
     }
 
@@ -48,13 +51,25 @@ impl Stalls {
         while let Some((after, (wait, before))) = schedule.take_due(&mut self.unpriced) {
             let Some(before) = schedule.op(before) else { continue };
             let (Some(end_ns), Some(next)) = (before.end_ns(), after.times()) else { continue };
-            let first = || (Tally { first: wait, ..Tally::of(before) }, ());
-            let (tally, ()) = self.tallies.count((wait.function, wait.place), first);
+            let tally =
+                self.tallies.count(wait.caller(), || Tally { first: wait, ..Tally::of(before) });
             let latency_ns = next.start_ns.saturating_sub(after.call.start_ns.max(end_ns));
             // A command takes a while to start even when it is queued behind another.
             let idle_ns = next.start_ns.saturating_sub(end_ns) - latency_ns / 2;
             tally.add_saving(idle_ns.min(wait.duration_ns()));
             tally.add_cost(wait.duration_ns());
         }
+    }
+
+    pub fn drafts(
+        self,
+        scene: &Scene,
+        fix: &str,
+        message: impl Fn(&Tally) -> String,
+    ) -> Vec<Draft> {
+        self.tallies.drafts(|_, tally, ()| {
+            let severity = scene.weigh(tally.saving_ns?).filter(|_| tally.count >= MIN_REPEATS)?;
+            Some(tally.draft(severity, message(&tally), fix))
+        })
     }
 }

@@ -6,7 +6,7 @@ use clscope_trace::BlobId;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Platform {
     pub id: Name,
     pub name: Option<String>,
@@ -43,11 +43,15 @@ pub struct Device {
 }
 
 impl Device {
-    pub(crate) fn is_cpu(&self) -> bool {
+    pub fn is_cpu(&self) -> bool {
         self.r#type == Some("cpu")
     }
 
-    pub(crate) fn is_nvidia(&self) -> bool {
+    pub fn is_gpu(&self) -> bool {
+        self.r#type == Some("gpu")
+    }
+
+    pub fn is_nvidia(&self) -> bool {
         self.vendor.as_ref().is_some_and(|vendor| vendor.starts_with("NVIDIA"))
     }
 }
@@ -65,13 +69,13 @@ pub struct KernelLimits {
     pub build: Option<usize>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Context {
     pub id: Name,
     pub devices: Vec<Name>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Queue {
     pub id: Name,
     pub context: Option<Name>,
@@ -138,10 +142,40 @@ impl Build {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// What a program was made from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Source,
+    Binary,
+    Il,
+    BuiltIn,
+    Linked,
+}
+
+impl Origin {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Source => "source",
+            Self::Binary => "binary",
+            Self::Il => "il",
+            Self::BuiltIn => "built_in",
+            Self::Linked => "linked",
+        }
+    }
+}
+
+impl Serialize for Origin {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.word())
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Program {
     pub id: Name,
-    /// `source`, `binary`, `il`, `built_in` or `linked`.
+    #[serde(rename = "origin")]
+    pub made_from: Option<Origin>,
+    #[serde(skip)]
     pub origin: Option<&'static str>,
     pub code: Vec<Code>,
     pub builds: Vec<Build>,
@@ -150,6 +184,8 @@ pub struct Program {
     pub code_devices: Vec<Option<Name>>,
     /// The programs that were linked to make it.
     pub inputs: Vec<Name>,
+    #[serde(skip)]
+    pub(crate) context: Option<usize>,
 }
 
 /// A kernel of a program, however many kernel objects stand for it.
@@ -184,7 +220,21 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn program(&self, id: Name) -> Option<&Program> {
-        self.programs.get((id.number as usize).checked_sub(1)?)
+        self.programs.get(id.position()?)
+    }
+
+    pub(crate) fn platform(&self, id: Name) -> Option<&Platform> {
+        self.platforms.get(id.position()?)
+    }
+
+    /// The positions of a context's devices.
+    pub(crate) fn devices_of(&self, context: usize) -> impl Iterator<Item = usize> {
+        self.contexts[context].devices.iter().filter_map(|id| id.position())
+    }
+
+    /// The position of the device that this one is a part of.
+    pub(crate) fn parent_of(&self, device: usize) -> Option<usize> {
+        self.devices[device].parent?.position()
     }
 
     /// The sources that a program was made from, through any links and any binary made here.
@@ -192,12 +242,13 @@ impl Catalog {
         let (mut sources, mut seen) = (Vec::new(), std::collections::BTreeSet::new());
         let mut pending = vec![id];
         while let Some(program) = pending.pop().and_then(|id| self.program(id)) {
-            sources.extend(program.code.iter().filter(|_| program.origin == Some("source")));
+            sources
+                .extend(program.code.iter().filter(|_| program.made_from == Some(Origin::Source)));
             let made_it = |other: &&Program| {
                 let mut binaries = other.builds.iter().flat_map(|build| &build.binaries);
                 binaries.any(|binary| program.code.contains(&binary.code))
             };
-            let is_binary = program.origin == Some("binary");
+            let is_binary = program.made_from == Some(Origin::Binary);
             let maker = is_binary.then(|| self.programs.iter().find(made_it)).flatten();
             let inputs = program.inputs.iter().copied().chain(maker.map(|maker| maker.id));
             pending.extend(inputs.filter(|&input| seen.insert(input)));
@@ -207,9 +258,8 @@ impl Catalog {
 
     /// A sub-device that was not asked has the limits of its parent.
     pub(crate) fn limits_on(&self, kernel: usize, device: usize) -> KernelLimits {
-        let parent = self.devices[device].parent.map(|parent| parent.number as usize - 1);
         let known = |device| self.limits.get(&(kernel, device)).copied();
-        known(device).or_else(|| known(parent?)).unwrap_or_default()
+        known(device).or_else(|| known(self.parent_of(device)?)).unwrap_or_default()
     }
 
     /// The position of the kernel `name` of a program, as that was last built.

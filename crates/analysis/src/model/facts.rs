@@ -1,7 +1,6 @@
 //! Applies the answers to the layer's own queries.
 
-use super::update::NOW;
-use super::{Binary, BuildLog, Code, Detail, Device, KernelLimits, Model};
+use super::{Binary, BuildLog, Code, Detail, Device, KernelLimits, Model, NOW};
 use crate::call::{number, text};
 use clscope_api::{Kind, cl::*, device_type_word};
 use clscope_trace::BlobId;

@@ -5,11 +5,21 @@ use clscope_api::Kind;
 use rustc_hash::FxHashMap;
 use std::fmt;
 
+/// Later than any object's birth: the time at which a handle means its newest object.
+pub const NOW: u64 = u64::MAX;
+
 /// A name such as `buffer#3`: the third buffer that its process made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name {
     pub label: &'static str,
     pub number: u64,
+}
+
+impl Name {
+    /// Where the catalog lists a platform, device, context, queue or program.
+    pub(super) fn position(self) -> Option<usize> {
+        (self.number as usize).checked_sub(1)
+    }
 }
 
 impl fmt::Display for Name {

@@ -1,7 +1,7 @@
 //! The local memory that kernels' arguments ask for.
 
 use super::Model;
-use crate::call::{Call, Common, word};
+use crate::call::{Call, Common, Given, SetArgument, word};
 use clscope_trace::read::Value;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -40,7 +40,7 @@ impl LocalArguments {
 
 /// By kernel handle: the sum, and each size by its argument's index.
 #[derive(Default)]
-pub(super) struct Tracker(FxHashMap<u64, (LocalArguments, BTreeMap<u64, u64>)>);
+pub(super) struct Tracker(FxHashMap<u64, (LocalArguments, BTreeMap<usize, u64>)>);
 
 impl Tracker {
     /// Only a null value matters, as an argument that is local once is local always.
@@ -53,8 +53,8 @@ impl Tracker {
 
     #[inline(never)]
     fn set_null(&mut self, call: &Call) {
-        if let [Value::Word(kernel), Value::Word(index), Value::Word(size)] =
-            [0, 1, 2].map(|position| call.raw.value(position))
+        if let Some(SetArgument { kernel, index, value: Given::Null { size } }) =
+            call.kernel_argument()
             && !call.failed()
         {
             let (sum, sizes) = self.0.entry(kernel).or_default();

@@ -1,8 +1,8 @@
 //! The device memory that a process holds.
 
-use super::Name;
+use super::{NOW, Name};
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::rc::Rc;
 
 /// How many of the largest allocations are kept by name.
@@ -36,8 +36,10 @@ pub struct Storage {
 /// Shared or unified memory.
 pub struct Region {
     pub name: Name,
-    bytes: u64,
+    pub bytes: u64,
     pub on_device: bool,
+    /// When the call that allocated it returned.
+    pub born_ns: u64,
 }
 
 #[derive(Default)]
@@ -74,17 +76,22 @@ impl Memory {
         }
     }
 
-    pub fn allocate_region(&mut self, address: u64, name: Name, bytes: u64, on_device: bool) {
-        self.free_region(address);
-        if on_device {
-            self.allocate(name, bytes);
+    pub fn allocate_region(&mut self, address: u64, region: Region) {
+        self.free_region(address, NOW);
+        if region.on_device {
+            self.allocate(region.name, region.bytes);
         }
-        self.regions.insert(address, Region { name, bytes, on_device });
+        self.regions.insert(address, region);
     }
 
-    pub fn free_region(&mut self, address: u64) {
-        if let Some(region) = self.regions.remove(&address).filter(|region| region.on_device) {
-            self.free(region.bytes);
+    /// Frees what `address` meant at `time_ns`. Before a call that frees has returned, another
+    /// thread may be given the address again.
+    pub fn free_region(&mut self, address: u64, time_ns: u64) {
+        if let Entry::Occupied(entry) = self.regions.entry(address)
+            && entry.get().born_ns <= time_ns
+            && let Region { on_device: true, bytes, .. } = entry.remove()
+        {
+            self.free(bytes);
         }
     }
 
@@ -92,5 +99,23 @@ impl Memory {
     pub fn region(&self, address: u64) -> Option<(&Region, u64)> {
         let (start, region) = self.regions.range(..=address).next_back()?;
         Some((region, address - start)).filter(|&(_, offset)| offset < region.bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_free_that_returns_late_spares_the_next_owner_of_its_address() {
+        let mut memory = Memory::default();
+        let region =
+            |bytes, born_ns| Region { name: Name::default(), bytes, on_device: true, born_ns };
+        memory.allocate_region(0x1000, region(100, 1));
+        memory.allocate_region(0x1000, region(200, 6));
+        memory.free_region(0x1000, 5);
+        assert_eq!((memory.usage.unreleased_bytes, memory.usage.peak_bytes), (200, 200));
+        memory.free_region(0x1000, 7);
+        assert_eq!(memory.usage.unreleased_bytes, 0);
     }
 }

@@ -8,14 +8,14 @@ mod memory;
 mod update;
 
 pub use catalog::{
-    Binary, Build, BuildLog, Catalog, Code, Context, Device, Kernel, KernelLimits, Platform,
-    Program, Queue,
+    Binary, Build, BuildLog, Catalog, Code, Context, Device, Kernel, KernelLimits, Origin,
+    Platform, Program, Queue,
 };
 pub use identity::Name;
 pub use local_arguments::LocalArguments;
 pub use memory::{Allocation, MemoryUse};
 
-pub(crate) use identity::Detail;
+pub(crate) use identity::{Detail, NOW};
 
 use identity::Objects;
 use memory::Memory;

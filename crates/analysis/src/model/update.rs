@@ -1,16 +1,15 @@
 //! What each call does to the model.
 
 use super::identity::label;
-use super::memory::Storage;
-use super::{Build, Code, Context, Detail, Device, Model, Name, Platform, Program, Queue};
+use super::memory::{Region, Storage};
+use super::{
+    Build, Code, Context, Detail, Device, Model, NOW, Name, Origin, Platform, Program, Queue,
+};
 use crate::Status;
-use crate::call::{Call, words};
-use clscope_api::{Class, Id, Kind, Returns, Role, Scalar, Work, cl, properties};
+use crate::call::Call;
+use clscope_api::{Class, Id, Kind, Work, cl, properties};
 use clscope_trace::BlobId;
 use clscope_trace::read::Value;
-
-/// Later than any object's birth.
-pub(super) const NOW: u64 = u64::MAX;
 
 impl Model {
     /// Applies a call that has returned.
@@ -26,59 +25,35 @@ impl Model {
 
     #[inline(never)]
     fn change(&mut self, call: &Call) {
-        let Some(row) = call.known.row else { return };
-        // A link that fails can still make a program, to hold the log.
-        if let Returns::Value(Scalar::Handle(kind)) = row.returns
-            && call.raw.result() != 0
-        {
-            self.create(call, kind, call.raw.result());
-        }
-        if row.class == Class::Build {
-            self.build(call);
-        }
-        if call.failed() {
-            return;
-        }
-        for (position, param) in row.params.iter().enumerate() {
-            let kind = match param.role {
-                Role::EventOut => Kind::Event,
-                Role::Out(Scalar::Handle(kind), _) => kind,
-                _ => continue,
-            };
-            for &handle in words(call.raw.value(position)) {
-                if row.class == Class::Query {
-                    self.discover(kind, handle);
-                } else {
-                    self.create(call, kind, handle);
-                }
-            }
-        }
-        match row.class {
+        let class = call.known.class;
+        call.each_made(|kind, handle| match class {
+            Class::Query => _ = self.discover(kind, handle),
+            _ => self.create(call, kind, handle),
+        });
+        match class {
+            Class::Build => self.build(call),
+            _ if call.failed() => {}
             Class::Retain => self.count_reference(call, 1),
             Class::Release => self.count_reference(call, -1),
-            Class::Allocate => {
-                let label = if row.name.ends_with("INTEL") { "usm" } else { "svm" };
-                let (name, bytes) = (self.objects.next_name(label), call.word("size").unwrap_or(0));
-                self.memory.allocate_region(
-                    call.raw.result(),
-                    name,
-                    bytes,
-                    row.id != Id::clHostMemAllocINTEL,
-                );
-            }
-            Class::Free => {
-                self.memory.free_region(call.word("svm_pointer").or(call.word("ptr")).unwrap_or(0))
-            }
-            // With a callback, the program frees the memory itself.
-            Class::Command(Work::Free) if call.word("pfn_free_func") == Some(0) => {
-                call.words("svm_pointers")
-                    .iter()
-                    .for_each(|&address| self.memory.free_region(address));
-            }
+            Class::Allocate => self.allocate(call),
+            Class::Free | Class::Command(Work::Free) => call
+                .freed()
+                .for_each(|address| self.memory.free_region(address, call.raw.start_ns())),
             Class::Record => self.record_launch(call),
-            Class::Query if row.id == Id::clGetProgramBuildInfo => self.overhear_log(call),
+            Class::Query if call.id() == Some(Id::clGetProgramBuildInfo) => self.overhear_log(call),
             _ => {}
         }
+    }
+
+    fn allocate(&mut self, call: &Call) {
+        let label = if call.name().ends_with("INTEL") { "usm" } else { "svm" };
+        let region = Region {
+            name: self.objects.next_name(label),
+            bytes: call.word("size").unwrap_or(0),
+            on_device: call.id() != Some(Id::clHostMemAllocINTEL),
+            born_ns: call.end_ns.unwrap_or(0),
+        };
+        self.memory.allocate_region(call.raw.result(), region);
     }
 
     /// Names an object that no recorded call made: a platform, a root device, or one inherited.
@@ -99,39 +74,13 @@ impl Model {
         }
         let catalog = &mut self.catalog;
         match kind {
-            Kind::Platform => push(
-                &mut catalog.platforms,
-                Platform { id, name: None, vendor: None, version: None },
-            ),
+            Kind::Platform => push(&mut catalog.platforms, Platform { id, ..Platform::default() }),
             Kind::Device => {
                 push(&mut catalog.devices, Device { id: Some(id), ..Device::default() })
             }
-            Kind::Context => push(&mut catalog.contexts, Context { id, devices: Vec::new() }),
-            Kind::Queue => {
-                let (context, device, device_index) = (None, None, None);
-                push(
-                    &mut catalog.queues,
-                    Queue {
-                        id,
-                        context,
-                        device,
-                        out_of_order: false,
-                        profiling: false,
-                        device_index,
-                    },
-                )
-            }
-            Kind::Program => push(
-                &mut catalog.programs,
-                Program {
-                    id,
-                    origin: None,
-                    code: Vec::new(),
-                    builds: Vec::new(),
-                    code_devices: Vec::new(),
-                    inputs: Vec::new(),
-                },
-            ),
+            Kind::Context => push(&mut catalog.contexts, Context { id, ..Context::default() }),
+            Kind::Queue => push(&mut catalog.queues, Queue { id, ..Queue::default() }),
+            Kind::Program => push(&mut catalog.programs, Program { id, ..Program::default() }),
             Kind::Kernel => Detail::Listed(catalog.kernel(None, id.to_string())),
             _ => Detail::None,
         }
@@ -140,6 +89,20 @@ impl Model {
     /// The catalog position of the object in the parameter `param`.
     pub fn listed_arg(&self, call: &Call, kind: Kind, param: &str) -> Option<usize> {
         self.objects.listed(kind, call.word(param)?, call.raw.start_ns())
+    }
+
+    /// The position of the program that a call is given, or that it links.
+    pub fn program_of(&self, call: &Call) -> Option<usize> {
+        let linked = || self.objects.listed(Kind::Program, call.raw.result(), NOW);
+        self.listed_arg(call, Kind::Program, "program").or_else(linked)
+    }
+
+    /// The position of the call's device, of its queue's, or of its context's first.
+    pub fn device_of(&self, call: &Call) -> Option<usize> {
+        let listed = |kind, param| self.listed_arg(call, kind, param);
+        listed(Kind::Device, "device")
+            .or_else(|| self.catalog.queues[listed(Kind::Queue, "command_queue")?].device_index)
+            .or_else(|| self.catalog.devices_of(listed(Kind::Context, "context")?).next())
     }
 
     fn create(&mut self, call: &Call, kind: Kind, handle: u64) {
@@ -177,79 +140,69 @@ impl Model {
                     .filter_map(|&device| self.discover(Kind::Device, device));
                 self.catalog.contexts[index].devices = devices.collect();
             }
-            Kind::Queue => {
-                let mut list = properties(call.words("properties"));
-                let listed =
-                    list.find(|property| property.key == u64::from(cl::CL_QUEUE_PROPERTIES));
-                let flags = call
-                    .word("properties")
-                    .or_else(|| listed?.values.first().copied())
-                    .unwrap_or(0);
-                self.catalog.queues[index] = Queue {
-                    id: self.catalog.queues[index].id,
-                    context: call
-                        .word("context")
-                        .and_then(|context| self.discover(Kind::Context, context)),
-                    device: call
-                        .word("device")
-                        .and_then(|device| self.discover(Kind::Device, device)),
-                    out_of_order: flags & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
-                    profiling: flags & cl::CL_QUEUE_PROFILING_ENABLE != 0,
-                    device_index: self.listed_arg(call, Kind::Device, "device"),
-                };
-            }
-            Kind::Program => {
-                let origins = [
-                    ("strings", "source"),
-                    ("binaries", "binary"),
-                    ("il", "il"),
-                    ("kernel_names", "built_in"),
-                ];
-                let given =
-                    origins.into_iter().find(|(param, _)| call.value(param) != Value::Unknown);
-                let names = |kind, param| {
-                    let handles = call.words(param).iter();
-                    handles.map(|&handle| self.objects.name(kind, handle, NOW)).collect::<Vec<_>>()
-                };
-                let program = &mut self.catalog.programs[index];
-                program.code_devices = names(Kind::Device, "device_list");
-                program.inputs =
-                    names(Kind::Program, "input_programs").into_iter().flatten().collect();
-                program.origin = given
-                    .map(|given| given.1)
-                    .or((call.known.class == Class::Build).then_some("linked"));
-                program.code = BlobId::all_in(given.map_or(&[], |given| call.words(given.0)))
-                    .map(Code::from)
-                    .collect();
-            }
+            Kind::Queue => self.describe_queue(call, index),
+            Kind::Program => self.describe_program(call, index),
             _ => {}
         }
     }
 
+    fn describe_queue(&mut self, call: &Call, index: usize) {
+        let mut list = properties(call.words("properties"));
+        let listed = list.find(|property| property.key == u64::from(cl::CL_QUEUE_PROPERTIES));
+        let flags =
+            call.word("properties").or_else(|| listed?.values.first().copied()).unwrap_or(0);
+        self.catalog.queues[index] = Queue {
+            id: self.catalog.queues[index].id,
+            context: call.word("context").and_then(|context| self.discover(Kind::Context, context)),
+            device: call.word("device").and_then(|device| self.discover(Kind::Device, device)),
+            out_of_order: flags & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
+            profiling: flags & cl::CL_QUEUE_PROFILING_ENABLE != 0,
+            device_index: self.listed_arg(call, Kind::Device, "device"),
+        };
+    }
+
+    fn describe_program(&mut self, call: &Call, index: usize) {
+        let origins = [
+            ("strings", Origin::Source),
+            ("binaries", Origin::Binary),
+            ("il", Origin::Il),
+            ("kernel_names", Origin::BuiltIn),
+        ];
+        let given = origins.into_iter().find(|(param, _)| call.value(param) != Value::Unknown);
+        let names = |kind, param| {
+            let objects = &self.objects;
+            call.words(param).iter().map(move |&handle| objects.name(kind, handle, NOW))
+        };
+        let linked = (call.known.class == Class::Build).then_some(Origin::Linked);
+        let code = given.map_or(&[][..], |(param, _)| call.words(param));
+        let context = self.listed_arg(call, Kind::Context, "context");
+        let program = &mut self.catalog.programs[index];
+        program.context = context;
+        program.code_devices = names(Kind::Device, "device_list").collect();
+        program.inputs = names(Kind::Program, "input_programs").flatten().collect();
+        program.made_from = given.map(|(_, origin)| origin).or(linked);
+        program.origin = program.made_from.map(Origin::word);
+        program.code = BlobId::all_in(code).map(Code::from).collect();
+    }
+
     fn storage(&mut self, call: &Call, name: Name) -> Storage {
-        const PARENT_IN_DESCRIPTION: usize = 8;
-        let described = call.words("image_desc").get(PARENT_IN_DESCRIPTION).copied();
-        let bytes = match call.word("buffer").or(described).filter(|&parent| parent != 0) {
+        let bytes = match call.word("buffer").or(call.image_base()) {
             Some(parent) => {
                 match self.objects.get(Kind::Memory, parent, NOW).map(|parent| &parent.detail) {
                     Some(Detail::Memory(parent)) => parent.bytes.clone(),
                     _ => None,
                 }
             }
-            None if call
-                .word("host_ptr")
-                .is_some_and(|address| self.is_backed_by_region(call, address)) =>
-            {
-                None
-            }
+            None if self.is_backed_by_region(call) => None,
             None => call.word("size").map(|bytes| self.memory.allocate(name, bytes)),
         };
         Storage { bytes, element_size: None }
     }
 
-    fn is_backed_by_region(&self, call: &Call, address: u64) -> bool {
+    fn is_backed_by_region(&self, call: &Call) -> bool {
+        let region = || self.memory.region(call.word("host_ptr")?);
         call.word("flags").is_some_and(|flags| flags & cl::CL_MEM_USE_HOST_PTR != 0)
-            && self.memory.region(address).is_some_and(|(region, _)| region.on_device)
+            && region().is_some_and(|(region, _)| region.on_device)
     }
 
     fn kernel(&mut self, call: &Call) -> Detail {
@@ -287,15 +240,12 @@ impl Model {
     }
 
     fn build(&mut self, call: &Call) {
-        let linked = || self.objects.listed(Kind::Program, call.raw.result(), NOW);
-        let Some(index) = self.listed_arg(call, Kind::Program, "program").or_else(linked) else {
-            return;
-        };
+        let Some(index) = self.program_of(call) else { return };
         self.catalog.programs[index].builds.push(Build {
             function: call.name().into(),
             options: call.text("options").filter(|options| !options.trim().is_empty()),
             status: Status(call.raw.status()),
-            total_ns: call.end_ns.unwrap_or(0).saturating_sub(call.raw.start_ns()),
+            total_ns: call.duration_ns().unwrap_or(0),
             callback: call.word("pfn_notify") != Some(0),
             logs: Vec::new(),
             binaries: Vec::new(),
@@ -304,25 +254,23 @@ impl Model {
 
     /// A build with a callback that fails has no log but the one that the program reads itself.
     fn overhear_log(&mut self, call: &Call) {
-        if call.word("param_name") == Some(cl::CL_PROGRAM_BUILD_LOG.into())
-            && let (Some(program), Value::Bytes(log)) =
-                (self.listed_arg(call, Kind::Program, "program"), call.value("param_value"))
+        if call.question() == Some(cl::CL_PROGRAM_BUILD_LOG)
+            && let Some((program, log)) = self.program_of(call).zip(call.answer())
         {
             self.add_log(program, call.word("device").unwrap_or(0), log);
         }
     }
 
     fn count_reference(&mut self, call: &Call, change: i64) {
-        let role = call.known.row.and_then(|row| row.params.first()).map(|param| param.role);
-        if let (Some(Role::Value(Scalar::Handle(kind))), Value::Word(handle)) =
-            (role, call.raw.value(0))
-            && let Some(object) = self.objects.get_mut(kind, handle, call.raw.start_ns())
-        {
+        call.each_given(|kind, handle| {
+            let Some(object) = self.objects.get_mut(kind, handle, call.raw.start_ns()) else {
+                return;
+            };
             object.references += change;
             if let (0, Detail::Memory(storage)) = (object.references, &mut object.detail) {
                 self.memory.release(storage);
             }
-        }
+        });
     }
 }
 

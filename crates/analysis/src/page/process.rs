@@ -86,7 +86,7 @@ impl ProcessTracks {
         tracks.extend(memory);
         tracks.iter_mut().for_each(Track::close);
 
-        let digest = tally.finish(process, world, damage);
+        let digest = tally.finish(log, process, world, damage);
         let (catalog, info) = (digest.catalog.clone(), process.info.clone());
         let queues = (0..).zip(catalog.queues).map(|(position, queue)| QueueUse {
             queue,

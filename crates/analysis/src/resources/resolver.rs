@@ -2,8 +2,8 @@
 
 use super::{Assembled, Built, Resources};
 use crate::Trace;
-use crate::findings::parameters;
-use crate::model::{Binary, Catalog, Code, Device, Name};
+use crate::model::{Binary, Catalog, Code, Device, Name, Origin};
+use crate::parameters;
 use clscope_hardware::Model;
 use clscope_hardware::code::{Format, KernelCode, Kernels, amd, ptx, spirv};
 use rustc_hash::FxHashMap;
@@ -78,12 +78,13 @@ impl<'t> Resolver<'t> {
         let program = entry.program.and_then(|id| catalog.program(id));
         let build = program.and_then(|program| program.builds.get(limits.build?));
         let made = build.and_then(|build| build.binaries.iter().find(|made| is_ours(made.device)));
-        let given =
-            program.filter(|program| program.origin == Some("binary")).and_then(|program| {
+        let given = program.filter(|program| program.made_from == Some(Origin::Binary)).and_then(
+            |program| {
                 let mut given = program.code.iter().zip(&program.code_devices);
                 let (code, &device) = given.find(|&(_, &device)| is_ours(device))?;
                 Some(Binary { device, code: code.clone(), assembly: None })
-            });
+            },
+        );
         let binary = made.cloned().or(given);
         let readable = binary.as_ref().filter(|_| !device.is_cpu());
         let compiled = readable.map(|binary| self.compiled(binary)).unwrap_or_default();
@@ -103,11 +104,11 @@ impl<'t> Resolver<'t> {
                 code.wave_size.and_then(|size| model.with_wave_size(size)).unwrap_or(model)
             })
             .map(|model| model.in_cu_mode().filter(|_| code.cu_mode).unwrap_or(model));
-        let origin = program.and_then(|program| program.origin);
+        let origin = program.and_then(|program| program.made_from);
         let built = Built {
-            is_from_source: origin == Some("source"),
+            is_from_source: origin == Some(Origin::Source),
             sources: entry.program.iter().flat_map(|&id| catalog.sources_of(id)).cloned().collect(),
-            il: entry.code.clone().filter(|_| origin == Some("il")),
+            il: entry.code.clone().filter(|_| origin == Some(Origin::Il)),
             log: log.map(|log| log.text.clone()),
             binary: binary.map(|binary| binary.code),
         };

@@ -77,17 +77,6 @@ impl<'a> CommandRow<'a> {
     }
 }
 
-impl Direction {
-    /// As JSON spells it.
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::HostToDevice => "host_to_device",
-            Self::DeviceToHost => "device_to_host",
-            Self::DeviceToDevice => "device_to_device",
-        }
-    }
-}
-
 /// A call that makes or awaits an event, and its command's place if it has one.
 #[derive(Clone, Copy)]
 pub struct Party {

@@ -5,7 +5,7 @@ use super::{CallRow, CommandRow, Lanes, Place, ProcessRow, RangeRow, Row, Sink};
 use crate::Fate;
 use crate::argument::Decoder;
 use crate::call::{Call, Known, text};
-use crate::command::{Command, CommandId};
+use crate::command::{Command, CommandId, kind};
 use crate::ranges::{Marker, Range, Ranges};
 use crate::stacks::StackId;
 use crate::walk::{self, Observer, World};
@@ -48,25 +48,6 @@ pub fn stream(
         program.builds.iter().for_each(|build| out.give(Row::Build { program: program.id, build }));
     }
     out.outcome
-}
-
-fn kind(work: Work) -> &'static str {
-    match work {
-        Work::Kernel => "kernel",
-        Work::Read => "read",
-        Work::Write => "write",
-        Work::Copy | Work::Memcpy => "copy",
-        Work::Native => "native_kernel",
-        Work::Batch => "command_buffer",
-        Work::Marker => "marker",
-        Work::Barrier => "barrier",
-        Work::Map => "map",
-        Work::Unmap => "unmap",
-        Work::Fill => "fill",
-        Work::Migrate => "migrate",
-        Work::Free => "free",
-        Work::Other => "other",
-    }
 }
 
 struct Out<'a> {
@@ -160,8 +141,7 @@ impl Observer for Rows<'_> {
         self.introduce_thread(call.raw.tid, b"");
         let stack = call.stack().map(|id| self.introduce_stack(world, id));
         let decoder = Decoder { call, model: &world.model };
-        let names = call.known.signature.params.iter().map(|param| param.0.as_str());
-        let arguments: Vec<_> = names.zip(decoder.arguments()).collect();
+        let arguments: Vec<_> = decoder.named().collect();
         let last_ns = if self.in_flight { self.out.process.summary.end_ns } else { world.now_ns };
         self.out.give(Row::Call(&CallRow {
             number: *self.calls,

@@ -1,6 +1,7 @@
 //! Finds a module's file and its debug information, and asks them about addresses.
 
 use super::Frame;
+use crate::units::hex;
 use addr2line::Loader;
 use clscope_trace::folder;
 use object::{Object, ReadCache};
@@ -19,10 +20,6 @@ pub struct Identity {
     build_id: Vec<u8>,
     /// The file's size and time, where it has no build id.
     stamp: [u64; 2],
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl Identity {

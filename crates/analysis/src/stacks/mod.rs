@@ -7,18 +7,18 @@ mod symbols;
 
 pub use frame::Frame;
 
-use crate::call::{Call, text};
-use crate::command::Command;
-use crate::walk::{self, Observer, World};
-use crate::{Fate, Trace};
+use crate::Trace;
+use crate::call::text;
 use clscope_trace::NoteKind;
-use clscope_trace::read::{Note, Run};
+use clscope_trace::read::{Note, Record, Run};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use symbols::Symbols;
 
 /// Above what the layer writes, even with every frame's inlined calls.
@@ -30,11 +30,20 @@ const PYTHON: u64 = 0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StackId(pub NonZeroU32);
 
-struct Stack {
+#[derive(Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Stack {
+    /// Innermost first.
+    pub frames: Vec<Frame>,
+    /// The position of the user's own frame.
+    pub site: Option<usize>,
+}
+
+struct Definition {
     /// Positions in `Stacks::frames`, innermost first.
     frames: Vec<u32>,
     /// The position in `frames` of the user's own.
     site: Option<usize>,
+    whole: OnceCell<Rc<Stack>>,
 }
 
 /// The stacks that a process has defined so far. A stack is defined before its first use.
@@ -42,7 +51,7 @@ struct Stack {
 pub struct Stacks {
     trace: PathBuf,
     frames: Vec<Frame>,
-    stacks: FxHashMap<StackId, Stack>,
+    stacks: FxHashMap<StackId, Definition>,
     /// Each thread numbers a module anew, so several numbers lead to one position in `modules`.
     numbers: FxHashMap<u64, usize>,
     positions: FxHashMap<binary::Identity, usize>,
@@ -64,6 +73,13 @@ impl Stacks {
     ) -> impl DoubleEndedIterator<Item = &Frame> + ExactSizeIterator {
         let positions = self.stacks.get(&id).map_or(&[][..], |stack| &stack.frames);
         positions.iter().map(|&position| &self.frames[position as usize])
+    }
+
+    /// A copy that outlives the walk, made once however many calls share it.
+    pub fn get(&self, id: StackId) -> Rc<Stack> {
+        let Some(stack) = self.stacks.get(&id) else { return Rc::default() };
+        let copy = || Stack { frames: self.frames(id).cloned().collect(), site: stack.site }.into();
+        stack.whole.get_or_init(copy).clone()
     }
 
     /// The user's own frame: the innermost that is no binding's or library's.
@@ -102,7 +118,7 @@ impl Stacks {
         }
     }
 
-    fn define(&mut self, pairs: &[[u64; 2]], names: &[u8]) -> Stack {
+    fn define(&mut self, pairs: &[[u64; 2]], names: &[u8]) -> Definition {
         let mut names = names.split(|&byte| byte == 0).map(text);
         let mut name = || names.next().filter(|name| !name.is_empty());
         let mut positions = Vec::new();
@@ -122,7 +138,8 @@ impl Stacks {
         }
         let frames: Vec<_> = positions.iter().map(|&at| &self.frames[at as usize]).collect();
         let kept = ownership::without_plumbing(&frames);
-        Stack { site: ownership::site(&frames[kept.clone()]), frames: positions[kept].into() }
+        let site = ownership::site(&frames[kept.clone()]);
+        Definition { site, frames: positions[kept].into(), whole: OnceCell::new() }
     }
 
     fn native(&mut self, number: u64, address: u64) -> Range<u32> {
@@ -142,11 +159,6 @@ impl Stacks {
 /// Resolves the stacks of one launcher's processes and keeps the result in the trace, so that it
 /// outlives the program's files.
 pub fn keep_symbols(trace: &Trace, run: &Run) {
-    struct Nothing;
-    impl Observer for Nothing {
-        fn leave(&mut self, _: &World, _: &Call, _: Option<&Command>) {}
-        fn settled(&mut self, _: &World, _: &Command, _: Fate) {}
-    }
     // Other ranks' launchers see to their own.
     let others = trace.runs.iter().filter(|other| other.host == run.host && other.pid != run.pid);
     let others: Vec<_> = others.map(|other| other.pid).collect();
@@ -159,22 +171,15 @@ pub fn keep_symbols(trace: &Trace, run: &Run) {
         trace.logs().iter().filter(|log| pid_here(log).is_some_and(|pid| !others.contains(&pid)));
     for process in logs.filter_map(|log| trace.process(log).ok()) {
         if !others.contains(&process.info.parent) {
-            walk::walk(&process, &walk::functions(&process), &mut Nothing);
+            let mut stacks = Stacks::in_trace(trace.path());
+            process.records().visit(|_, record| {
+                if let Record::Note(note) = record {
+                    stacks.learn(&note);
+                }
+                true
+            });
         }
     }
-}
-
-/// The commands of one name that one stack enqueued: a tip of the flame graph.
-#[derive(Debug, Serialize)]
-pub struct DeviceStack {
-    /// The kernel, or for another command the OpenCL function.
-    pub name: String,
-    pub count: u64,
-    pub timed: u64,
-    /// Device time. Under `--sample` it is an estimate for all the commands.
-    pub total_ns: u64,
-    /// Innermost first.
-    pub stack: Vec<Frame>,
 }
 
 #[cfg(test)]

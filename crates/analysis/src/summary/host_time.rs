@@ -26,23 +26,14 @@ pub struct HostTime {
 
 impl HostTime {
     fn parts(&mut self) -> [&mut u64; 7] {
-        let Self {
-            compiling_ns,
-            waiting_for_kernels_ns,
-            transferring_ns,
-            waiting_unknown_ns,
-            other_calls_ns,
-            own_code_ns,
-            not_recorded_ns,
-        } = self;
         [
-            compiling_ns,
-            waiting_for_kernels_ns,
-            transferring_ns,
-            waiting_unknown_ns,
-            other_calls_ns,
-            own_code_ns,
-            not_recorded_ns,
+            &mut self.compiling_ns,
+            &mut self.waiting_for_kernels_ns,
+            &mut self.transferring_ns,
+            &mut self.waiting_unknown_ns,
+            &mut self.other_calls_ns,
+            &mut self.own_code_ns,
+            &mut self.not_recorded_ns,
         ]
     }
 
@@ -71,7 +62,7 @@ pub enum Activity {
 
 impl Activity {
     pub fn of(known: &crate::call::Known) -> Self {
-        match (known.class, known.row.map(|row| row.id)) {
+        match (known.class, known.id()) {
             (Class::Build, _) => Self::Compiling,
             (Class::Wait, _) | (_, Some(Id::clMemBlockingFreeINTEL)) => Self::Waiting,
             (Class::Command(work), _) if work.moves_data() => Self::Transferring,
@@ -85,7 +76,7 @@ impl Activity {
 
 /// The split between a process's first record and its last.
 #[derive(Default)]
-pub struct HostClock {
+pub struct HostTally {
     pub time: HostTime,
     /// How many calls of each activity are in progress.
     calls: [u32; 5],
@@ -95,7 +86,7 @@ pub struct HostClock {
     began_paused: bool,
 }
 
-impl HostClock {
+impl HostTally {
     #[inline(always)]
     pub fn enter(&mut self, activity: Activity, now_ns: u64, timeline: &mut Timeline) {
         self.advance(now_ns, timeline);

@@ -1,6 +1,7 @@
-//! Each kernel's launches, and estimates where only a sample of them was timed.
+//! Each kernel's launches: their times and their shapes.
 
 use super::distribution::Distribution;
+use super::estimate::DeviceTime;
 use crate::model::{Kernel, Name};
 use crate::resources::KernelOnDevice;
 use crate::{Fate, Shape};
@@ -41,30 +42,14 @@ pub struct KernelSummary {
     pub occupancy: Option<f64>,
     /// By device, the one with the most time first.
     pub resources: Vec<KernelOnDevice>,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Sum {
-    count: u64,
-    total: u64,
-    squares: f64,
-}
-
-impl Sum {
-    fn add(&mut self, other: Self) {
-        self.count += other.count;
-        self.total = self.total.saturating_add(other.total);
-        self.squares += other.squares;
-    }
+    /// What tells it from every other row.
+    #[serde(skip)]
+    pub kernel: Kernel,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Launches {
-    pub count: u64,
-    /// Timed whatever the sample, and timed as part of it.
-    certain: Sum,
-    sampled: Sum,
-    passed_over: u64,
+    pub time: DeviceTime,
     extremes: Option<(u64, u64)>,
     durations: Distribution,
     shapes: FxHashMap<Shape, u64>,
@@ -72,13 +57,9 @@ pub struct Launches {
 
 impl Launches {
     pub fn add(&mut self, shape: Option<Shape>, timing: Timing, fate: Fate) {
-        self.count += 1;
-        self.passed_over += u64::from(fate == Fate::NotSampled);
+        self.time.add(timing, fate);
         shape.into_iter().for_each(|shape| self.add_shape(shape, 1));
-        if let Fate::Timed(times) = fate {
-            let ns = times.duration_ns();
-            let sum = if timing == Timing::Sampled { &mut self.sampled } else { &mut self.certain };
-            sum.add(Sum { count: 1, total: ns, squares: ns as f64 * ns as f64 });
+        if let Some(ns) = fate.duration_ns() {
             self.widen((ns, ns));
             self.durations.add(ns, 1);
         }
@@ -98,37 +79,13 @@ impl Launches {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.count += other.count;
-        self.passed_over += other.passed_over;
-        self.certain.add(other.certain);
-        self.sampled.add(other.sampled);
+        self.time.merge(other.time);
         other.extremes.into_iter().for_each(|extremes| self.widen(extremes));
         self.durations.merge(&other.durations);
         other.shapes.iter().for_each(|(&shape, &count)| self.add_shape(shape, count));
     }
 
-    /// The total, and its error if it is an estimate from a large enough sample.
-    pub fn total(&self) -> (Option<u64>, Option<u64>) {
-        let mut timed = self.certain;
-        timed.add(self.sampled);
-        if timed.count == 0 {
-            return (None, None);
-        }
-        let basis = if self.sampled.count >= 2 { self.sampled } else { timed };
-        let (size, missing) = (basis.count as f64, self.passed_over as f64);
-        let mean = basis.total as f64 / size;
-        let error = (self.passed_over > 0 && self.sampled.count >= 2).then(|| {
-            let variance = (basis.squares - size * mean * mean).max(0.0) / (size - 1.0);
-            // Student's t for 95%, to within 5% from one degree of freedom up.
-            let freedom = size - 1.0;
-            let t = 1.96 + 2.6 / freedom + 8.15 / freedom.powi(3);
-            (t * (variance * missing * (missing + size) / size).sqrt()) as u64
-        });
-        (Some(timed.total.saturating_add((mean * missing) as u64)), error)
-    }
-
     pub fn summary(&self, kernel: &Kernel, resources: Vec<KernelOnDevice>) -> KernelSummary {
-        let (total_ns, total_error_ns) = self.total();
         let [median_ns, p95_ns] = self.durations.quantiles([0.5, 0.95]);
         let mut shapes: Vec<_> = self.shapes.iter().collect();
         shapes.sort_by_key(|&(shape, count)| std::cmp::Reverse((count, shape)));
@@ -141,11 +98,11 @@ impl Launches {
             name: kernel.name.clone(),
             program: kernel.program,
             options: kernel.options.clone(),
-            count: self.count,
-            timed: self.certain.count + self.sampled.count,
-            total_ns,
-            estimated: self.passed_over > 0 && total_ns.is_some(),
-            total_error_ns,
+            count: self.time.commands,
+            timed: self.time.timed(),
+            total_ns: self.time.total_ns(),
+            estimated: self.time.is_estimated(),
+            total_error_ns: self.time.error_ns(),
             min_ns: self.extremes.map(|extremes| extremes.0),
             median_ns,
             p95_ns,
@@ -153,6 +110,7 @@ impl Launches {
             shapes: shapes.into_iter().map(shape).collect(),
             occupancy: resources.first().and_then(KernelOnDevice::occupancy),
             resources,
+            kernel: kernel.clone(),
         }
     }
 }

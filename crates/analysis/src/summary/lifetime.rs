@@ -1,7 +1,7 @@
 //! When each process began and ended, and how, from its own log and from its launcher.
 
 use super::observer::Digest;
-use crate::{Ending, Trace};
+use crate::{Ending, Trace, life};
 use clscope_trace::Vital;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -35,8 +35,7 @@ pub fn of_all(trace: &Trace, digests: &[Digest]) -> Vec<Lifetime> {
         |a: &Digest, b: &Digest| (a.info.pid, &a.info.host) == (b.info.pid, &b.info.host);
     let mut lifetimes: Vec<Lifetime> = Vec::new();
     for (index, digest) in digests.iter().enumerate() {
-        let runs = || trace.runs.iter().filter(|run| run.host == digest.info.host);
-        let run = runs().find(|run| run.pid == digest.info.pid);
+        let run = life::run_of(trace, &digest.info);
         let replaced = digests.get(index + 1).is_some_and(|next| same_process(digest, next));
         let continues = index > 0 && same_process(&digests[index - 1], digest);
         let exited = digest.vitals.get(Vital::ExitNs) != 0;
@@ -48,16 +47,11 @@ pub fn of_all(trace: &Trace, digests: &[Digest]) -> Vec<Lifetime> {
             None if exited => ProcessEnd::Exited { status: None },
             None => ProcessEnd::Vanished,
         };
-        // The kernel rounds a process's start down, to before its launcher's perhaps.
-        let not_before = match run {
-            _ if continues => lifetimes.last().map(|previous| previous.end_ns),
-            Some(run) => Some(run.start_ns),
-            None => runs().map(|run| run.start_ns).min(),
+        let known_start = match lifetimes.last() {
+            Some(previous) if continues => Some(previous.end_ns),
+            _ => life::start_ns(trace, &digest.info),
         };
         let first_ns = digest.first_ns.unwrap_or(digest.last_ns);
-        // A launched program's life is its run, so that its parts add up to the wall time.
-        let own_start = Some(digest.info.started_ns).filter(|&ns| ns != 0 && run.is_none());
-        let known_start = not_before.max(own_start);
         let start_ns = known_start.unwrap_or(first_ns).min(first_ns);
         let end_ns =
             run.and_then(|run| run.end_ns).filter(|_| !replaced).unwrap_or(0).max(digest.last_ns);

@@ -1,6 +1,7 @@
 //! Where a run's time went. These types are also the shape of `report --json`.
 
 mod distribution;
+mod estimate;
 mod host_time;
 mod kernels;
 mod lifetime;
@@ -21,18 +22,20 @@ pub use problem::{Emptiness, Problem};
 pub use ranges::{MarkSummary, RangeSummary};
 pub use ranks::{Clocks, HostClock, Imbalance, RankSummary, Spread};
 pub use scope::{Scope, Setting};
-pub use sites::CallSite;
+pub use sites::{CallSite, DeviceStack};
 pub use tables::{
     CallSummary, CommandSummary, ErrorSummary, Fates, Totals, TransferSummary, UnfinishedSummary,
 };
 pub use timeline::Busy;
 
 use crate::model::{Catalog, Device, MemoryUse};
-use crate::stacks::DeviceStack;
+
 use crate::{Error, Trace};
 use clscope_trace::Vital;
 use observer::Digest;
 use serde::Serialize;
+use std::collections::HashSet;
+use std::path::PathBuf;
 use tables::Tables;
 
 /// Rises only if a key goes or changes its meaning.
@@ -104,6 +107,18 @@ pub struct ProcessSummary {
     pub memory: MemoryUse,
     #[serde(flatten)]
     pub catalog: Catalog,
+    #[serde(skip)]
+    pub log: PathBuf,
+    /// The id of the process that started it.
+    #[serde(skip)]
+    pub parent: u32,
+}
+
+#[derive(Default)]
+pub struct Builds {
+    pub count: u64,
+    /// Those of code that some process had built with the same options.
+    pub repeats: u64,
 }
 
 /// What recording cost. What the driver charges for its timestamps cannot be seen from here.
@@ -138,20 +153,14 @@ impl Overhead {
 
 impl Summary {
     pub fn of(trace: &Trace) -> Result<Self, Error> {
-        Self::of_digests(trace, crate::walk::each_process(trace, |_, process| Digest::of(process)))
+        Self::of_digests(trace, crate::walk::each_process(trace, Digest::of))
     }
 
     pub(crate) fn of_digests(
         trace: &Trace,
         all: Vec<Result<Digest, Error>>,
     ) -> Result<Self, Error> {
-        let (mut digests, mut problems) = (Vec::new(), Problem::of_folder(trace));
-        for digest in all {
-            match digest {
-                Ok(digest) => digests.push(digest),
-                Err(error) => problems.push(Problem::unreadable(error)?),
-            }
-        }
+        let (mut digests, mut problems) = Problem::sift(trace, all)?;
         digests.sort_by(|a, b| a.order().cmp(&b.order()));
         let lifetimes = lifetime::of_all(trace, &digests);
         let wall_ns = lifetime::wall_ns(trace, &digests, &lifetimes);
@@ -182,7 +191,7 @@ impl Summary {
             tables.merge(digest.tables);
             calls_in_flight
                 .extend(digest.in_flight.into_iter().map(|call| call.until(lifetime.end_ns)));
-            let used = timeline::in_family_order(&digest.catalog.devices, &digest.busy);
+            let used = timeline::in_family_order(&digest.catalog, &digest.busy);
             devices.extend(used.into_iter().map(|(device, busy)| DeviceSummary {
                 pid,
                 rank: digest.info.rank,
@@ -201,12 +210,14 @@ impl Summary {
                 host_time: own_time,
                 memory: digest.memory,
                 catalog: digest.catalog,
+                log: digest.log,
+                parent: digest.info.parent,
             });
         }
         problems.extend(Problem::of_runs(trace, &processes));
         let launched = trace.runs.first().map(|run| &run.command);
         let ranks = ranks.finish();
-        Ok(sites.add_to(Self {
+        Ok(Self {
             schema: SCHEMA,
             complete: problems.is_empty(),
             command: launched
@@ -233,16 +244,34 @@ impl Summary {
                 .max()
                 .unwrap_or(0),
             calls: tables.calls(),
-            errors: tables.errors(),
+            errors: tables.errors(&sites),
             untraced_functions: tables.untraced.into_iter().collect(),
-            call_sites: Vec::new(),
-            device_stacks: Vec::new(),
-            missing_modules: Vec::new(),
+            call_sites: sites.call_sites(),
+            missing_modules: sites.missing.iter().cloned().collect(),
+            device_stacks: sites.into_device_stacks(),
             imbalance: Imbalance::of(&ranks),
             ranks,
             clocks,
             overhead,
             processes,
-        }))
+        })
+    }
+
+    /// The time of all kernels, as far as it is known.
+    pub fn kernel_ns(&self) -> u64 {
+        self.kernels.iter().filter_map(|kernel| kernel.total_ns).fold(0, u64::saturating_add)
+    }
+
+    pub fn builds(&self) -> Builds {
+        let (mut builds, mut built) = (Builds::default(), HashSet::new());
+        for program in self.processes.iter().flat_map(|process| &process.catalog.programs) {
+            for build in &program.builds {
+                let is_new =
+                    program.code.is_empty() || built.insert((&program.code, &build.options));
+                builds.count += 1;
+                builds.repeats += u64::from(!is_new);
+            }
+        }
+        builds
     }
 }

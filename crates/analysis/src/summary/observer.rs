@@ -1,10 +1,10 @@
 //! Digests one process.
 
 use super::Problem;
-use super::host_time::{Activity, HostClock};
+use super::host_time::{Activity, HostTally};
 use super::kernels::Launches;
 use super::sites::{SiteTally, Sites};
-use super::tables::{CallSummary, Tables};
+use super::tables::{CallSummary, Failure, Tables};
 use super::timeline::{Busy, Timeline};
 use crate::argument::Decoder;
 use crate::call::{Call, Known, text};
@@ -15,6 +15,7 @@ use crate::{Argument, Fate};
 use clscope_trace::read::{Damage, Note, Process, Vitals};
 use clscope_trace::{NoteKind, ProcessInfo, Vital};
 use serde::Serialize;
+use std::path::{Path, PathBuf};
 
 /// A call that had not returned where the recording ends.
 #[derive(Debug, Serialize)]
@@ -37,6 +38,7 @@ impl InFlight {
 }
 
 pub struct Digest {
+    pub log: PathBuf,
     pub info: ProcessInfo,
     pub image: u32,
     pub alive: bool,
@@ -46,7 +48,7 @@ pub struct Digest {
     pub first_ns: Option<u64>,
     /// The last moment at which the process is known to have lived.
     pub last_ns: u64,
-    pub host_time: HostClock,
+    pub host_time: HostTally,
     pub tables: Tables,
     pub sites: Sites,
     pub in_flight: Vec<InFlight>,
@@ -56,11 +58,23 @@ pub struct Digest {
 }
 
 impl Digest {
-    pub fn of(process: &Process) -> Self {
+    pub fn of(log: &Path, process: &Process) -> Self {
         let functions = walk::functions(process);
         let mut tally = Tally::new(process, &functions);
         let (world, damage) = walk::walk(process, &functions, &mut tally);
-        tally.finish(process, world, damage)
+        tally.finish(log, process, world, damage)
+    }
+
+    /// The same, from a walk that `other` sees too.
+    pub fn beside(
+        other: &mut impl Observer,
+        log: &Path,
+        process: &Process,
+        functions: &[Known],
+    ) -> Self {
+        let mut tally = Tally::new(process, functions);
+        let (world, damage) = walk::walk(process, functions, &mut (&mut tally, other));
+        tally.finish(log, process, world, damage)
     }
 
     pub fn order(&self) -> impl Ord {
@@ -79,7 +93,7 @@ pub struct Tally<'a> {
     launches: Vec<Launches>,
     tables: Tables,
     sites: SiteTally,
-    host: HostClock,
+    host: HostTally,
     timeline: Timeline,
     in_flight: Vec<InFlight>,
     ranges: super::ranges::Tally,
@@ -100,7 +114,7 @@ impl<'a> Tally<'a> {
             launches: Vec::new(),
             tables: Tables::default(),
             sites: SiteTally::default(),
-            host: HostClock::default(),
+            host: HostTally::default(),
             timeline: Timeline::default(),
             in_flight: Vec::new(),
             ranges: Default::default(),
@@ -109,7 +123,7 @@ impl<'a> Tally<'a> {
         tally
     }
 
-    pub fn finish(mut self, process: &Process, world: World, damage: Damage) -> Digest {
+    pub fn finish(mut self, log: &Path, process: &Process, world: World, damage: Damage) -> Digest {
         let functions = self.functions;
         let sites = std::mem::take(&mut self.sites).finish(&world, functions);
         self.tables.markers = self.ranges.finish(self.last_beat_ns.max(world.now_ns));
@@ -135,10 +149,11 @@ impl<'a> Tally<'a> {
             tables.add_calls(CallSummary { name: known.signature.name.clone(), is_plain, ..calls });
         }
         let kernels = world.model.catalog.kernels.iter().cloned().zip(launches);
-        tables.kernels.extend(kernels.filter(|(_, launches)| launches.count > 0));
+        tables.kernels.extend(kernels.filter(|(_, launches)| launches.time.commands > 0));
         let (blocked, busy) = timeline.finish(tables.scope.is_narrowed());
         host.time.add(&blocked);
         Digest {
+            log: log.into(),
             info: process.info.clone(),
             image: process.image,
             alive: process.alive,
@@ -187,16 +202,17 @@ impl Observer for Tally<'_> {
         if let Some(stack) = call.stack() {
             self.sites.call(stack, call, command);
         }
-        command.into_iter().for_each(|command| self.ranges.issue(command.id, call.raw.tid));
+        command.into_iter().for_each(|command| self.ranges.issue(command, call.raw.tid));
         let (activity, calls) = &mut self.calls[call.raw.function()];
         let activity = *activity;
         self.host.leave(activity, world.now_ns, &mut self.timeline);
-        let Some(end_ns) = call.end_ns else { return };
+        let Some(ns) = call.duration_ns() else { return };
         calls.count += 1;
-        calls.total_ns = calls.total_ns.saturating_add(end_ns.saturating_sub(call.raw.start_ns()));
+        calls.total_ns = calls.total_ns.saturating_add(ns);
         if call.failed() {
             calls.errors += 1;
-            *self.tables.errors.entry((call.name().into(), call.status(), false)).or_default() += 1;
+            let (name, status) = (call.name().into(), call.status());
+            self.tables.add_failure(Failure { name, status, in_command: false });
         }
         if activity != Activity::Other {
             self.after_slow_call(world, call, activity);

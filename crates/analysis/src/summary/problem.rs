@@ -7,7 +7,7 @@ use serde::Serialize;
 
 #[derive(Debug, Serialize)]
 pub struct Problem {
-    /// `running`, `killed`, `vanished`, `stopped`, `damaged` or `not_attached`.
+    /// `running`, `killed`, `vanished`, `stopped`, `damaged`, `not_attached` or `empty`.
     pub kind: &'static str,
     pub pid: Option<u32>,
     pub message: String,
@@ -29,15 +29,36 @@ impl Problem {
         Self { kind, pid: Some(pid), message: format!("process {pid} {what}") }
     }
 
-    /// One bad log does not spoil the others; one from a newer format does.
-    pub(crate) fn unreadable(error: Error) -> Result<Self, Error> {
-        match error {
-            Error::Io { .. } => Ok(Self { kind: "damaged", pid: None, message: error.to_string() }),
-            _ => Err(error),
+    /// Parts what was made of each log from what is wrong with the trace's files. One bad log does
+    /// not spoil the others; one from a newer format does.
+    pub(crate) fn sift<T>(
+        trace: &Trace,
+        all: Vec<Result<T, Error>>,
+    ) -> Result<(Vec<T>, Vec<Self>), Error> {
+        let (mut read, mut problems) = (Vec::new(), Self::of_folder(trace));
+        for result in all {
+            match result {
+                Ok(one) => read.push(one),
+                Err(error @ Error::Io { .. }) => {
+                    problems.push(Self { kind: "damaged", pid: None, message: error.to_string() })
+                }
+                Err(error) => return Err(error),
+            }
         }
+        Ok((read, problems))
     }
 
-    pub(super) fn of_folder(trace: &Trace) -> Vec<Self> {
+    /// Whether work may be missing for it. Worker processes often end with `_exit`, and lose none.
+    pub fn loses_work(&self) -> bool {
+        self.kind != "vanished"
+    }
+
+    /// Whether the [`Emptiness`] of a trace with this problem says the same.
+    pub fn explains_emptiness(&self) -> bool {
+        matches!(self.kind, "not_attached" | "killed")
+    }
+
+    fn of_folder(trace: &Trace) -> Vec<Self> {
         let damaged = trace
             .unreadable
             .iter()
@@ -118,6 +139,16 @@ pub struct Emptiness {
     /// `not_attached`, `no_platform`, `died_first`, `no_calls`, `never_loaded`, `nested` or `unreadable`.
     pub reason: &'static str,
     pub message: String,
+}
+
+impl From<Emptiness> for Problem {
+    fn from(empty: Emptiness) -> Self {
+        Self {
+            kind: "empty",
+            pid: None,
+            message: format!("nothing was recorded: {}", empty.message),
+        }
+    }
 }
 
 impl Emptiness {

@@ -1,7 +1,7 @@
 //! Each marker range's host time, and the device time of the commands issued in it.
 
 use crate::Fate;
-use crate::command::{Command, CommandId};
+use crate::command::Command;
 use crate::ranges::{Marker, Range, Ranges};
 use clscope_trace::read::Note;
 use rustc_hash::FxHashMap;
@@ -88,7 +88,8 @@ pub struct Tally {
     ranges: Ranges,
     /// By the range's number. A range inside a namesake has none, as it would count twice.
     instances: FxHashMap<u64, Instance>,
-    issued_in: FxHashMap<CommandId, Vec<u64>>,
+    /// By the command's number, the numbers of the ranges around its call.
+    issued_in: FxHashMap<u64, Vec<u64>>,
     markers: Markers,
 }
 
@@ -139,11 +140,11 @@ impl Tally {
     }
 
     #[inline]
-    pub fn issue(&mut self, command: CommandId, tid: u32) {
+    pub fn issue(&mut self, command: &Command, tid: u32) {
         if self.instances.is_empty() {
             return;
         }
-        let numbers = self.issued_in.entry(command).or_default();
+        let numbers = self.issued_in.entry(command.number).or_default();
         for range in self.ranges.around(tid).take(MAX_ENCLOSING) {
             if let Some(instance) = self.instances.get_mut(&range.number) {
                 instance.unsettled += 1;
@@ -154,8 +155,8 @@ impl Tally {
 
     #[inline]
     pub fn settle(&mut self, command: &Command, fate: Fate) {
-        let works = command.work.computes() || command.work.moves_data();
-        for number in self.issued_in.remove(&command.id).unwrap_or_default() {
+        let works = command.is_work();
+        for number in self.issued_in.remove(&command.number).unwrap_or_default() {
             self.settle_one(number, |totals| {
                 totals.commands += u64::from(works);
                 if let Some(times) = fate.times().filter(|_| works) {

@@ -1,7 +1,7 @@
 //! The ranks of a parallel job: what each did, how evenly, and how well their clocks agree.
 
-use super::HostTime;
 use super::observer::Digest;
+use super::{HostTime, Totals};
 use clscope_trace::ProcessInfo;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -132,32 +132,14 @@ impl Clocks {
     }
 }
 
-/// Commands of one kind: how many, and the time of those that were timed.
-#[derive(Clone, Copy, Default)]
-struct Load {
-    count: u64,
-    total_ns: Option<u64>,
-}
-
-impl Load {
-    fn add(&mut self, count: u64, total_ns: Option<u64>) {
-        self.count += count;
-        self.total_ns = self.total_ns.into_iter().chain(total_ns).reduce(u64::saturating_add);
-    }
-
-    fn time(self) -> Option<u64> {
-        if self.count == 0 { Some(0) } else { self.total_ns }
-    }
-}
-
 #[derive(Default)]
 struct Sums {
     /// By host, since hosts' clocks are unrelated.
     spans: BTreeMap<String, Range<u64>>,
     processes: u64,
     calls: u64,
-    kernels: Load,
-    transfers: Load,
+    kernels: Totals,
+    transfers: Totals,
     waiting_ns: u64,
 }
 
@@ -173,10 +155,11 @@ impl Ranks {
         sums.processes += 1;
         sums.calls += digest.calls;
         for launches in digest.tables.kernels.values() {
-            sums.kernels.add(launches.count, launches.total().0);
+            let (count, total_ns) = (launches.time.commands, launches.time.total_ns());
+            sums.kernels.add(Totals { count, total_ns, ..Totals::default() });
         }
         for row in digest.tables.transfers() {
-            sums.transfers.add(row.totals.count, row.totals.total_ns);
+            sums.transfers.add(row.totals);
         }
         let waits = [time.waiting_for_kernels_ns, time.transferring_ns, time.waiting_unknown_ns];
         sums.waiting_ns = waits.into_iter().fold(sums.waiting_ns, u64::saturating_add);
@@ -190,8 +173,8 @@ impl Ranks {
             processes: sums.processes,
             calls: sums.calls,
             launches: sums.kernels.count,
-            kernel_ns: sums.kernels.time(),
-            transfer_ns: sums.transfers.time(),
+            kernel_ns: sums.kernels.known_ns(),
+            transfer_ns: sums.transfers.known_ns(),
             waiting_ns: sums.waiting_ns,
         };
         self.0.into_iter().map(row).collect()

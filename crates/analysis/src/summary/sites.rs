@@ -1,17 +1,19 @@
 //! Time by where in the program it was asked for.
 
-use super::{ErrorSummary, Summary};
+use super::estimate::DeviceTime;
+use super::tables::{Failure, merge, sorted_by};
 use crate::call::{Call, Known};
 use crate::command::Command;
-use crate::stacks::{DeviceStack, Frame, StackId};
+use crate::stacks::{Frame, StackId};
 use crate::walk::World;
 use crate::{Fate, Status};
 use clscope_api::Class;
-use clscope_trace::Timing;
+
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use std::cmp::Reverse;
+
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::AddAssign;
 
 /// What one line of the user's asked of one kernel or OpenCL function.
 #[derive(Debug, Serialize)]
@@ -34,44 +36,35 @@ pub struct CallSite {
     pub allocated_bytes: u64,
 }
 
+/// The commands of one name that one stack enqueued: a tip of the flame graph.
+#[derive(Debug, Serialize)]
+pub struct DeviceStack {
+    /// The kernel, or for another command the OpenCL function.
+    pub name: String,
+    pub count: u64,
+    pub timed: u64,
+    /// Device time. Under `--sample` it is an estimate for all the commands.
+    pub total_ns: u64,
+    /// Innermost first.
+    pub stack: Vec<Frame>,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Sums {
     count: u64,
     errors: u64,
     host_ns: u64,
-    commands: u64,
-    timed: u64,
-    device_ns: u64,
-    /// Those of the timed that were drawn for the sample, and the launches that were not.
-    sampled: u64,
-    sampled_ns: u64,
-    passed_over: u64,
+    device: DeviceTime,
     allocated_bytes: u64,
 }
 
 impl Sums {
     fn add(&mut self, other: Self) {
-        *self = Self {
-            count: self.count + other.count,
-            errors: self.errors + other.errors,
-            host_ns: self.host_ns.saturating_add(other.host_ns),
-            commands: self.commands + other.commands,
-            timed: self.timed + other.timed,
-            device_ns: self.device_ns.saturating_add(other.device_ns),
-            sampled: self.sampled + other.sampled,
-            sampled_ns: self.sampled_ns.saturating_add(other.sampled_ns),
-            passed_over: self.passed_over + other.passed_over,
-            allocated_bytes: self.allocated_bytes.saturating_add(other.allocated_bytes),
-        };
-    }
-
-    fn total_ns(&self) -> Option<u64> {
-        let (ns, count) = match self.sampled {
-            0 | 1 => (self.device_ns, self.timed),
-            _ => (self.sampled_ns, self.sampled),
-        };
-        let unseen = ns as f64 / count as f64 * self.passed_over as f64;
-        (count > 0).then(|| self.device_ns.saturating_add(unseen as u64))
+        self.count += other.count;
+        self.errors += other.errors;
+        self.host_ns = self.host_ns.saturating_add(other.host_ns);
+        self.device.merge(other.device);
+        self.allocated_bytes = self.allocated_bytes.saturating_add(other.allocated_bytes);
     }
 }
 
@@ -86,7 +79,7 @@ pub struct SiteTally {
 impl SiteTally {
     #[inline(never)]
     pub fn call(&mut self, stack: StackId, call: &Call, command: Option<&Command>) {
-        let Some(end_ns) = call.end_ns else { return };
+        let Some(host_ns) = call.duration_ns() else { return };
         let (function, failed) = (call.raw.function(), call.failed());
         let allocates = matches!(call.known.class, Class::Create | Class::Allocate) && !failed;
         self.sums
@@ -95,7 +88,7 @@ impl SiteTally {
             .add(Sums {
                 count: 1,
                 errors: failed.into(),
-                host_ns: end_ns.saturating_sub(call.raw.start_ns()),
+                host_ns,
                 allocated_bytes: allocates.then(|| call.word("size")).flatten().unwrap_or(0),
                 ..Sums::default()
             });
@@ -106,19 +99,10 @@ impl SiteTally {
 
     pub fn settled(&mut self, command: &Command, fate: Fate) {
         let Some(stack) = command.stack else { return };
-        let ns = fate.times().map(|times| times.duration_ns());
-        let sampled_ns = ns.filter(|_| command.timing == Timing::Sampled);
-        self.sums.entry((stack, command.function, command.kernel)).or_default().add(Sums {
-            errors: matches!(fate, Fate::Failed(_)).into(),
-            commands: 1,
-            timed: ns.is_some().into(),
-            device_ns: ns.unwrap_or(0),
-            sampled: sampled_ns.is_some().into(),
-            sampled_ns: sampled_ns.unwrap_or(0),
-            passed_over: (fate == Fate::NotSampled).into(),
-            ..Sums::default()
-        });
-        if let Fate::Failed(status) = fate {
+        let sums = self.sums.entry((stack, command.function, command.kernel)).or_default();
+        sums.device.add(command.timing, fate);
+        if let Some(status) = fate.error() {
+            sums.errors += 1;
             *self.errors.entry((stack, command.function, Some(status), true)).or_default() += 1;
         }
     }
@@ -130,7 +114,7 @@ impl SiteTally {
             let Some(site) = world.stacks.site(stack) else { continue };
             let kernel = kernel.map(|kernel| world.model.catalog.kernels[kernel].name.clone());
             let name = kernel.unwrap_or_else(|| function_name(function));
-            if sums.commands > 0 {
+            if sums.device.commands > 0 {
                 let frames = world.stacks.frames(stack).cloned().collect();
                 sites.by_stack.entry((name.clone(), frames)).or_default().add(sums);
             }
@@ -138,79 +122,64 @@ impl SiteTally {
         }
         for ((stack, function, status, in_command), count) in self.errors {
             if let Some(site) = world.stacks.site(stack) {
-                let key = ((function_name(function), status, in_command), site.clone());
-                *sites.errors.entry(key).or_default() += count;
+                let failure = Failure { name: function_name(function), status, in_command };
+                *sites.errors.entry(failure).or_default().entry(site.clone()).or_default() += count;
             }
         }
         sites
     }
 }
 
-type ErrorKey = (String, Option<Status>, bool);
-
 /// Sums by name, which add up across processes.
 #[derive(Default)]
 pub struct Sites {
     by_site: BTreeMap<(Frame, String), Sums>,
     by_stack: BTreeMap<(String, Vec<Frame>), Sums>,
-    errors: BTreeMap<(ErrorKey, Frame), u64>,
-    missing: BTreeSet<String>,
+    errors: BTreeMap<Failure, BTreeMap<Frame, u64>>,
+    pub missing: BTreeSet<String>,
 }
 
 impl Sites {
     pub fn merge(&mut self, other: Self) {
-        other
-            .by_site
-            .into_iter()
-            .for_each(|(key, sums)| self.by_site.entry(key).or_default().add(sums));
-        other
-            .by_stack
-            .into_iter()
-            .for_each(|(key, sums)| self.by_stack.entry(key).or_default().add(sums));
-        other
-            .errors
-            .into_iter()
-            .for_each(|(key, count)| *self.errors.entry(key).or_default() += count);
+        merge(&mut self.by_site, other.by_site, Sums::add);
+        merge(&mut self.by_stack, other.by_stack, Sums::add);
+        merge(&mut self.errors, other.errors, |sites, more| merge(sites, more, u64::add_assign));
         self.missing.extend(other.missing);
     }
 
-    /// Completes `summary` with all that it says of stacks.
-    pub fn add_to(self, mut summary: Summary) -> Summary {
-        for error in &mut summary.errors {
-            let ErrorSummary { name, status, in_command, .. } = error;
-            let key = (name.clone(), *status, *in_command);
-            let from = self.errors.range((key.clone(), Frame::default())..);
-            let sites = from.take_while(|((found, _), _)| *found == key);
-            let mut sites: Vec<_> = sites.map(|((_, site), &count)| (site, count)).collect();
-            sites.sort_by_key(|&(_, count)| Reverse(count));
-            error.sites = sites.into_iter().map(|(site, _)| site.clone()).collect();
-        }
-        let site = |((site, name), sums): ((Frame, String), Sums)| CallSite {
-            site,
-            name,
+    /// Where a failure came from, the most frequent first.
+    pub fn of_failure(&self, failure: &Failure) -> Vec<Frame> {
+        let sites = sorted_by(self.errors.get(failure).into_iter().flatten(), |&(_, &count)| count);
+        sites.into_iter().map(|(site, _)| site.clone()).collect()
+    }
+
+    pub fn call_sites(&self) -> Vec<CallSite> {
+        let rows = self.by_site.iter().map(|((site, name), sums)| CallSite {
+            site: site.clone(),
+            name: name.clone(),
             count: sums.count,
             errors: sums.errors,
             host_ns: sums.host_ns,
-            commands: sums.commands,
-            timed: sums.timed,
-            total_ns: sums.total_ns(),
-            estimated: sums.passed_over > 0 && sums.timed > 0,
+            commands: sums.device.commands,
+            timed: sums.device.timed(),
+            total_ns: sums.device.total_ns(),
+            estimated: sums.device.is_estimated(),
             allocated_bytes: sums.allocated_bytes,
-        };
-        summary.call_sites = self.by_site.into_iter().map(site).collect();
-        summary.call_sites.sort_by_key(|row| Reverse((row.total_ns, row.host_ns)));
-        let stack = |((name, stack), sums): ((String, Vec<Frame>), Sums)| {
+        });
+        sorted_by(rows, |row| (row.total_ns, row.host_ns))
+    }
+
+    pub fn into_device_stacks(self) -> Vec<DeviceStack> {
+        let rows = self.by_stack.into_iter().filter_map(|((name, stack), Sums { device, .. })| {
+            let total_ns = device.total_ns()?;
             Some(DeviceStack {
                 name,
-                count: sums.commands,
-                timed: sums.timed,
-                total_ns: sums.total_ns()?,
+                count: device.commands,
+                timed: device.timed(),
+                total_ns,
                 stack,
             })
-        };
-        summary.device_stacks = self.by_stack.into_iter().filter_map(stack).collect();
-        summary.device_stacks.sort_by_key(|row| Reverse(row.total_ns));
-        summary.missing_modules = self.missing.into_iter().collect();
-        summary
+        });
+        sorted_by(rows, |row| row.total_ns)
     }
 }

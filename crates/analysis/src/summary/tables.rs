@@ -1,7 +1,8 @@
 //! The counts and totals that add up across processes.
 
 use super::kernels::{KernelSummary, Launches};
-use crate::command::Command;
+use super::sites::Sites;
+use crate::command::{self, Command};
 use crate::model::Kernel;
 use crate::{Direction, Fate, Status};
 use clscope_api::Work;
@@ -9,6 +10,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::AddAssign;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct CallSummary {
@@ -19,6 +21,14 @@ pub struct CallSummary {
     /// It neither compiles, transfers nor waits.
     #[serde(skip)]
     pub is_plain: bool,
+}
+
+/// What makes errors the same. The fields are those of [`ErrorSummary`].
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Failure {
+    pub name: String,
+    pub status: Option<Status>,
+    pub in_command: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -51,7 +61,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    fn add(&mut self, other: Self) {
+    pub(super) fn add(&mut self, other: Self) {
         let sum =
             |a: Option<u64>, b: Option<u64>| a.into_iter().chain(b).reduce(u64::saturating_add);
         *self = Self {
@@ -61,6 +71,11 @@ impl Totals {
             total_ns: sum(self.total_ns, other.total_ns),
             timed_bytes: sum(self.timed_bytes, other.timed_bytes),
         };
+    }
+
+    /// The time of them all: 0 for no commands, and unknown if none was timed.
+    pub(super) fn known_ns(&self) -> Option<u64> {
+        if self.count == 0 { Some(0) } else { self.total_ns }
     }
 
     pub fn bytes_per_second(&self) -> Option<f64> {
@@ -80,25 +95,9 @@ pub struct TransferSummary {
 pub struct CommandSummary {
     pub kind: &'static str,
     #[serde(skip)]
-    pub moves_data: bool,
+    pub work: Work,
     #[serde(flatten)]
     pub totals: Totals,
-}
-
-fn kind(work: Work) -> &'static str {
-    match work {
-        Work::Native => "native_kernel",
-        Work::Batch => "command_buffer",
-        Work::Memcpy => "host_to_host",
-        Work::Fill => "fill",
-        Work::Map => "map",
-        Work::Unmap => "unmap",
-        Work::Migrate => "migrate",
-        Work::Marker => "marker",
-        Work::Barrier => "barrier",
-        Work::Free => "free",
-        Work::Kernel | Work::Read | Work::Write | Work::Copy | Work::Other => "other",
-    }
 }
 
 /// How many commands met each [`Fate`].
@@ -140,7 +139,7 @@ impl Fates {
 #[derive(Default)]
 pub struct Tables {
     calls: BTreeMap<String, CallSummary>,
-    pub errors: BTreeMap<(String, Option<Status>, bool), u64>,
+    errors: BTreeMap<Failure, u64>,
     /// Processes that run the same code share a row.
     pub kernels: FxHashMap<Kernel, Launches>,
     pub resources: crate::resources::Tally,
@@ -153,7 +152,16 @@ pub struct Tables {
     pub untraced: BTreeSet<String>,
 }
 
-fn sorted_by<T, K: Ord>(rows: impl Iterator<Item = T>, cost: impl Fn(&T) -> K) -> Vec<T> {
+pub fn merge<K: Ord, V: Default>(
+    into: &mut BTreeMap<K, V>,
+    from: BTreeMap<K, V>,
+    add: impl Fn(&mut V, V),
+) {
+    from.into_iter().for_each(|(key, value)| add(into.entry(key).or_default(), value));
+}
+
+/// The dearest first.
+pub fn sorted_by<T, K: Ord>(rows: impl Iterator<Item = T>, cost: impl Fn(&T) -> K) -> Vec<T> {
     let mut rows: Vec<_> = rows.collect();
     rows.sort_by_key(|row| Reverse(cost(row)));
     rows
@@ -172,6 +180,10 @@ impl Tables {
         row.total_ns = row.total_ns.saturating_add(calls.total_ns);
     }
 
+    pub fn add_failure(&mut self, failure: Failure) {
+        *self.errors.entry(failure).or_default() += 1;
+    }
+
     pub fn add_command(
         &mut self,
         command: &Command,
@@ -182,9 +194,11 @@ impl Tables {
         self.fates.add(fate);
         self.resources.add(command, fate);
         match fate {
-            Fate::Failed(status) => {
-                *self.errors.entry((function.into(), Some(status), true)).or_default() += 1
-            }
+            Fate::Failed(status) => self.add_failure(Failure {
+                name: function.into(),
+                status: Some(status),
+                in_command: true,
+            }),
             Fate::Unfinished => {
                 *self
                     .unfinished
@@ -198,7 +212,7 @@ impl Tables {
             Some(direction) => self.transfers.entry(direction).or_default(),
             None => self.others.entry(command.work).or_default(),
         };
-        let total_ns = fate.times().map(|times| times.duration_ns());
+        let total_ns = fate.duration_ns();
         let timed_bytes = total_ns.and(command.bytes);
         row.add(Totals {
             count: 1,
@@ -211,26 +225,13 @@ impl Tables {
 
     pub fn merge(&mut self, other: Self) {
         other.calls.into_values().for_each(|calls| self.add_calls(calls));
-        other
-            .errors
-            .into_iter()
-            .for_each(|(key, count)| *self.errors.entry(key).or_default() += count);
-        other
-            .kernels
-            .into_iter()
-            .for_each(|(key, launches)| self.kernels.entry(key).or_default().merge(&launches));
-        other
-            .transfers
-            .into_iter()
-            .for_each(|(key, totals)| self.transfers.entry(key).or_default().add(totals));
-        other
-            .others
-            .into_iter()
-            .for_each(|(key, totals)| self.others.entry(key).or_default().add(totals));
-        other
-            .unfinished
-            .into_iter()
-            .for_each(|(key, count)| *self.unfinished.entry(key).or_default() += count);
+        for (kernel, launches) in other.kernels {
+            self.kernels.entry(kernel).or_default().merge(&launches);
+        }
+        merge(&mut self.errors, other.errors, u64::add_assign);
+        merge(&mut self.transfers, other.transfers, Totals::add);
+        merge(&mut self.others, other.others, Totals::add);
+        merge(&mut self.unfinished, other.unfinished, u64::add_assign);
         self.resources.merge(other.resources);
         self.markers.merge(other.markers);
         self.scope.merge(other.scope);
@@ -242,13 +243,13 @@ impl Tables {
         sorted_by(self.calls.values().cloned(), |row| row.total_ns)
     }
 
-    pub fn errors(&self) -> Vec<ErrorSummary> {
-        let rows = self.errors.iter().map(|((name, status, in_command), &count)| ErrorSummary {
-            name: name.clone(),
-            status: *status,
-            in_command: *in_command,
+    pub fn errors(&self, sites: &Sites) -> Vec<ErrorSummary> {
+        let rows = self.errors.iter().map(|(failure, &count)| ErrorSummary {
+            name: failure.name.clone(),
+            status: failure.status,
+            in_command: failure.in_command,
             count,
-            sites: Vec::new(),
+            sites: sites.of_failure(failure),
         });
         sorted_by(rows, |row| row.count)
     }
@@ -273,8 +274,9 @@ impl Tables {
 
     pub fn other_commands(&self) -> Vec<CommandSummary> {
         let row = |(&work, &totals): (&Work, _)| CommandSummary {
-            kind: kind(work),
-            moves_data: work.moves_data(),
+            // A copy between pointers that has no direction touches no device.
+            kind: if work == Work::Memcpy { "host_to_host" } else { command::kind(work) },
+            work,
             totals,
         };
         sorted_by(self.others.iter().map(row), |row| row.totals.total_ns)

@@ -4,7 +4,7 @@
 use super::HostTime;
 use crate::Fate;
 use crate::command::Command;
-use crate::model::Device;
+use crate::model::{Catalog, Device};
 use serde::Serialize;
 use std::ops::Range;
 
@@ -246,10 +246,10 @@ impl DeviceState {
 }
 
 /// The devices that had commands, each after the devices that it is a part of.
-pub fn in_family_order(devices: &[Device], busy: &[Busy]) -> Vec<(Device, Busy)> {
+pub fn in_family_order(catalog: &Catalog, busy: &[Busy]) -> Vec<(Device, Busy)> {
     /// Also ends a cycle in a damaged trace.
     const MAX_GENERATIONS: usize = 8;
-    let parent = |&index: &usize| devices[index].parent.map(|parent| parent.number as usize - 1);
+    let parent = |&index: &usize| catalog.parent_of(index);
     let mut lineages = std::collections::BTreeSet::new();
     for (index, _) in busy.iter().enumerate().filter(|(_, busy)| busy.commands > 0) {
         let mut lineage: Vec<_> =
@@ -258,6 +258,8 @@ pub fn in_family_order(devices: &[Device], busy: &[Busy]) -> Vec<(Device, Busy)>
         lineages.extend((1..=lineage.len()).map(|len| lineage[..len].to_vec()));
     }
     let rows = lineages.iter().filter_map(|lineage| lineage.last());
-    rows.map(|&index| (devices[index].clone(), busy.get(index).copied().unwrap_or_default()))
-        .collect()
+    rows.map(|&index| {
+        (catalog.devices[index].clone(), busy.get(index).copied().unwrap_or_default())
+    })
+    .collect()
 }

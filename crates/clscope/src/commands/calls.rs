@@ -3,6 +3,7 @@ use crate::output;
 use clscope_analysis::{Filter, Trace};
 use clscope_api::FUNCTIONS;
 use clscope_report::calls;
+use clscope_report::units::plain;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use wildmatch::WildMatch;
@@ -73,6 +74,6 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         written.is_ok()
     })?;
     written.and_then(|()| out.flush())?;
-    problems.iter().for_each(|problem| output::tell(&problem.message));
+    problems.iter().for_each(|problem| output::tell(plain(&problem.message, usize::MAX)));
     Ok(0)
 }

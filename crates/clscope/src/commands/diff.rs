@@ -48,8 +48,10 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 pub fn main(args: Args) -> anyhow::Result<u8> {
     let before = side(args.first.iter().chain(&args.before))?;
     let after = side(args.second.iter().chain(&args.after))?;
-    if args.fail_above.is_some() {
-        before.iter().chain(&after).try_for_each(check_fit_for_gate)?;
+    for profile in before.iter().chain(&after).filter(|_| args.fail_above.is_some()) {
+        if let Some(why) = profile.unfitness() {
+            bail!("--fail-above cannot judge {}: {}", profile.path, plain(why, usize::MAX));
+        }
     }
     let settings = Settings { noise_percent: args.noise, fail_above_percent: args.fail_above };
     let comparison = Comparison::of(&before, &after, &settings);
@@ -91,18 +93,4 @@ fn traces_in(path: &Path) -> anyhow::Result<Vec<Trace>> {
     let traces = traces.collect::<Result<Vec<_>, _>>()?;
     ensure!(!traces.is_empty(), "{} is not a trace, and holds none", path.display());
     Ok(traces)
-}
-
-/// A run that crashed or did nothing looks quick, and must not pass for it.
-fn check_fit_for_gate(profile: &Profile) -> anyhow::Result<()> {
-    let path = &profile.path;
-    // Worker processes often end with `_exit`, and lose no work by it.
-    if let Some(problem) = profile.problems.iter().find(|problem| problem.kind != "vanished") {
-        bail!("--fail-above cannot judge {path}: {}", plain(&problem.message, usize::MAX));
-    }
-    ensure!(
-        profile.has_device_times(),
-        "--fail-above cannot judge {path}: no kernel or transfer in it has a true time"
-    );
-    Ok(())
 }

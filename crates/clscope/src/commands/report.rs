@@ -3,8 +3,8 @@ use anyhow::Context;
 use clscope_analysis::Trace;
 use clscope_analysis::counters::Counters;
 use clscope_analysis::summary::Summary;
-use clscope_report::counters::Verdicts;
-use clscope_report::summary::Text;
+
+use clscope_report::summary::Report;
 use clscope_report::{page, units};
 use std::path::{Path, PathBuf};
 
@@ -47,10 +47,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     if args.json {
         output::print_json(&output::WithCounters { rest: summary, counters })?;
     } else {
-        output::print(Text { summary: &summary, all: args.all })?;
-        if let Some(counters) = &counters {
-            output::print(Verdicts { counters, all: args.all })?;
-        }
+        output::print(Report { summary: &summary, counters: counters.as_ref(), all: args.all })?;
     }
     Ok(0)
 }

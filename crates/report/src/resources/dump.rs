@@ -1,7 +1,7 @@
 //! Writes each program of a trace to a folder: what went into its builds, and what came out.
 
 use clscope_analysis::Trace;
-use clscope_analysis::model::{Build, Catalog, Code, Name, Program};
+use clscope_analysis::model::{Build, Catalog, Code, Name, Origin, Program};
 use clscope_analysis::resources::{Resolver, Resources, model_of};
 use clscope_analysis::summary::Summary;
 use clscope_hardware::code::{Format, ptx};
@@ -136,9 +136,9 @@ impl Writer<'_> {
         let last = program.builds.last();
         for (position, code) in program.code.iter().enumerate() {
             let Some(bytes) = self.blob(code) else { continue };
-            match program.origin {
-                Some("source") => self.file(Kind::Source, folder.join("source.cl"), bytes)?,
-                Some("il") => self.il(&bytes, folder)?,
+            match program.made_from {
+                Some(Origin::Source) => self.file(Kind::Source, folder.join("source.cl"), bytes)?,
+                Some(Origin::Il) => self.il(&bytes, folder)?,
                 _ => {
                     let device = program.code_devices.get(position).copied().flatten();
                     let made = last.and_then(|build| build.binary_for(device));
@@ -162,7 +162,7 @@ impl Writer<'_> {
         }
         let wanted = [Kind::Binary, Kind::MachineCode].iter().any(|kind| self.kinds.contains(kind));
         let is_kept = program.builds.iter().any(|build| !build.binaries.is_empty());
-        if wanted && has_kernels && !is_kept && program.origin != Some("binary") {
+        if wanted && has_kernels && !is_kept && program.made_from != Some(Origin::Binary) {
             let note = "some binaries are not in the trace: record with --binaries to keep them";
             self.outcome.notes.insert(note.into());
         }

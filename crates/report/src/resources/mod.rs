@@ -73,7 +73,7 @@ pub fn table(summary: &Summary, all: bool, limit: usize, width: usize) -> Table 
 
 /// Why a GPU's occupancy is unknown or approximate. Nobody expects one of a CPU.
 pub fn caveats(summary: &Summary) -> BTreeSet<String> {
-    let gpus = summary.devices.iter().filter(|used| used.device.r#type == Some("gpu"));
+    let gpus = summary.devices.iter().filter(|used| used.device.is_gpu());
     let gpus: BTreeSet<_> = gpus.map(|used| &used.device.name).collect();
     let note = |(_, on): (_, &KernelOnDevice)| {
         let (device, resources) = (on.device.as_deref().unwrap_or(UNKNOWN), &on.resources);

@@ -1,7 +1,7 @@
 //! The one sentence that says where most of the time went.
 
 use crate::units::{counted, duration, plain, share};
-use clscope_analysis::summary::{HostTime, Summary};
+use clscope_analysis::summary::{Builds, HostTime, Summary};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {
@@ -62,16 +62,8 @@ pub fn of(summary: &Summary) -> String {
 fn detail(summary: &Summary, part: Part, ns: u64) -> Option<String> {
     match part {
         Part::Compiling => {
-            let programs = summary.processes.iter().flat_map(|process| &process.catalog.programs);
-            let builds: Vec<_> = programs
-                .flat_map(|program| {
-                    program.builds.iter().map(|build| (&program.code, &build.options))
-                })
-                .collect();
-            let known = builds.iter().filter(|(code, _)| !code.is_empty());
-            let repeats =
-                known.clone().count() - known.collect::<std::collections::HashSet<_>>().len();
-            let builds = counted(builds.len() as u64, "build", "builds");
+            let Builds { count, repeats } = summary.builds();
+            let builds = counted(count, "build", "builds");
             Some(if repeats == 0 {
                 builds
             } else {
@@ -80,27 +72,16 @@ fn detail(summary: &Summary, part: Part, ns: u64) -> Option<String> {
         }
         Part::Kernels => {
             let kernel = summary.kernels.first()?;
-            let all: u64 = summary
-                .kernels
-                .iter()
-                .filter_map(|kernel| kernel.total_ns)
-                .fold(0, u64::saturating_add);
-            let total = kernel.total_ns?;
-            Some(
-                match all < ns / 2 && summary.kernels.iter().all(|kernel| kernel.total_ns.is_some())
-                {
-                    true => format!(
-                        "they ran for only {}; the rest passed before they started",
-                        duration(all)
-                    ),
-                    false => format!(
-                        "{} is {} of the kernel time{}",
-                        plain(&kernel.name, 40),
-                        share(total, all),
-                        super::sites::launched(summary, &kernel.name)
-                    ),
-                },
-            )
+            let (own, all) = (kernel.total_ns?, summary.kernel_ns());
+            if all < ns / 2 && summary.kernels.iter().all(|kernel| kernel.total_ns.is_some()) {
+                let all = duration(all);
+                return Some(format!(
+                    "they ran for only {all}; the rest passed before they started"
+                ));
+            }
+            let (name, launched) =
+                (plain(&kernel.name, 40), super::sites::launched(summary, &kernel.name));
+            Some(format!("{name} is {} of the kernel time{launched}", share(own, all)))
         }
         Part::Transfers => {
             let moved = summary
@@ -114,7 +95,7 @@ fn detail(summary: &Summary, part: Part, ns: u64) -> Option<String> {
         Part::OtherCalls => {
             let calls =
                 summary.calls.iter().find(|calls| calls.is_plain && calls.total_ns > ns / 4)?;
-            Some(format!("{} in {}", duration(calls.total_ns), calls.name))
+            Some(format!("{} in {}", duration(calls.total_ns), plain(&calls.name, 48)))
         }
         Part::UnknownWait | Part::OwnCode | Part::NotRecorded => None,
     }

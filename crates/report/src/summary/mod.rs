@@ -6,8 +6,10 @@ pub(crate) mod ranks;
 pub(crate) mod sites;
 mod tables;
 
-use crate::table::{BOLD, DIM};
+use crate::counters::Verdicts;
+use crate::table::{BOLD, DIM, warnings};
 use crate::units::{bytes, counted, duration, plain, share};
+use clscope_analysis::counters::Counters;
 use clscope_analysis::summary::Summary;
 use std::fmt::{self, Display, Formatter};
 
@@ -19,41 +21,36 @@ pub struct Text<'a> {
 
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        Report { summary: self.summary, counters: None, all: self.all }.fmt(f)
+    }
+}
+
+pub struct Report<'a> {
+    pub summary: &'a Summary,
+    pub counters: Option<&'a Counters>,
+    /// Show every row and every program, however many screens that takes.
+    pub all: bool,
+}
+
+impl Display for Report<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let summary = self.summary;
         let limit = |rows| if self.all { usize::MAX } else { rows };
         let command = plain(&summary.command.join(" "), limit(56));
         write!(f, "{BOLD}{command}{BOLD:#}: {} wall", duration(summary.wall_ns))?;
         if let Some(empty) = &summary.empty {
-            writeln!(
-                f,
-                "\n{BOLD}Nothing was recorded:{BOLD:#} {}.",
-                plain(&empty.message, usize::MAX)
-            )?;
-            let explained = |kind| matches!(kind, "not_attached" | "killed");
-            return notes::write(
-                f,
-                summary
-                    .problems
-                    .iter()
-                    .filter(|problem| !explained(problem.kind))
-                    .map(notes::problem),
-                limit(4),
-            );
+            let why = plain(&empty.message, usize::MAX);
+            writeln!(f, "\n{BOLD}Nothing was recorded:{BOLD:#} {why}.")?;
+            let others = summary.problems.iter().filter(|problem| !problem.explains_emptiness());
+            return warnings(f, others.map(notes::problem), limit(4));
         }
-        write!(
-            f,
-            ", {}",
-            counted(
-                summary.calls.iter().map(|calls| calls.count).sum(),
-                "OpenCL call",
-                "OpenCL calls"
-            )
-        )?;
+        let calls = summary.calls.iter().map(|calls| calls.count).sum();
+        write!(f, ", {}", counted(calls, "OpenCL call", "OpenCL calls"))?;
         if summary.processes.len() > 1 {
             write!(f, " in {} processes", summary.processes.len())?;
         }
         writeln!(f, "\n{}", headline::of(summary))?;
-        notes::write(f, notes::incompleteness(summary), limit(6))?;
+        warnings(f, notes::incompleteness(summary), limit(6))?;
         writeln!(f)?;
         tables::host_time(summary).fmt(f)?;
         ranks::write(f, summary, self.all)?;
@@ -72,7 +69,12 @@ impl Display for Text<'_> {
             tables::programs(summary).fmt(f)?;
             tables::allocations(summary).fmt(f)?;
         }
-        notes::write(f, notes::caveats(summary), limit(6))?;
+        if let Some(counters) = self.counters {
+            // Like a table, it ends with a blank line.
+            let text = Verdicts { counters, all: self.all }.to_string();
+            writeln!(f, "{}\n", text.trim_matches('\n'))?;
+        }
+        warnings(f, notes::caveats(summary), limit(6))?;
         memory(f, summary)?;
         overhead(f, summary)
     }

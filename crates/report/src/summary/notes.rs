@@ -1,28 +1,9 @@
 //! The sentences that say what the figures leave out.
 
-use crate::table::WARNING;
-use crate::units::{count, counted, duration, plain};
+pub(crate) use crate::table::warnings as write;
+use crate::units::{count, counted, duration};
 use clscope_analysis::summary::{Problem, Summary};
-use std::fmt::{self, Formatter};
-
-pub fn write(
-    f: &mut Formatter,
-    notes: impl IntoIterator<Item = String>,
-    limit: usize,
-) -> fmt::Result {
-    let notes: Vec<_> = notes.into_iter().collect();
-    for note in notes.iter().take(limit) {
-        writeln!(f, "{WARNING}{}.{WARNING:#}", plain(note, usize::MAX))?;
-    }
-    if notes.len() > limit {
-        writeln!(
-            f,
-            "{WARNING}And {} more; see `clscope report --all`.{WARNING:#}",
-            notes.len() - limit
-        )?;
-    }
-    Ok(())
-}
+use clscope_api::Work;
 
 pub fn problem(problem: &Problem) -> String {
     format!("Incomplete: {}", problem.message)
@@ -73,7 +54,7 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
         notes.push(format!("The program ran with {}", changes.join(" ")));
     }
     if fates.no_true_times > 0 {
-        let batches = summary.other_commands.iter().find(|row| row.kind == "command_buffer");
+        let batches = summary.other_commands.iter().find(|row| row.work == Work::Batch);
         let why = match batches {
             Some(batches) if batches.totals.count >= fates.no_true_times => {
                 "drivers do not time command buffers truly"

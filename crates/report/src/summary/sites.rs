@@ -1,7 +1,7 @@
 //! Time by line of the program.
 
 use crate::table::Table;
-use crate::units::{UNKNOWN, count, duration, plain, share};
+use crate::units::{UNKNOWN, at_least, count, duration, plain, share};
 use clscope_analysis::stacks::Frame;
 use clscope_analysis::summary::{CallSite, Summary};
 
@@ -44,10 +44,9 @@ pub fn table(summary: &Summary, limit: usize, width: usize) -> Table {
             None if site.commands == 0 => ("-".into(), "-".into()),
             None => (UNKNOWN.into(), UNKNOWN.into()),
             Some(ns) if site.estimated => (format!("≈ {}", duration(ns)), share(ns, all)),
-            Some(ns) if site.timed < site.commands => {
-                (format!("≥ {}", duration(ns)), share(ns, all))
+            Some(ns) => {
+                (format!("{}{}", at_least(site.timed, site.commands), duration(ns)), share(ns, all))
             }
-            Some(ns) => (duration(ns), share(ns, all)),
         };
         let name = plain(&site.name, width.saturating_sub(12));
         vec![

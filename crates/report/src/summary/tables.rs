@@ -2,9 +2,13 @@
 
 use super::headline::Part;
 use crate::table::Table;
-use crate::units::{UNKNOWN, bandwidth, bytes, count, duration, or_unknown, plain, share, sizes};
-use clscope_analysis::Direction;
+use crate::units::{
+    UNKNOWN, at_least, bandwidth, bytes, count, counted, duration, kernel_label, or_unknown, plain,
+    share, sizes,
+};
+use clscope_analysis::model::Origin;
 use clscope_analysis::summary::{DeviceSummary, KernelSummary, Summary, Totals};
+use clscope_api::Work;
 
 const BAR_WIDTH: u128 = 30;
 
@@ -45,14 +49,14 @@ pub fn devices(summary: &Summary, limit: usize) -> Table {
         );
         let label = match (device.parent, device.compute_units) {
             (Some(parent), Some(units)) => {
-                format!("└ {id}, {} of {parent}", crate::units::counted(units, "unit", "units"))
+                format!("└ {id}, {} of {parent}", counted(units, "unit", "units"))
             }
             _ => format!("{id} {}", plain(device.name.as_deref().unwrap_or(UNKNOWN), 44)),
         };
         if busy.commands == 0 {
             return vec![label];
         }
-        let at_least = if busy.timed < busy.commands { "≥ " } else { "" };
+        let at_least = at_least(busy.timed, busy.commands);
         let idle = match (busy.longest_idle_ns, busy.timed == busy.commands) {
             (Some(ns), _) => duration(ns),
             (None, true) if !summary.scope.narrowed => "-".into(),
@@ -84,20 +88,17 @@ fn shapes(kernel: &KernelSummary) -> String {
 }
 
 pub fn kernels(summary: &Summary, limit: usize, width: usize) -> Table {
-    let all =
-        summary.kernels.iter().filter_map(|kernel| kernel.total_ns).fold(0, u64::saturating_add);
+    let all = summary.kernel_ns();
     let mut names = std::collections::HashMap::<_, usize>::new();
     summary.kernels.iter().for_each(|kernel| *names.entry(&kernel.name).or_default() += 1);
     let row = |kernel: &KernelSummary| {
-        let name = match kernel.program.filter(|_| names[&kernel.name] > 1) {
-            Some(program) => format!("{} ({program})", plain(&kernel.name, width - 8)),
-            None => plain(&kernel.name, width),
-        };
+        let program = kernel.program.filter(|_| names[&kernel.name] > 1);
+        let name =
+            kernel_label(&kernel.name, program, if program.is_some() { width - 8 } else { width });
         let total = |ns| match (kernel.estimated, kernel.total_error_ns) {
             (true, Some(error)) => format!("{} ±{}", duration(ns), share(error, ns)),
             (true, None) => format!("{} ±{UNKNOWN}", duration(ns)),
-            (false, _) if kernel.timed < kernel.count => format!("≥ {}", duration(ns)),
-            (false, _) => duration(ns),
+            (false, _) => format!("{}{}", at_least(kernel.timed, kernel.count), duration(ns)),
         };
         vec![
             name,
@@ -114,22 +115,17 @@ pub fn kernels(summary: &Summary, limit: usize, width: usize) -> Table {
 }
 
 pub fn transfers(summary: &Summary, limit: usize) -> Table {
-    let label = |direction| match direction {
-        Direction::HostToDevice => "host to device",
-        Direction::DeviceToHost => "device to host",
-        Direction::DeviceToDevice => "device to device",
-    };
-    let copies = summary.transfers.iter().map(|row| (label(row.direction), row.totals, true));
-    let others = summary.other_commands.iter().filter(|row| row.moves_data);
+    let copies = summary.transfers.iter().map(|row| (row.direction.word(), row.totals, true));
+    let others = summary.other_commands.iter().filter(|row| row.work.moves_data());
     // A map or a migration may copy nothing, so it has no bandwidth.
     let others =
-        others.map(|row| (row.kind, row.totals, matches!(row.kind, "fill" | "host_to_host")));
+        others.map(|row| (row.kind, row.totals, matches!(row.work, Work::Fill | Work::Memcpy)));
     let mut rows: Vec<_> = copies.chain(others).collect();
     rows.sort_by_key(|(_, totals, _)| std::cmp::Reverse(totals.total_ns));
     let row = |(label, totals, has_rate): (&str, Totals, bool)| {
         let rate =
             if has_rate { or_unknown(totals.bytes_per_second(), bandwidth) } else { "-".into() };
-        let at_least = if totals.timed < totals.count { "≥ " } else { "" };
+        let at_least = at_least(totals.timed, totals.count);
         let time = or_unknown(totals.total_ns, |ns| format!("{at_least}{}", duration(ns)));
         vec![
             label.replace('_', " "),
@@ -148,7 +144,7 @@ pub fn transfers(summary: &Summary, limit: usize) -> Table {
 
 pub fn ranges(summary: &Summary, limit: usize, width: usize) -> Table {
     let ranges = summary.ranges.iter().map(|range| {
-        let at_least = if range.timed < range.commands { "≥ " } else { "" };
+        let at_least = at_least(range.timed, range.commands);
         let device = or_unknown(range.device_ns, |ns| format!("{at_least}{}", duration(ns)));
         vec![
             plain(&range.name, width),
@@ -200,7 +196,7 @@ pub fn programs(summary: &Summary) -> Table {
                     .find(|line| !line.trim().is_empty());
                 vec![
                     id.clone(),
-                    program.origin.unwrap_or(UNKNOWN).into(),
+                    program.made_from.map_or(UNKNOWN, Origin::word).into(),
                     program.code.first().map_or("-".into(), |code| format!("blobs/{}", code.blob)),
                     duration(build.total_ns),
                     build.status.to_string(),

@@ -1,11 +1,10 @@
 //! A buffer is made again if one with its context, size and flags was released before.
 //!
-//! A GPU's driver allocates at a buffer's first use, so the wait for that command to start is part of the
-//! price. A CPU pays for fresh pages inside its commands, where the trace cannot see it: there a
-//! large buffer gets no estimate.
+//! A GPU's driver allocates at a buffer's first use, so the wait for that command to start is part
+//! of the price. A CPU pays for fresh pages inside its commands, where the trace cannot see it:
+//! there a large buffer gets no estimate.
 
 use super::prelude::*;
-use crate::model::Device;
 use std::collections::VecDeque;
 
 pub const SPEC: Spec = Spec {
@@ -22,8 +21,12 @@ const PAGED_BYTES: u64 = 128 << 10;
 /// What a copy at creation moves in a nanosecond. A buffer that is kept needs the copy too.
 const BYTES_PER_NS: u64 = 8;
 
-/// The context's position, the size and the flags.
-type Shape = (usize, u64, u64);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Shape {
+    context: usize,
+    size: u64,
+    flags: u64,
+}
 
 struct Live {
     shape: Shape,
@@ -33,8 +36,7 @@ struct Live {
 
 #[derive(Default)]
 struct AllocationChurn {
-    /// By store.
-    live: FxHashMap<u64, Live>,
+    live: FxHashMap<StoreId, Live>,
     /// How many buffers of each shape have been released, and not yet made again.
     spare: FxHashMap<Shape, u64>,
     last_release_ns: u64,
@@ -46,17 +48,15 @@ impl AllocationChurn {
     fn create(&mut self, scene: &Scene, event: &Event) -> Option<()> {
         let (call, view) = (event.call, scene.memory.view(event.call.raw.result())?);
         let context = scene.model.listed_arg(call, Kind::Context, "context")?;
-        let shape = (context, call.word("size").filter(|_| !view.store.shared.get())?, view.flags);
+        let size = call.word("size").filter(|_| !view.store.shared.get())?;
+        let shape = Shape { context, size, flags: view.flags };
         let spare = self.spare.get_mut(&shape).filter(|spare| **spare > 0);
         let is_repeat = spare.map(|spare| *spare -= 1).is_some();
         self.live.insert(view.store.id, Live { shape, is_repeat, is_used: false });
         if is_repeat {
-            let first = || (Tally { object: Some(view.name), ..Tally::at(event.site) }, ());
-            let copy_ns = if view.store.filled { shape.1 / BYTES_PER_NS } else { 0 };
-            self.repeats
-                .count(shape, first)
-                .0
-                .add_cost(event.site.duration_ns().saturating_sub(copy_ns));
+            let copy_ns = if view.store.filled { size / BYTES_PER_NS } else { 0 };
+            let tally = self.repeats.count(shape, || Tally::on(view.name, event.site));
+            tally.add_cost(event.site.duration_ns().saturating_sub(copy_ns));
         }
         Some(())
     }
@@ -67,7 +67,7 @@ impl Rule for AllocationChurn {
         let name = &function.signature.name;
         matches!(function.class, Class::Command(_))
             || name.starts_with("clCreateBuffer")
-            || name == "clReleaseMemObject"
+            || function.id() == Some(Id::clReleaseMemObject)
     }
 
     fn call(&mut self, scene: &Scene, event: &Event) {
@@ -85,17 +85,17 @@ impl Rule for AllocationChurn {
                     }
                 }
                 if !scene.device(op.device).is_some_and(Device::is_cpu) {
-                    self.first_uses.extend(fresh.map(|shape| (op.id, shape)));
+                    self.first_uses.extend(fresh.map(|shape| (op.id(), shape)));
                 }
             }
             _ => {}
         }
     }
 
-    fn freed(&mut self, store: u64) {
+    fn freed(&mut self, store: StoreId) {
         let Some(live) = self.live.remove(&store) else { return };
         *self.spare.entry(live.shape).or_default() += 1;
-        if let Some((tally, ())) = self.repeats.get_mut(&live.shape).filter(|_| live.is_repeat) {
+        if let Some(tally) = self.repeats.get_mut(&live.shape).filter(|_| live.is_repeat) {
             tally.add_cost(self.last_release_ns);
         }
     }
@@ -104,7 +104,7 @@ impl Rule for AllocationChurn {
         /// What a command needs to start on any device.
         const LAUNCH_NS: u64 = 20_000;
         while let Some((op, shape)) = schedule.take_due(&mut self.first_uses) {
-            if let (Some(cost_ns), Some(times), Some((tally, ()))) =
+            if let (Some(cost_ns), Some(times), Some(tally)) =
                 (op.cost_ns, op.times(), self.repeats.get_mut(&shape))
             {
                 tally.add_cost(
@@ -115,12 +115,9 @@ impl Rule for AllocationChurn {
     }
 
     fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
-        self.repeats.drafts(|(context, size, _), mut tally, ()| {
+        self.repeats.drafts(|Shape { context, size, .. }, mut tally, ()| {
             let catalog = scene.catalog();
-            let mut devices = catalog.contexts[context]
-                .devices
-                .iter()
-                .filter_map(|name| catalog.devices.get(name.number as usize - 1));
+            let mut devices = catalog.devices_of(context).map(|device| &catalog.devices[device]);
             let is_paged = size >= PAGED_BYTES && devices.any(Device::is_cpu);
             tally.saving_ns = tally.cost_ns.filter(|_| !is_paged);
             let severity = scene.weigh(tally.cost_ns?).filter(|_| tally.count >= MIN_REPEATS)?;

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::Direction;
-use crate::findings::stalls::{MIN_REPEATS, Stalls};
+use crate::findings::stalls::Stalls;
 
 pub const SPEC: Spec = Spec {
     name: "blocking-write",
@@ -11,6 +11,9 @@ pub const SPEC: Spec = Spec {
     uses_times: true,
     new: boxed::<BlockingWrite>,
 };
+
+const FIX: &str = "Pass CL_FALSE, and leave the host's data alone until a later wait; \
+    alternate between two arrays to refill one";
 
 #[derive(Default)]
 struct BlockingWrite(Stalls);
@@ -30,15 +33,9 @@ impl Rule for BlockingWrite {
     }
 
     fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
-        self.0.tallies.drafts(|_, tally, ()| {
-            let severity = scene.weigh(tally.saving_ns?).filter(|_| tally.count >= MIN_REPEATS)?;
-            let message = format!(
-                "{} blocking writes, the first to {}, held up the next command of the same in-order queue",
-                count(tally.count),
-                tally.object_name()
-            );
-            let fix = "Pass CL_FALSE, and leave the host's data alone until a later wait; alternate between two arrays to refill one";
-            Some(tally.draft(severity, message, fix))
+        self.0.drafts(scene, FIX, |tally| {
+            let (writes, name) = (count(tally.count), tally.object_name());
+            format!("{writes} blocking writes, the first to {name}, held up the next command of the same in-order queue")
         })
     }
 }

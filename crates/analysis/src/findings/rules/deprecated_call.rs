@@ -1,7 +1,7 @@
 //! A function is deprecated for a platform whose version is at least the one that deprecated it.
 
 use super::prelude::*;
-use crate::model::{Name, Platform};
+use crate::model::Platform;
 use clscope_api::Version;
 
 pub const SPEC: Spec = Spec {
@@ -15,23 +15,6 @@ pub const SPEC: Spec = Spec {
 #[derive(Default)]
 struct DeprecatedCall(Tallies<usize, Version>);
 
-/// The platform of the call's device, queue or context.
-fn platform<'a>(scene: &'a Scene, event: &Event) -> Option<&'a Platform> {
-    let (catalog, listed) =
-        (scene.catalog(), |kind, param| scene.model.listed_arg(event.call, kind, param));
-    let position = |name: Name| name.number as usize - 1;
-    let device = listed(Kind::Device, "device")
-        .or_else(|| catalog.queues[listed(Kind::Queue, "command_queue")?].device_index)
-        .or_else(|| {
-            catalog.contexts[listed(Kind::Context, "context")?]
-                .devices
-                .first()
-                .copied()
-                .map(position)
-        })?;
-    catalog.platforms.get(position(catalog.devices.get(device)?.platform?))
-}
-
 impl Rule for DeprecatedCall {
     fn wants(&self, function: &Known) -> bool {
         function.row.is_some_and(|row| row.origin.deprecated.is_some())
@@ -39,11 +22,14 @@ impl Rule for DeprecatedCall {
 
     fn call(&mut self, scene: &Scene, event: &Event) {
         let version = |platform: &Platform| Version::parse(platform.version.as_ref()?);
-        let oldest = || scene.catalog().platforms.iter().map(version).min().flatten();
-        let own = platform(scene, event).map_or_else(oldest, version);
+        let (catalog, device) = (scene.catalog(), scene.device(scene.model.device_of(event.call)));
+        let oldest = || catalog.platforms.iter().map(version).min().flatten();
+        let own = device
+            .and_then(|device| catalog.platform(device.platform?))
+            .map_or_else(oldest, version);
         let since = event.call.known.row.and_then(|row| row.origin.deprecated);
         if let Some(own) = own.filter(|&own| Some(own) >= since) {
-            self.0.count(event.site.function, || (Tally::at(event.site), own));
+            self.0.count_with(event.site.function, || (Tally::at(event.site), own));
         }
     }
 

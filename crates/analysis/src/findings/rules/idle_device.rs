@@ -2,8 +2,9 @@
 //! enqueued the next command by what the host did, and from there by what that command waited for.
 
 use super::prelude::*;
-use crate::Times;
+use crate::findings::Cited;
 use crate::findings::schedule::{Activity, Release};
+use crate::{Fate, Times};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -52,7 +53,7 @@ struct DeviceState {
 struct IdleDevice {
     devices: BTreeMap<usize, DeviceState>,
     /// A tally cites its longest gap, whose length it keeps.
-    gaps: Tallies<(usize, Cause, Option<u32>), u64>,
+    gaps: Tallies<(usize, Cause, Option<Place>), u64>,
 }
 
 /// What the host did during `gap`, which ends where it enqueues `next`.
@@ -97,7 +98,7 @@ fn queue_causes(
     let mut source = release;
     for _ in 0..OVERLAPPING {
         let Release::Command(id) = source else { break };
-        let Some(marker) = schedule.op(id).filter(|op| !op.is_work()) else { break };
+        let Some(marker) = schedule.op(id).filter(|op| !op.command.is_work()) else { break };
         source = marker.ready.map_or(Release::Earlier, |ready| ready.1);
     }
     match source {
@@ -124,7 +125,7 @@ impl IdleDevice {
     fn add(&mut self, device: usize, cause: Cause, ns: u64, gap: Range<u64>, next: &Op) {
         let place = next.call.place.filter(|_| cause != Cause::Driver);
         let first = Site { start_ns: gap.start, end_ns: gap.end, ..next.call };
-        let (tally, longest_ns) = self.gaps.count((device, cause, place), Default::default);
+        let (tally, longest_ns) = self.gaps.count_with((device, cause, place), Default::default);
         if ns > *longest_ns {
             (tally.first, tally.kernel, *longest_ns) = (first, next.command.kernel, ns);
         }
@@ -189,18 +190,14 @@ impl Rule for IdleDevice {
             self.devices.values_mut().for_each(|state| *state = DeviceState::default());
         }
         let mut by_device = BTreeMap::<usize, Vec<_>>::new();
-        for op in schedule.ops.iter().filter(|op| op.is_work()) {
+        for op in schedule.ops.iter().filter(|op| op.command.is_work()) {
             let Some(device) = op.device else { continue };
             match op.times() {
                 Some(times) => by_device.entry(device).or_default().push((times, op)),
-                None if matches!(op.fate, Some(crate::Fate::Failed(_))) => {}
+                None if matches!(op.fate, Some(Fate::Failed(_))) => {}
                 None => {
-                    _ = self
-                        .devices
-                        .entry(device)
-                        .or_default()
-                        .unknown_from
-                        .get_or_insert(op.call.start_ns)
+                    let state = self.devices.entry(device).or_default();
+                    state.unknown_from.get_or_insert(op.call.start_ns);
                 }
             }
         }
@@ -228,7 +225,8 @@ impl Rule for IdleDevice {
             };
             let message =
                 format!("{} {state} for {}{gaps} {reason}", tally.object_name(), duration(idle_ns));
-            Some(tally.draft(scene.weigh(idle_ns)?.min(gravest), message, fix))
+            let draft = tally.draft(scene.weigh(idle_ns)?.min(gravest), message, fix);
+            Some(Draft { cited_as: Cited::LongestGap, ..draft })
         })
     }
 }

@@ -2,7 +2,6 @@
 //! from one launch to the next, so the saving counts only what the device waited.
 
 use super::prelude::*;
-use crate::model::Device;
 
 pub const SPEC: Spec = Spec {
     name: "launch-bound",
@@ -46,7 +45,8 @@ impl Rule for LaunchBound {
             let running_ns = times.duration_ns();
             let pause_ns = cost_ns.saturating_sub(running_ns).min(MAX_LAUNCH_NS);
             let launching_ns = pause_ns.max(op.call.duration_ns().min(MAX_LAUNCH_NS));
-            let (tally, launches) = self.0.count(kernel, || (Tally::of(op), Launches::default()));
+            let (tally, launches) =
+                self.0.count_with(kernel, || (Tally::of(op), Launches::default()));
             if running_ns < MAX_WAKING_NS && scene.device(op.device).is_some_and(Device::is_cpu) {
                 launches.brief += 1;
                 launches.brief_ns += running_ns;

@@ -2,9 +2,9 @@
 //! longer used the earlier ones grow with the run; the others are only untidy.
 
 use super::prelude::*;
-use crate::call::words;
-use crate::model::{Detail, Name};
-use clscope_api::{Returns, Role, Scalar};
+
+use crate::model::Detail;
+
 use std::collections::BTreeMap;
 
 pub const SPEC: Spec = Spec {
@@ -27,7 +27,13 @@ struct Live {
     /// A kernel's own position, or for an event that of the kernel that it stands for.
     kernel: Option<usize>,
     /// The hash of a program's code.
-    code: u64,
+    code: Option<String>,
+}
+
+impl Live {
+    fn new(name: Name, made: Site) -> Self {
+        Self { name, made, used_ns: made.end_ns, bytes: 0, kernel: None, code: None }
+    }
 }
 
 /// By kind and handle; shared virtual memory has no kind, and goes by its address.
@@ -36,24 +42,20 @@ struct Leak(FxHashMap<(Option<Kind>, u64), Live>);
 
 impl Leak {
     fn made(&mut self, scene: &Scene, event: &Event, kind: Kind, handle: u64) {
-        let Some(object) = scene.model.objects.get(kind, handle, u64::MAX) else { return };
+        let Some(object) = scene.model.objects.get(kind, handle, NOW) else { return };
         let kernel = match kind {
             Kind::Kernel => object.listed(),
             _ => event.enqueued.and_then(|enqueued| enqueued.op.command.kernel),
         };
-        let code = match kind {
-            Kind::Program => {
-                ["strings", "binaries", "il"].map(|code| event.call.words(code)).concat()
-            }
-            _ => Vec::new(),
-        };
-        let (name, made, code) = (object.name, event.site, code.first().copied().unwrap_or(0));
-        let live = Live { name, made, used_ns: made.end_ns, bytes: 0, kernel, code };
+        let program = object.listed().filter(|_| kind == Kind::Program);
+        let code = program
+            .and_then(|program| Some(scene.catalog().programs[program].code.first()?.blob.clone()));
+        let live = Live { kernel, code, ..Live::new(object.name, event.site) };
         self.0.insert((Some(kind), handle), live);
     }
 
     fn released(&mut self, scene: &Scene, event: &Event) {
-        event.objects(|kind, handle| {
+        event.call.each_given(|kind, handle| {
             let object = scene.model.objects.get(kind, handle, event.site.start_ns);
             let live = self.0.get(&(Some(kind), handle));
             if object
@@ -83,102 +85,53 @@ impl Rule for Leak {
         match row.class {
             Class::Release => return self.released(scene, event),
             Class::Free | Class::Command(Work::Free) => {
-                let one = call.word("svm_pointer").or(call.word("ptr"));
-                for &address in one.iter().chain(call.words("svm_pointers")) {
-                    // Another thread may have been given the address again since.
-                    let is_older = |live: &Live| live.made.end_ns <= event.site.start_ns;
-                    if self.0.get(&(None, address)).is_some_and(is_older) {
-                        self.0.remove(&(None, address));
-                    }
-                }
+                // Another thread may have been given the address again since.
+                let gone =
+                    call.freed().filter(|&address| scene.model.memory.region(address).is_none());
+                gone.for_each(|address| _ = self.0.remove(&(None, address)));
             }
             Class::Allocate => {
                 if let Some((region, _)) = scene.model.memory.region(call.raw.result()) {
-                    let (name, bytes) = (region.name, call.word("size").unwrap_or(0));
-                    let live = Live {
-                        name,
-                        made: event.site,
-                        used_ns: now_ns,
-                        bytes,
-                        kernel: None,
-                        code: 0,
-                    };
+                    let live = Live { bytes: region.bytes, ..Live::new(region.name, event.site) };
                     self.0.insert((None, call.raw.result()), live);
                 }
             }
             _ => {}
         }
-        event.objects(|kind, handle| self.used(Some(kind), handle, now_ns));
+        event.call.each_given(|kind, handle| self.used(Some(kind), handle, now_ns));
         for view in
             event.enqueued.iter().flat_map(|enqueued| enqueued.accesses).map(|access| &access.view)
         {
             self.used((!view.is_pointer).then_some(Kind::Memory), view.handle, now_ns);
         }
-        if let Returns::Value(Scalar::Handle(kind)) = row.returns {
-            self.made(scene, event, kind, call.raw.result());
-        }
-        for (position, param) in row.params.iter().enumerate() {
-            let kind = match param.role {
-                Role::EventOut => Kind::Event,
-                Role::Out(Scalar::Handle(kind @ (Kind::Kernel | Kind::Device)), _) => kind,
-                _ => continue,
-            };
-            words(call.raw.value(position))
-                .iter()
-                .for_each(|&handle| self.made(scene, event, kind, handle));
-        }
+        call.each_made(|kind, handle| {
+            // It belongs to its command buffer, and has no release.
+            if kind != Kind::MutableCommand {
+                self.made(scene, event, kind, handle);
+            }
+        });
     }
 
     fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
         let mut origins = BTreeMap::<_, Vec<Live>>::new();
         for ((kind, handle), mut live) in self.0 {
-            let object = kind.and_then(|kind| scene.model.objects.get(kind, handle, u64::MAX));
+            let object = kind.and_then(|kind| scene.model.objects.get(kind, handle, NOW));
             if let Some(Detail::Memory(storage)) = object.map(|object| &object.detail)
-                && scene.function(&live.made) != "clCreateSubBuffer"
+                && scene.functions[live.made.function].id() != Some(Id::clCreateSubBuffer)
             {
                 live.bytes = storage.bytes.as_deref().copied().unwrap_or(0);
             }
             let kernel =
                 live.kernel.filter(|_| kind == Some(Kind::Kernel)).map(|at| scene.kernel(at));
-            let origin = (live.name.label, live.made.function, live.made.place, kernel, live.code);
+            let origin = (kind, live.name.label, live.made.caller(), kernel, live.code.take());
             origins.entry(origin).or_default().push(live);
         }
         let (mut drafts, mut untidy) = (Vec::new(), Vec::new());
-        for mut objects in origins.into_values() {
+        for ((kind, ..), mut objects) in origins {
             objects.sort_by_key(|live| live.name);
-            let (label, last_ns) =
-                (objects[0].name.label, objects[objects.len() - 1].made.start_ns);
-            let abandoned =
-                objects.iter().filter(|live| live.used_ns <= last_ns).count() as u64 + 1;
-            let grows = abandoned >= if label == "event" { GROWTH_OF_EVENTS } else { GROWTH };
-            // Some of a set that was made up front may simply have gone unused.
-            let grows = grows && abandoned >= objects.len() as u64 * 3 / 4;
-            // One call that makes many, such as the parts of a device, is no loop.
-            let grows = grows && objects[0].made.start_ns != last_ns;
-            let tally = tally(&objects);
-            let size =
-                if tally.bytes > 0 { format!(" ({})", bytes(tally.bytes)) } else { String::new() };
-            let (name, function) = (objects[0].name, scene.function(&tally.first));
-            let what = match tally.count {
-                1 => format!("{name}{size} from {function} was"),
-                many => format!("{name} and {} more from {function}{size} were", count(many - 1)),
-            };
-            if grows {
-                let message = format!(
-                    "{what} never released, though the program had finished with {} while it made more",
-                    count(abandoned - 1)
-                );
-                let fix = match label {
-                    "event" => {
-                        "Release each event when done with it, or pass NULL for an event that is not needed"
-                    }
-                    _ => "Release each one when done with it, or make one and use it again",
-                };
-                drafts.push(tally.draft(Severity::Warning, message, fix));
-            } else if tally.bytes > 0 {
-                drafts.push(tally.draft(Severity::Note, format!("{what} never released"), AT_EXIT));
-            } else {
-                untidy.extend(objects);
+            match judge(scene, kind, &objects) {
+                Some(draft) => drafts.push(draft),
+                None => untidy.extend(objects),
             }
         }
         drafts.extend(others(untidy));
@@ -186,13 +139,48 @@ impl Rule for Leak {
     }
 }
 
+/// How many objects of one origin had fallen out of use when the last was made, if that is growth.
+fn growth(objects: &[Live], least: u64) -> Option<u64> {
+    let (first_ns, last_ns) = (objects.first()?.made.start_ns, objects.last()?.made.start_ns);
+    let abandoned = objects.iter().filter(|live| live.used_ns <= last_ns).count() as u64;
+    // Some of a set that was made up front may simply have gone unused.
+    let least = least.max(objects.len() as u64 * 3 / 4);
+    // One call that makes many, such as the parts of a device, is no loop. The last one counts too.
+    (first_ns != last_ns && abandoned + 1 >= least).then_some(abandoned)
+}
+
+/// The finding of the objects of one origin, if they grow or hold memory.
+fn judge(scene: &Scene, kind: Option<Kind>, objects: &[Live]) -> Option<Draft> {
+    let (least, fix) = match kind {
+        Some(Kind::Event) => (
+            GROWTH_OF_EVENTS,
+            "Release each event when done with it, or pass NULL for an event that is not needed",
+        ),
+        _ => (GROWTH, "Release each one when done with it, or make one and use it again"),
+    };
+    let tally = tally(objects);
+    let size = if tally.bytes > 0 { format!(" ({})", bytes(tally.bytes)) } else { String::new() };
+    let (name, function) = (objects[0].name, scene.function(&tally.first));
+    let what = match tally.count {
+        1 => format!("{name}{size} from {function} was"),
+        many => format!("{name} and {} more from {function}{size} were", count(many - 1)),
+    };
+    let Some(abandoned) = growth(objects, least).map(count) else {
+        let message = format!("{what} never released");
+        return (tally.bytes > 0).then(|| tally.draft(Severity::Note, message, AT_EXIT));
+    };
+    let message = format!(
+        "{what} never released, though the program had finished with {abandoned} while it made more"
+    );
+    Some(tally.draft(Severity::Warning, message, fix))
+}
+
 const AT_EXIT: &str =
     "Release before exit; this matters once the code runs in a longer-lived process";
 
 fn tally(objects: &[Live]) -> Tally {
     let Live { name, made, kernel, .. } = objects[0];
-    let mut tally =
-        Tally { object: Some(name), kernel, count: objects.len() as u64, ..Tally::at(made) };
+    let mut tally = Tally { kernel, count: objects.len() as u64, ..Tally::on(name, made) };
     objects.iter().for_each(|live| tally.add_bytes(live.bytes));
     tally
 }

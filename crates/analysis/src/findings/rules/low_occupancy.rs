@@ -47,7 +47,7 @@ impl LowOccupancy {
         let room = units.saturating_mul(estimate.occupancy.groups_per_unit.into());
         // Groups smaller than a wave are `work-group-size`'s.
         if groups > room && estimate.demand.group_size >= wave_size {
-            self.tallies.count(key, || (Tally::of(op), ())).0.add_cost(times.duration_ns());
+            self.tallies.count(key, || Tally::of(op)).add_cost(times.duration_ns());
         }
         Some(())
     }

@@ -1,4 +1,4 @@
-//! The rules. Each is a file, and a line in `ALL`.
+//! The rules. Each is a module, and a line in `ALL`.
 
 mod allocation_churn;
 mod blocking_write;
@@ -46,8 +46,13 @@ mod prelude {
     pub use crate::command::product;
     pub use crate::findings::Severity;
     pub use crate::findings::coverage::Needs;
+    pub use crate::findings::memory::StoreId;
+    pub use crate::findings::places::{Caller, Place, Site};
     pub use crate::findings::rule::*;
     pub use crate::findings::schedule::{Op, Schedule};
+    pub use crate::findings::tally::{Draft, Tallies, Tally};
+    pub(crate) use crate::model::NOW;
+    pub use crate::model::{Device, Name};
     pub use crate::units::{bytes, count, counted, duration, sizes};
     pub use clscope_api::{Class, Id, Kind, Work, cl};
     pub use rustc_hash::FxHashMap;

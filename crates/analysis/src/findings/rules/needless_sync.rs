@@ -1,7 +1,8 @@
 //! A wait is needless if it brings the host no data and the queue keeps the order anyway.
 
 use super::prelude::*;
-use crate::findings::stalls::{MIN_REPEATS, Stalls};
+use crate::findings::stalls::Stalls;
+use crate::findings::waits::Wait;
 
 pub const SPEC: Spec = Spec {
     name: "needless-sync",
@@ -19,7 +20,7 @@ const MIN_POLLS: u64 = 100;
 struct NeedlessSync {
     stalls: Stalls,
     /// With the number of polls.
-    spins: Tallies<Option<u32>, u64>,
+    spins: Tallies<Option<Place>, u64>,
 }
 
 impl Rule for NeedlessSync {
@@ -33,7 +34,7 @@ impl Rule for NeedlessSync {
         if let Some(Wait { site, polls: polls @ MIN_POLLS.., .. }) = wait
             && site.duration_ns() / polls < SPIN_INTERVAL_NS
         {
-            let (tally, all) = self.spins.count(site.place, || (Tally::at(site), 0));
+            let (tally, all) = self.spins.count_with(site.place, || (Tally::at(site), 0));
             tally.add_cost(site.duration_ns());
             *all += polls;
         }
@@ -44,18 +45,14 @@ impl Rule for NeedlessSync {
     }
 
     fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
-        let mut drafts = self.stalls.tallies.drafts(|_, tally, ()| {
-            let severity = scene.weigh(tally.saving_ns?).filter(|_| tally.count >= MIN_REPEATS)?;
+        let fix = "Drop the wait, unless it is there for a timer: the queue keeps the order";
+        let mut drafts = self.stalls.drafts(scene, fix, |tally| {
             let wait = match scene.function(&tally.first) {
                 "clGetEventInfo" => "polling with clGetEventInfo",
                 function => function,
             };
-            let message = format!(
-                "{wait} drained an in-order queue {} times with no data to read, only to enqueue more on it",
-                count(tally.count)
-            );
-            let fix = "Drop the wait, unless it is there for a timer: the queue keeps the order";
-            Some(tally.draft(severity, message, fix))
+            let times = count(tally.count);
+            format!("{wait} drained an in-order queue {times} times with no data to read, only to enqueue more on it")
         });
         drafts.extend(self.spins.drafts(|_, tally, polls| {
             scene.weigh(tally.cost_ns?)?;

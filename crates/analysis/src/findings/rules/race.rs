@@ -6,8 +6,7 @@
 use super::prelude::*;
 use crate::findings::memory::{Access, Argument, covers, overlap};
 use crate::findings::order::Stamp;
-use crate::findings::parameters::Mode;
-use crate::model::Name;
+use crate::parameters::Mode;
 use std::ops::Range;
 
 pub const SPEC: Spec = Spec {
@@ -71,21 +70,21 @@ impl Use {
 }
 
 /// A command, as far as races are told apart by it.
-type Party = (usize, Option<u32>, Option<usize>);
+type Party = (Caller, Option<usize>);
 
 #[derive(Default)]
 struct Race {
-    uses: FxHashMap<u64, Vec<Use>>,
+    uses: FxHashMap<StoreId, Vec<Use>>,
     /// The later command, and the earlier one or none for a mapping.
     faults: Tallies<(Party, Option<Party>, Severity), String>,
 }
 
 fn party(of: &Use) -> Party {
-    (of.site.function, of.site.place, of.kernel)
+    (of.site.caller(), of.kernel)
 }
 
 fn tally(of: &Use) -> Tally {
-    Tally { object: Some(of.name), kernel: of.kernel, ..Tally::at(of.site) }
+    Tally { kernel: of.kernel, ..Tally::on(of.name, of.site) }
 }
 
 fn doubt(severity: Severity) -> &'static str {
@@ -102,7 +101,7 @@ impl Race {
             let is_certain = (mapping.writes || new.mode == Mode::Write)
                 && new.meets(&mapping.range, mapping.exact);
             let severity = if is_certain { Severity::Error } else { Severity::Note };
-            self.faults.count((party(new), None, severity), || {
+            self.faults.count_with((party(new), None, severity), || {
                 let purpose = if mapping.writes { "writing" } else { "reading" };
                 let (what, name) = (new.describe(scene), new.name);
                 (
@@ -122,7 +121,7 @@ impl Race {
         let unordered = uses.iter().filter(|old| scene.order.is_unordered(&old.stamp, &new.stamp));
         let conflicts = unordered.filter_map(|old| Some((old.conflict(&new, shared)?, old)));
         if let Some((severity, old)) = conflicts.max_by_key(|conflict| conflict.0) {
-            self.faults.count((party(&new), Some(party(old)), severity), || {
+            self.faults.count_with((party(&new), Some(party(old)), severity), || {
                 let same = if old.name == new.name {
                     "it".into()
                 } else {
@@ -154,7 +153,7 @@ impl Race {
 }
 
 fn variant(scene: &Scene, event: &Event) -> u64 {
-    let kernel = event.call.word("kernel").and_then(|kernel| scene.memory.kernel(kernel));
+    let kernel = scene.memory.kernel_of(event.call);
     let plain = kernel.iter().flat_map(|kernel| &kernel.arguments).map(|argument| match argument {
         Argument::Plain(hash) => *hash,
         _ => 0,
@@ -193,7 +192,7 @@ impl Rule for Race {
         }
     }
 
-    fn freed(&mut self, store: u64) {
+    fn freed(&mut self, store: StoreId) {
         self.uses.remove(&store);
     }
 

@@ -1,7 +1,7 @@
 //! A build is a repeat if its code, headers, options and devices are those of an earlier one.
 
 use super::prelude::*;
-use crate::model::{Code, Name};
+use crate::model::Code;
 use std::collections::VecDeque;
 
 pub const SPEC: Spec = Spec {
@@ -26,8 +26,7 @@ struct Rebuild {
     built: FxHashMap<Recipe, Name>,
     /// Programs whose constants may differ from those of another with the same code.
     specialised: rustc_hash::FxHashSet<usize>,
-    /// By the programs' positions: their contexts'.
-    contexts: FxHashMap<usize, usize>,
+
     repeats: Tallies<Recipe, Name>,
     unpriced: VecDeque<(Site, Recipe)>,
 }
@@ -43,14 +42,14 @@ impl Rebuild {
         let mut code = program.code.clone();
         for &header in call.words("input_headers") {
             code.extend_from_slice(
-                &catalog.programs[model.objects.listed(Kind::Program, header, u64::MAX)?].code,
+                &catalog.programs[model.objects.listed(Kind::Program, header, NOW)?].code,
             );
         }
         let devices = match call.words("device_list") {
-            [] => catalog.contexts[*self.contexts.get(&index)?].devices.clone(),
+            [] => catalog.contexts[program.context?].devices.clone(),
             list => list
                 .iter()
-                .filter_map(|&device| model.objects.name(Kind::Device, device, u64::MAX))
+                .filter_map(|&device| model.objects.name(Kind::Device, device, NOW))
                 .collect(),
         };
         let options = program.builds.last()?.options.clone();
@@ -59,8 +58,8 @@ impl Rebuild {
             self.built.insert(recipe, program.id);
             return None;
         };
-        let first = || (Tally { object: Some(program.id), ..Tally::at(event.site) }, original);
-        self.repeats.count(recipe.clone(), first).0.add_cost(event.site.duration_ns());
+        let first = || (Tally::on(program.id, event.site), original);
+        self.repeats.count_with(recipe.clone(), first).0.add_cost(event.site.duration_ns());
         self.unpriced.push_back((event.site, recipe));
         Some(())
     }
@@ -68,8 +67,8 @@ impl Rebuild {
 
 impl Rule for Rebuild {
     fn wants(&self, function: &Known) -> bool {
-        function.signature.name.contains("Program")
-            && !matches!(function.class, Class::Query | Class::Retain | Class::Release)
+        function.class == Class::Build
+            || function.params().iter().any(|param| param.name == "spec_id")
     }
 
     fn call(&mut self, scene: &Scene, event: &Event) {
@@ -77,14 +76,7 @@ impl Rule for Rebuild {
         match call.known.class {
             _ if !event.succeeded() => {}
             Class::Build => _ = self.build(scene, event),
-            Class::Create => {
-                let program = model.objects.listed(Kind::Program, call.raw.result(), u64::MAX);
-                self.contexts.extend(program.zip(model.listed_arg(call, Kind::Context, "context")));
-            }
-            _ if call.word("spec_id").is_some() => {
-                self.specialised.extend(model.listed_arg(call, Kind::Program, "program"))
-            }
-            _ => {}
+            _ => self.specialised.extend(model.listed_arg(call, Kind::Program, "program")),
         }
     }
 
@@ -101,7 +93,7 @@ impl Rule for Rebuild {
             let hidden = beside.map(|busy| {
                 busy.end.min(build.end_ns).saturating_sub(busy.start.max(build.start_ns))
             });
-            if let Some((tally, _)) = self.repeats.get_mut(&recipe) {
+            if let Some(tally) = self.repeats.get_mut(&recipe) {
                 tally.add_saving(build.duration_ns().saturating_sub(hidden.sum()));
             }
         }

@@ -4,7 +4,7 @@
 use super::prelude::*;
 use crate::Direction;
 use crate::findings::memory::{Access, covers, overlap};
-use crate::findings::parameters::Mode;
+use crate::parameters::Mode;
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -42,11 +42,11 @@ struct Transfer {
     hash: Option<u64>,
 }
 
-type Key = (Waste, usize, Option<u32>);
+type Key = (Waste, Caller);
 
 #[derive(Default)]
 struct RedundantTransfer {
-    recent: FxHashMap<u64, Vec<Transfer>>,
+    recent: FxHashMap<StoreId, Vec<Transfer>>,
     /// The command whose time per byte prices a fault, and the bytes wasted.
     unpriced: VecDeque<(u64, (Key, u64))>,
     /// The hashes and sizes of uploads that were released unchanged.
@@ -60,9 +60,8 @@ impl RedundantTransfer {
         let (hash, site) = (event.call.initial_hash()?, event.site);
         let (view, bytes) = (scene.memory.view(event.call.raw.result())?, event.call.word("size")?);
         if self.discarded.remove(&(hash, bytes)) {
-            let first = || (Tally { object: Some(view.name), ..Tally::at(site) }, ());
-            let (tally, ()) =
-                self.faults.count((Waste::Discarded, site.function, site.place), first);
+            let tally =
+                self.faults.count((Waste::Discarded, site.caller()), || Tally::on(view.name, site));
             tally.add_bytes(bytes);
             tally.add_cost(site.duration_ns());
         }
@@ -77,10 +76,9 @@ impl RedundantTransfer {
         let direction = op.command.direction.filter(|_| access.exact && bytes > 0);
         let recent = self.recent.entry(access.view.store.id).or_default();
         let mut report = |waste, site: Site, bytes| {
-            let key = (waste, site.function, site.place);
-            let first = || (Tally { first: site, ..Tally::of(op) }, ());
-            self.faults.count(key, first).0.add_bytes(bytes);
-            self.unpriced.push_back((op.id, (key, bytes)));
+            let key = (waste, site.caller());
+            self.faults.count(key, || Tally { first: site, ..Tally::of(op) }).add_bytes(bytes);
+            self.unpriced.push_back((op.id(), (key, bytes)));
         };
         let is_upload = match direction {
             Some(Direction::DeviceToHost) => {
@@ -140,7 +138,7 @@ impl Rule for RedundantTransfer {
         }
     }
 
-    fn freed(&mut self, store: u64) {
+    fn freed(&mut self, store: StoreId) {
         if self.discarded.len() >= MAX_DISCARDED {
             self.discarded.clear();
         }
@@ -151,8 +149,7 @@ impl Rule for RedundantTransfer {
     fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
         while let Some((op, (key, bytes))) = schedule.take_due(&mut self.unpriced) {
             let price = op.cost_ns.zip(op.command.bytes);
-            if let (Some((cost_ns, moved)), Some((tally, ()))) = (price, self.faults.get_mut(&key))
-            {
+            if let (Some((cost_ns, moved)), Some(tally)) = (price, self.faults.get_mut(&key)) {
                 let ns = (cost_ns as f64 * bytes as f64 / moved as f64) as u64;
                 tally.add_cost(ns);
                 tally.add_saving(ns);

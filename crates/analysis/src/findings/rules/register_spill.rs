@@ -21,7 +21,7 @@ impl Rule for RegisterSpill {
     fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
         for op in schedule.ops.iter() {
             if let (Some(key), Some(times)) = (op.command.kernel.zip(op.device), op.times()) {
-                self.0.count(key, || (Tally::of(op), ())).0.add_cost(times.duration_ns());
+                self.0.count(key, || Tally::of(op)).add_cost(times.duration_ns());
             }
         }
     }

@@ -7,7 +7,6 @@
 use super::prelude::*;
 use crate::Direction;
 use crate::findings::memory::View;
-use crate::model::Device;
 use std::collections::{BTreeMap, VecDeque};
 
 pub const SPEC: Spec = Spec {
@@ -32,16 +31,16 @@ struct SlowTransfer {
     /// Large transfers, and whether their host memory is pinned.
     transfers: VecDeque<(u64, bool)>,
     /// Launches, and their argument that is in the host's memory.
-    launches: VecDeque<(u64, crate::model::Name)>,
+    launches: VecDeque<(u64, Name)>,
     /// By device, the best bytes a nanosecond of a pinned transfer.
     pinned_rates: FxHashMap<Option<usize>, f64>,
-    /// By device, whether they are writes, and source line.
-    pageable: Tallies<(Option<usize>, bool, Option<u32>)>,
+    /// By device, direction and source line.
+    pageable: Tallies<(Option<usize>, Direction, Option<Place>)>,
     resident: Tallies<Option<usize>>,
 }
 
 fn is_discrete(device: &Device) -> bool {
-    device.r#type == Some("gpu") && device.unified_memory == Some(false)
+    device.is_gpu() && device.unified_memory == Some(false)
 }
 
 /// NVIDIA's driver moves such a buffer to the device for a kernel.
@@ -68,20 +67,16 @@ impl Rule for SlowTransfer {
             }
             (Work::Kernel, _) => {
                 let resident = accesses.iter().find(|access| stays_on_host(&access.view, device));
-                self.launches.extend(resident.map(|access| (op.id, access.view.name)));
+                self.launches.extend(resident.map(|access| (op.id(), access.view.name)));
             }
             (_, Some(direction))
                 if direction != Direction::DeviceToDevice && size >= LARGE_BYTES =>
             {
-                let side = if direction == Direction::HostToDevice { "src_ptr" } else { "dst_ptr" };
-                let address = call.word("ptr").or(call.word(side)).unwrap_or(0);
-                let is_pinned = scene.model.memory.region(address).is_some()
-                    || self
-                        .mapped
-                        .range(..=address)
-                        .next_back()
-                        .is_some_and(|(_, &end)| address < end);
-                self.transfers.push_back((op.id, is_pinned));
+                let address = call.host_address(direction).unwrap_or(0);
+                let mapping = self.mapped.range(..=address).next_back();
+                let is_pinned = mapping.is_some_and(|(_, &end)| address < end)
+                    || scene.model.memory.region(address).is_some();
+                self.transfers.push_back((op.id(), is_pinned));
             }
             _ => {}
         }
@@ -98,25 +93,23 @@ impl Rule for SlowTransfer {
                 let best = self.pinned_rates.entry(op.device).or_default();
                 *best = best.max(size as f64 / ns.max(1) as f64);
             } else {
-                let (tally, ()) = self.pageable.count(
-                    (op.device, direction == Direction::HostToDevice, op.call.place),
-                    || (Tally::of(op), ()),
-                );
+                let tally =
+                    self.pageable.count((op.device, direction, op.call.place), || Tally::of(op));
                 tally.add_bytes(size);
                 tally.add_cost(ns);
             }
         }
         while let Some((op, name)) = schedule.take_due(&mut self.launches) {
             if let Some(times) = op.times() {
-                let first = || (Tally { object: Some(name), ..Tally::of(op) }, ());
-                self.resident.count(op.command.kernel, first).0.add_cost(times.duration_ns());
+                let first = || Tally { object: Some(name), ..Tally::of(op) };
+                self.resident.count(op.command.kernel, first).add_cost(times.duration_ns());
             }
         }
     }
 
     fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
         let speed = |rate: f64| crate::units::bandwidth(rate * 1e9);
-        let mut drafts = self.pageable.drafts(|(device, is_write, _), mut tally, ()| {
+        let mut drafts = self.pageable.drafts(|(device, direction, _), mut tally, ()| {
             let cost_ns = tally.cost_ns?;
             let (rate, pinned) = (
                 tally.bytes as f64 / cost_ns.max(1) as f64,
@@ -128,7 +121,8 @@ impl Rule for SlowTransfer {
             }
             tally.saving_ns =
                 pinned.map(|pinned| cost_ns.saturating_sub((tally.bytes as f64 / pinned) as u64));
-            let kind = if is_write { "writes from" } else { "reads into" };
+            let kind =
+                if direction == Direction::HostToDevice { "writes from" } else { "reads into" };
             let against =
                 pinned.map(|pinned| format!(", against {} for pinned memory", speed(pinned)));
             let message = format!(

@@ -21,7 +21,7 @@ struct Run {
     tally: Tally,
     direction: Direction,
     /// Where the last copy went: one to the same place again is no part of a batch.
-    target: (Option<crate::model::Name>, Option<u64>),
+    target: (Option<Name>, Option<u64>),
 }
 
 #[derive(Default)]
@@ -29,10 +29,16 @@ struct SmallTransfers {
     /// By queue.
     runs: FxHashMap<Option<usize>, Run>,
     /// With the number of runs.
-    faults: Tallies<(&'static str, usize, Option<u32>), u64>,
+    faults: Tallies<(&'static str, Caller), u64>,
 }
 
 impl SmallTransfers {
+    fn close_all(&mut self) {
+        let mut runs: Vec<_> = std::mem::take(&mut self.runs).into_values().collect();
+        runs.sort_by_key(|run| run.tally.first.start_ns);
+        runs.into_iter().for_each(|run| self.close(run));
+    }
+
     fn close(&mut self, run: Run) {
         let Tally { first, object, count, bytes, cost_ns, .. } = run.tally;
         let (MIN_RUN.., Some(cost_ns)) = (count, cost_ns) else { return };
@@ -41,8 +47,9 @@ impl SmallTransfers {
             Direction::DeviceToHost => "reads",
             Direction::DeviceToDevice => "copies",
         };
-        let key = (kind, first.function, first.place);
-        let (tally, runs) = self.faults.count(key, || (Tally { object, ..Tally::at(first) }, 0));
+        let key = (kind, first.caller());
+        let (tally, runs) =
+            self.faults.count_with(key, || (Tally { object, ..Tally::at(first) }, 0));
         *runs += 1;
         tally.count += count - 1;
         tally.add_bytes(bytes);
@@ -54,9 +61,9 @@ impl SmallTransfers {
 impl Rule for SmallTransfers {
     fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
         if schedule.resumes {
-            std::mem::take(&mut self.runs).into_values().for_each(|run| self.close(run));
+            self.close_all();
         }
-        for op in schedule.ops.iter().filter(|op| op.is_work()) {
+        for op in schedule.ops.iter().filter(|op| op.command.is_work()) {
             let (queue, target) = (op.command.queue, (op.object, op.offset));
             let size = op.command.bytes.filter(|&bytes| bytes <= SMALL_BYTES);
             let direction = op.command.direction.filter(|_| size.is_some());
@@ -83,9 +90,7 @@ impl Rule for SmallTransfers {
     }
 
     fn finish(mut self: Box<Self>, scene: &Scene) -> Vec<Draft> {
-        let mut runs: Vec<_> = std::mem::take(&mut self.runs).into_values().collect();
-        runs.sort_by_key(|run| run.tally.first.start_ns);
-        runs.into_iter().for_each(|run| self.close(run));
+        self.close_all();
         self.faults.drafts(|(kind, ..), tally, runs| {
             let message = format!(
                 "{} {kind} of about {} each, first of {}, came in {} with nothing in between",

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::findings::memory::overlap;
-use crate::findings::parameters::Mode;
+use crate::parameters::Mode;
 use std::ops::Range;
 
 pub const SPEC: Spec = Spec {
@@ -15,9 +15,9 @@ pub const SPEC: Spec = Spec {
 
 #[derive(Default)]
 struct UninitializedRead {
-    /// By store, a range around all that may have been written.
-    written: FxHashMap<u64, Range<u64>>,
-    faults: Tallies<(usize, Option<u32>)>,
+    /// A range around all that may have been written.
+    written: FxHashMap<StoreId, Range<u64>>,
+    faults: Tallies<Caller>,
 }
 
 impl Rule for UninitializedRead {
@@ -41,14 +41,13 @@ impl Rule for UninitializedRead {
                 && !range.is_empty()
                 && self.written.get(&store.id).is_none_or(|written| !overlap(written, range))
             {
-                let first =
-                    || (Tally { bytes: op.command.bytes.unwrap_or(0), ..Tally::of(op) }, ());
-                self.faults.count((op.call.function, op.call.place), first);
+                let first = || Tally { bytes: op.command.bytes.unwrap_or(0), ..Tally::of(op) };
+                self.faults.count(op.call.caller(), first);
             }
         }
     }
 
-    fn freed(&mut self, store: u64) {
+    fn freed(&mut self, store: StoreId) {
         self.written.remove(&store);
     }
 

@@ -2,11 +2,9 @@
 //! for longer and so hide the fault.
 
 use super::prelude::*;
-use crate::call::number;
-use crate::findings::memory::{Argument, View};
-use crate::model::Name;
+use crate::call::{Given, SetArgument, handle};
+use crate::findings::memory::{KernelObject, View};
 use clscope_api::{Meaning, Scalar, meaning};
-use clscope_trace::read::Value;
 
 pub const SPEC: Spec = Spec {
     name: "use-after-release",
@@ -22,18 +20,18 @@ struct UseAfterRelease {
     released: FxHashMap<(Kind, u64), (Name, u64)>,
     /// Objects that the driver lends to the program, in a callback or as the answer to a query.
     lent: FxHashMap<(Kind, u64), Name>,
-    faults: Tallies<(usize, Option<u32>, &'static str)>,
+    faults: Tallies<(Caller, &'static str), Kind>,
 }
 
 impl UseAfterRelease {
-    fn report(&mut self, event: &Event, name: Name, kernel: Option<usize>) {
+    fn report(&mut self, event: &Event, kind: Kind, name: Name, kernel: Option<usize>) {
         let site = event.site;
-        let first = || (Tally { object: Some(name), kernel, ..Tally::at(site) }, ());
-        self.faults.count((site.function, site.place, name.label), first);
+        let first = || (Tally { kernel, ..Tally::on(name, site) }, kind);
+        self.faults.count_with((site.caller(), name.label), first);
     }
 
     fn lend(&mut self, scene: &Scene, kind: Kind, handle: u64) {
-        if let Some(name) = scene.model.objects.name(kind, handle, u64::MAX) {
+        if let Some(name) = scene.model.objects.name(kind, handle, NOW) {
             self.lent.insert((kind, handle), name);
         }
     }
@@ -47,7 +45,7 @@ impl UseAfterRelease {
             _ => self.lent.get(&key) != Some(&name),
         };
         if is_fault && object.name == name && released_ns <= start_ns {
-            self.report(event, name, object.listed().filter(|_| kind == Kind::Kernel));
+            self.report(event, kind, name, object.listed().filter(|_| kind == Kind::Kernel));
         }
     }
 
@@ -61,7 +59,7 @@ impl UseAfterRelease {
         if view.released_ns.get().is_some_and(|ns| ns <= event.site.start_ns)
             && self.lent.get(&(Kind::Memory, view.handle)) != Some(&view.name)
         {
-            self.report(event, view.name, kernel());
+            self.report(event, Kind::Memory, view.name, kernel());
         }
     }
 }
@@ -74,15 +72,11 @@ impl Rule for UseAfterRelease {
     fn call(&mut self, scene: &Scene, event: &Event) {
         let call = event.call;
         if !self.released.is_empty() {
-            event.objects(|kind, handle| self.check(scene, event, kind, handle));
+            event.call.each_given(|kind, handle| self.check(scene, event, kind, handle));
         }
-        let handle_in = |name| match call.value(name) {
-            Value::Bytes(bytes) if bytes.len() == 8 => number(bytes),
-            _ => None,
-        };
         let launched = || scene.model.listed_arg(call, Kind::Kernel, "kernel");
         match call.known.class {
-            Class::Release if event.succeeded() => event.objects(|kind, handle| {
+            Class::Release if event.succeeded() => event.call.each_given(|kind, handle| {
                 // A device is lent in too many ways, and an inherited object's count is not known.
                 if let Some(object) = scene.model.objects.get(kind, handle, event.site.start_ns)
                     && object.references == 0
@@ -93,45 +87,41 @@ impl Rule for UseAfterRelease {
                 }
             }),
             Class::SetArgument if !self.released.is_empty() => {
-                if let Some(view) =
-                    handle_in("arg_value").and_then(|value| scene.memory.view(value))
+                if let Some(SetArgument { value: Given::Bytes(bytes), .. }) = call.kernel_argument()
+                    && let Some(view) = handle(bytes).and_then(|handle| scene.memory.view(handle))
                 {
                     self.check_argument(event, view, launched);
                 }
             }
             Class::Command(Work::Kernel) => {
                 // The launch may have failed or crashed for it, and so be no command.
-                let kernel = call.word("kernel").and_then(|kernel| scene.memory.kernel(kernel));
-                for argument in kernel.iter().flat_map(|kernel| &kernel.arguments) {
-                    if let Argument::Memory(view, _) = argument {
-                        self.check_argument(event, view, launched);
-                    }
+                for view in scene.memory.kernel_of(call).into_iter().flat_map(KernelObject::views) {
+                    self.check_argument(event, view, launched);
                 }
             }
             Class::Query => {
-                let asked = call.word("param_name").map(|name| meaning(name as u32));
-                if let Some(Meaning::One(Scalar::Handle(kind))) = asked
-                    && let Some(handle) = handle_in("param_value")
+                if let Some(Meaning::One(Scalar::Handle(kind))) = call.question().map(meaning)
+                    && let Some(handle) = call.answer().and_then(handle)
                 {
                     self.lend(scene, kind, handle);
                 }
             }
             Class::Other | Class::Build if call.word("pfn_notify").is_some_and(|f| f != 0) => {
-                event.objects(|kind, handle| self.lend(scene, kind, handle));
+                event.call.each_given(|kind, handle| self.lend(scene, kind, handle));
             }
             _ => {}
         }
     }
 
     fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
-        self.faults.drafts(|(function, ..), tally, ()| {
+        self.faults.drafts(|_, tally, kind| {
             let (name, call) = (tally.object_name(), scene.function(&tally.first));
-            let (message, fix) = match scene.functions[function].class {
+            let (message, fix) = match scene.functions[tally.first.function].class {
                 Class::Release => (
                     format!("{call} released {name} once more than it was created and retained"),
                     "Remove this release, or retain the object where it gains a second owner",
                 ),
-                Class::Command(Work::Kernel) if tally.object.is_some_and(|name| matches!(name.label, "buffer" | "image" | "pipe")) => (
+                Class::Command(Work::Kernel) if kind == Kind::Memory => (
                     format!("{} was launched with {name} as an argument after its last release", scene.command(&tally.first, tally.kernel)),
                     "Release it after the last launch is enqueued: a kernel does not retain its arguments",
                 ),

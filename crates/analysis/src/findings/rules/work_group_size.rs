@@ -34,8 +34,7 @@ struct WorkGroupSize(Tallies<(usize, usize, std::mem::Discriminant<Waste>), (Was
 fn judge(scene: &Scene, op: &Op, is_alone: bool) -> Option<(Waste, Option<f64>)> {
     let (shape, device) = (op.command.shape, scene.device(op.device)?);
     let limits = scene.catalog().limits_on(op.command.kernel?, op.device?);
-    let (items, units, is_gpu) =
-        (product(shape.global()), device.compute_units?, device.r#type == Some("gpu"));
+    let (items, units, is_gpu) = (product(shape.global()), device.compute_units?, device.is_gpu());
     let wave = limits.preferred_multiple.filter(|_| is_gpu).unwrap_or(1);
     let used =
         |part: u64, whole: u64| Some(part as f64 / whole as f64).filter(|&used| used <= MAX_USE);
@@ -81,7 +80,8 @@ impl Rule for WorkGroupSize {
                 busy_until = busy_until.max(times.end_ns);
                 let Some((waste, share)) = judge(scene, op, is_alone) else { continue };
                 let key = (kernel, device, std::mem::discriminant(&waste));
-                let (tally, _) = self.0.count(key, || (Tally::of(op), (waste, op.command.shape)));
+                let (tally, _) =
+                    self.0.count_with(key, || (Tally::of(op), (waste, op.command.shape)));
                 tally.add_cost(times.duration_ns());
                 if let Some(share) = share {
                     tally.add_saving((times.duration_ns() as f64 * share) as u64);

@@ -30,7 +30,19 @@ fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// Words and operators, without comments and strings.
+/// The length of the string or character that `text` starts with. A lone quote, as in the prose
+/// under an `#if 0`, reaches only to the end of its line.
+fn literal_len(text: &str, quote: char) -> usize {
+    let mut escaped = false;
+    let end = text[1..].find(|c| {
+        let ends = !escaped && (c == quote || c == '\n');
+        escaped = !escaped && c == '\\';
+        ends
+    });
+    end.map_or(text.len(), |at| at + 2)
+}
+
+/// Words and operators, without comments, strings and characters.
 fn tokens(mut rest: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     loop {
@@ -42,7 +54,7 @@ fn tokens(mut rest: &str) -> Vec<&str> {
         let (len, is_token) = match first {
             '/' if rest.starts_with("//") => (past(2, "\n"), false),
             '/' if rest.starts_with("/*") => (past(2, "*/"), false),
-            '"' => (past(1, "\""), false),
+            '"' | '\'' => (literal_len(rest, first), false),
             _ if is_word(first) => (rest.find(|c| !is_word(c)).unwrap_or(rest.len()), true),
             _ => {
                 let known = OTHER_OPERATORS.iter().chain(&STORES);
@@ -186,6 +198,14 @@ mod tests {
             }";
         let expected = [Read, Read, Write, Write, LikelyRead, MayWrite, Write, Read, Write];
         assert_eq!(modes(source), Some(expected.into()));
+    }
+
+    #[test]
+    fn a_quote_or_a_bracket_inside_a_literal_hides_no_store() {
+        for literal in [r#""a\"b""#, r#"'"'"#, "'}'", r"'\\'"] {
+            let source = format!("void k(global int *a) {{ f(a[0], {literal}); a[1] = 2; }}");
+            assert_eq!(modes(&source), Some(vec![Write]), "{source}");
+        }
     }
 
     #[test]

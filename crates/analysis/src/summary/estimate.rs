@@ -1,0 +1,82 @@
+//! The device time of some commands, and an estimate of it where only a sample was timed.
+
+use crate::Fate;
+use clscope_trace::Timing;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Sum {
+    count: u64,
+    total: u64,
+    squares: f64,
+}
+
+impl Sum {
+    fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.total = self.total.saturating_add(other.total);
+        self.squares += other.squares;
+    }
+
+    fn mean(&self) -> f64 {
+        self.total as f64 / self.count as f64
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeviceTime {
+    pub commands: u64,
+    /// Timed whatever the sample, and timed as part of it.
+    certain: Sum,
+    sampled: Sum,
+    passed_over: u64,
+}
+
+impl DeviceTime {
+    #[inline]
+    pub fn add(&mut self, timing: Timing, fate: Fate) {
+        self.commands += 1;
+        self.passed_over += u64::from(fate == Fate::NotSampled);
+        if let Some(ns) = fate.duration_ns() {
+            let sum = if timing == Timing::Sampled { &mut self.sampled } else { &mut self.certain };
+            sum.add(Sum { count: 1, total: ns, squares: ns as f64 * ns as f64 });
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.commands += other.commands;
+        self.passed_over += other.passed_over;
+        self.certain.add(other.certain);
+        self.sampled.add(other.sampled);
+    }
+
+    pub fn timed(&self) -> u64 {
+        self.certain.count + self.sampled.count
+    }
+
+    pub fn is_estimated(&self) -> bool {
+        self.passed_over > 0 && self.timed() > 0
+    }
+
+    /// Of the timed commands, and of those that the sample passed over.
+    pub fn total_ns(&self) -> Option<u64> {
+        let mut timed = self.certain;
+        timed.add(self.sampled);
+        let basis = if self.sampled.count >= 2 { self.sampled } else { timed };
+        let unseen = basis.mean() * self.passed_over as f64;
+        (timed.count > 0).then(|| timed.total.saturating_add(unseen as u64))
+    }
+
+    /// Half the width of the total's 95% confidence interval, if the sample is large enough.
+    pub fn error_ns(&self) -> Option<u64> {
+        let sample = self.sampled;
+        (self.passed_over > 0 && sample.count >= 2).then(|| {
+            let (size, missing, mean) =
+                (sample.count as f64, self.passed_over as f64, sample.mean());
+            let freedom = size - 1.0;
+            let variance = (sample.squares - size * mean * mean).max(0.0) / freedom;
+            // Student's t for 95%, to within 5% from one degree of freedom up.
+            let t = 1.96 + 2.6 / freedom + 8.15 / freedom.powi(3);
+            (t * (variance * missing * (missing + size) / size).sqrt()) as u64
+        })
+    }
+}
