@@ -45,7 +45,8 @@ def record(clscope: str, trace: Path, command: Command) -> Path:
 
 
 def fails(clscope: str, before: list[Path], after: list[Path]) -> int:
-    command = [clscope, "diff", "--fail-above", "0", "--before", *before, "--after", *after]
+    sides = ["--before", *map(str, before), "--after", *map(str, after)]
+    command = [clscope, "diff", "--fail-above", "0", *sides]
     status = subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
     if status not in (0, 1):
         sys.exit(status)
@@ -54,7 +55,7 @@ def fails(clscope: str, before: list[Path], after: list[Path]) -> int:
 
 def spread(clscope: str, traces: list[Path]) -> float:
     """The standard deviation between runs of the kernels' typical time, over its mean."""
-    times = []
+    times: list[float] = []
     for trace in traces:
         comparison = json.loads(subprocess.check_output([clscope, "diff", "--json", trace, trace]))
         times.append(comparison["all_kernels"]["before"]["typical_ns"])
@@ -65,7 +66,8 @@ def measure(options: argparse.Namespace, folder: Path) -> None:
     clscope, draws = options.clscope, random.Random(1)
     print("Workload | Traces a side | False alarms | Slow-downs found")
     for name, work, command in workloads(folder):
-        same, slower = [], []
+        same: list[Path] = []
+        slower: list[Path] = []
         for run in range(options.runs):
             for traces, amount in (same, work), (slower, work * 6 // 5):
                 trace = folder / name / f"{amount}-{run}"
