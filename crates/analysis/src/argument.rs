@@ -2,7 +2,7 @@
 
 use crate::Status;
 use crate::call::{Call, handle, number, text};
-use crate::model::{Code, Model, Name};
+use crate::model::{Code, KernelId, Model, Name};
 use clscope_api::{
     Class, Kind, Meaning, Returns, Role, Scalar, execution_name, flag_names, meaning, properties,
     symbol_name,
@@ -136,10 +136,8 @@ impl<'a> Decoder<'a> {
 
     fn object(&self, kind: Kind, handle: u64, time_ns: u64) -> Option<Argument> {
         let object = self.model.objects.get(kind, handle, time_ns)?;
-        let function = object
-            .listed()
-            .filter(|_| kind == Kind::Kernel)
-            .map(|index| self.model.catalog.kernels[index].name.clone());
+        let function =
+            object.listed::<KernelId>().map(|index| self.model.catalog.kernels[index].name.clone());
         Some(Argument::Object(object.name, function))
     }
 

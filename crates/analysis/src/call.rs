@@ -2,7 +2,7 @@
 
 mod effects;
 
-pub use effects::{Given, SetArgument};
+pub use effects::{Given, HANDLE_BYTES, SetArgument};
 
 use crate::stacks::StackId;
 use clscope_api::{Class, Function, Id, Param, Returns, Role, Work, status_name};
@@ -94,9 +94,10 @@ impl Known {
         }
     }
 
+    /// For an extension's spelling of a function, that function.
     #[inline]
     pub fn id(&self) -> Option<Id> {
-        self.row.map(|row| row.id)
+        self.row.map(|row| row.acts_as)
     }
 
     /// There are none without a row.

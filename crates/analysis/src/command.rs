@@ -3,6 +3,7 @@
 use crate::Status;
 use crate::call::{Call, Common, word, words};
 use crate::model::{Detail, LocalArguments, Model};
+use crate::model::{DeviceId, KernelId, Listed, QueueId};
 use crate::stacks::StackId;
 use clscope_api::{Kind, Work};
 use clscope_trace::Timing;
@@ -153,11 +154,6 @@ impl Shape {
     }
 }
 
-/// The work-items in a range or a group.
-pub fn product(sizes: &[u64]) -> u64 {
-    sizes.iter().fold(1, |product, &size| product.saturating_mul(size))
-}
-
 /// Identifies a command by the call that enqueued it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CommandId {
@@ -173,11 +169,11 @@ pub struct Command {
     pub function: usize,
     pub work: Work,
     pub timing: Timing,
-    /// Positions in the catalog.
-    pub queue: Option<usize>,
-    pub kernel: Option<usize>,
+
+    pub queue: Option<QueueId>,
+    pub kernel: Option<KernelId>,
     /// The kernels that a command buffer launches.
-    pub batched: Vec<usize>,
+    pub batched: Vec<KernelId>,
     pub shape: Shape,
     /// The local memory that a launch's arguments ask for.
     pub local_arguments: LocalArguments,
@@ -193,20 +189,21 @@ impl Command {
     #[inline(always)]
     pub fn of(call: &Call, work: Work, number: u64, model: &mut Model) -> Self {
         let start_ns = call.raw.start_ns();
-        let mut listed = |kind, param| {
-            let handle = word(call.common(param))?;
-            model.objects.listed(kind, handle, start_ns).or_else(|| {
-                model.discover(kind, handle);
-                model.objects.listed(kind, handle, start_ns)
+        #[inline(always)]
+        fn listed<I: Listed>(model: &mut Model, call: &Call, param: Common) -> Option<I> {
+            let (handle, start_ns) = (word(call.common(param))?, call.raw.start_ns());
+            model.objects.listed(handle, start_ns).or_else(|| {
+                model.discover(I::KIND, handle);
+                model.objects.listed(handle, start_ns)
             })
-        };
+        }
         let mut command = Self {
             id: CommandId { start_ns, lane: call.raw.lane },
             number,
             function: call.raw.function(),
             work,
             timing: call.raw.timing(),
-            queue: listed(Kind::Queue, Common::Queue),
+            queue: listed(model, call, Common::Queue),
             kernel: None,
             batched: Vec::new(),
             shape: Shape::default(),
@@ -219,7 +216,7 @@ impl Command {
         match work {
             Work::Kernel => {
                 (command.kernel, command.shape) =
-                    (listed(Kind::Kernel, Common::Kernel), Shape::of(call));
+                    (listed(model, call, Common::Kernel), Shape::of(call));
                 command.local_arguments = model.local_arguments(call);
             }
             Work::Batch => {
@@ -249,7 +246,7 @@ impl Command {
     }
 
     #[inline]
-    pub fn device(&self, model: &Model) -> Option<usize> {
+    pub fn device(&self, model: &Model) -> Option<DeviceId> {
         model.catalog.queues[self.queue?].device_index
     }
 }

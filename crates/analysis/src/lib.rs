@@ -10,9 +10,9 @@ mod call;
 mod command;
 pub mod compare;
 pub mod counters;
-mod device_clock;
+
 pub mod findings;
-mod host_reads;
+mod lanes;
 mod life;
 mod listing;
 pub mod model;
@@ -31,4 +31,5 @@ pub use argument::Argument;
 pub use call::Status;
 pub use clscope_trace::read::{Attachment, Ending, Error, Trace};
 pub use command::{Direction, Fate, Shape, Times};
+pub use lanes::Lanes;
 pub use listing::{Filter, Line, list};

@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 pub struct Origins(FxHashMap<String, u64>);
 
 impl Origins {
-    pub fn of<'a>(trace: &Trace, processes: impl IntoIterator<Item = &'a ProcessInfo>) -> Self {
-        let mut origins = earliest(processes.into_iter().map(|info| (&info.host, info.started_ns)));
+    /// `processes` gives each one's host and start.
+    pub fn of<'a>(trace: &Trace, processes: impl Iterator<Item = (&'a String, u64)>) -> Self {
+        let mut origins = earliest(processes);
         origins.extend(earliest(trace.runs.iter().map(|run| (&run.host, run.start_ns))));
         Self(origins)
     }

@@ -57,7 +57,8 @@ pub fn list(
     let headers =
         walk::each_process(trace, |log, process| (process.info.clone(), process.image, log));
     let (mut headers, mut problems) = Problem::sift(trace, headers)?;
-    let origins = Origins::of(trace, headers.iter().map(|(info, ..)| info));
+    let origins =
+        Origins::of(trace, headers.iter().map(|(info, ..)| (&info.host, info.started_ns)));
     headers.sort_by_cached_key(|(info, image, _)| {
         (info.host.clone(), info.started_ns, info.pid, *image)
     });

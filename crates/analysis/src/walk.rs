@@ -1,17 +1,19 @@
 //! Streams one process past an observer, keeping its model and joining commands to their times.
 
+mod device_clock;
+mod host_reads;
 mod pending;
 
 use crate::call::{Call, Known};
 use crate::command::{Command, CommandId};
-use crate::device_clock::DeviceClocks;
-use crate::host_reads::HostReads;
 use crate::model::Model;
 use crate::stacks::Stacks;
 use crate::{Error, Fate, Status, Trace};
 use clscope_api::Work;
 use clscope_trace::read::{Damage, Note, Process, Record};
 use clscope_trace::{NoteKind, Timing, setting};
+use device_clock::DeviceClocks;
+use host_reads::HostReads;
 use pending::Pending;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

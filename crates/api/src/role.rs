@@ -24,29 +24,6 @@ coded! {
     }
 }
 
-impl Kind {
-    /// Every kind, in the order of the discriminants.
-    pub const ALL: [Kind; 14] = {
-        use Kind::*;
-        [
-            Platform,
-            Device,
-            Context,
-            Queue,
-            Memory,
-            Sampler,
-            Program,
-            Kernel,
-            Event,
-            CommandBuffer,
-            MutableCommand,
-            Semaphore,
-            Accelerator,
-            File,
-        ]
-    };
-}
-
 /// One machine word, or one element of an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {

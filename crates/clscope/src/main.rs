@@ -4,6 +4,7 @@ mod commands;
 mod device_list;
 mod launch;
 mod output;
+mod save;
 #[cfg(test)]
 mod tests;
 mod typed;
@@ -11,6 +12,7 @@ mod values;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::*;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// Bad usage, or input that cannot be read.
@@ -74,6 +76,8 @@ enum Command {
     ReplayWorker(replay_worker::Args),
     #[command(hide = true)]
     DemoWorkload,
+    #[command(hide = true)]
+    Assemble { trace: PathBuf, cache: PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -111,6 +115,9 @@ fn main() -> ExitCode {
         Command::Man(args) => man::main(args, Cli::command()),
         Command::DoctorWorkload { device } => doctor::workload(device),
         Command::DemoWorkload => demo::workload(),
+        Command::Assemble { trace, cache } => {
+            launch::resources::assemble_with_driver(&trace, &cache).map(|()| 0)
+        }
     };
     match outcome {
         Ok(status) => ExitCode::from(status),

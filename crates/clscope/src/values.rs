@@ -16,3 +16,9 @@ pub fn time(text: &str) -> Result<u64, String> {
 pub fn size(text: &str) -> Result<u64, String> {
     parse_size::parse_size(text.trim()).map_err(|_| "expected a size such as 500MB or 2GiB".into())
 }
+
+/// The sides of a work-group, from `64` or `16x16`. None is 0.
+pub fn sides(text: &str) -> Option<Vec<u64>> {
+    let side = |side: &str| side.trim().parse::<u32>().ok().filter(|&side| side > 0).map(u64::from);
+    text.split(['x', 'X', '×']).map(side).collect()
+}

@@ -4,7 +4,7 @@ use crate::call::Call;
 use crate::guard::{lock, tell};
 use crate::settings::{self, Settings};
 use crate::{capture, memory, record, scope};
-use clscope_api::{Id, Kind, Returns, Scalar};
+use clscope_api::{Id, Kind};
 use clscope_trace::BlobId;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
@@ -18,7 +18,7 @@ static PROGRAMS: AtomicU64 = AtomicU64::new(0);
 
 #[inline(always)]
 pub fn before(call: &mut Call) {
-    match call.function.id {
+    match call.function.acts_as {
         Id::clBuildProgram | Id::clCompileProgram => call.aside(|call| {
             add_options(call);
             capture::building(call);
@@ -30,7 +30,7 @@ pub fn before(call: &mut Call) {
 
 #[inline(always)]
 pub fn after(call: &Call) {
-    if call.function.returns == Returns::Value(Scalar::Handle(Kind::Program)) && call.result != 0 {
+    if call.function.yields == Some(Kind::Program) && call.result != 0 {
         PROGRAMS.fetch_add(1, Relaxed);
     }
 }

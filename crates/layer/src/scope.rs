@@ -6,7 +6,7 @@ use crate::process::Process;
 use crate::record;
 use crate::settings::{self, Settings};
 use crate::thread::ThreadLane;
-use clscope_api::{Class, FUNCTIONS, Id, Kind, Returns, Scalar, cl};
+use clscope_api::{Class, FUNCTIONS, Id, Kind, cl};
 use clscope_trace::NoteKind;
 use clscope_trace::clock::monotonic_ns;
 use std::ops::Range;
@@ -149,7 +149,7 @@ pub fn judge(call: &Call, lane: ThreadLane) -> Verdict {
     if scope.refresh(lane) & scope.wants(call) && scope.take_call() {
         return Verdict::Record;
     }
-    let names_objects = match (call.function.class, call.function.id) {
+    let names_objects = match (call.function.class, call.function.acts_as) {
         (_, Id::clGetPlatformIDs | Id::clGetDeviceIDs) => true,
         (_, Id::clRetainEvent | Id::clReleaseEvent) => false,
         (Class::Command(_), _) => call.named("event") != 0,
@@ -168,17 +168,10 @@ pub fn judge(call: &Call, lane: ThreadLane) -> Verdict {
 /// Learns whether new kernels are in scope.
 #[inline(always)]
 pub fn after(call: &Call) {
-    let function = call.function;
-    let makes_kernels = function.returns == Returns::Value(Scalar::Handle(Kind::Kernel));
-    if (makes_kernels || function.id == Id::clCreateKernelsInProgram)
-        && call.succeeded()
-        && NARROWED.load(Relaxed)
-    {
+    if call.function.yields == Some(Kind::Kernel) && call.succeeded() && NARROWED.load(Relaxed) {
         call.inspect(move |call| {
             let filter = &Process::started()?.scope.kernels;
-            let kernels =
-                if makes_kernels { vec![call.result] } else { record::handles_out(call)?.1 };
-            for kernel in kernels.chunks(1).filter(|_| !filter.is_empty()) {
+            for kernel in record::yielded(call).chunks(1).filter(|_| !filter.is_empty()) {
                 // SAFETY: the driver has just returned the kernel.
                 let name = unsafe { call.loader().query(Id::clGetKernelInfo, kernel) }
                     .text(cl::CL_KERNEL_FUNCTION_NAME)?;

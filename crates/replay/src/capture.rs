@@ -12,14 +12,8 @@ use std::path::{Path, PathBuf};
 const MAX_MANIFEST_BYTES: u64 = 16 << 20;
 
 pub fn read_manifest(path: &Path) -> Result<Manifest, Error> {
-    let damaged =
-        |cause: &dyn std::fmt::Display| Error::Damaged(format!("{}: {cause}", path.display()));
-    match path.metadata() {
-        Ok(file) if file.is_file() && file.len() <= MAX_MANIFEST_BYTES => {}
-        _ => return Err(damaged(&"it is not a small file")),
-    }
-    let bytes = std::fs::read(path).map_err(|error| damaged(&error))?;
-    serde_json::from_slice(&bytes).map_err(|error| damaged(&error))
+    folder::read_json(path, MAX_MANIFEST_BYTES)
+        .map_err(|cause| Error::Damaged(format!("{}: {cause}", path.display())))
 }
 
 pub struct Capture {

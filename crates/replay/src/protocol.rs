@@ -18,12 +18,12 @@ pub struct Job {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Batch {
     pub variant: Variant,
-    pub launches: usize,
+    pub rounds: Rounds,
     /// The device is idle for this long before and after each.
     pub pause: Duration,
 }
 
-/// How often each variant is timed, after one launch that is not.
+/// How often each variant is launched, after one launch that does not count.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Rounds {
     pub least: usize,
@@ -35,6 +35,12 @@ pub struct Rounds {
 impl Rounds {
     pub fn exactly(count: usize) -> Self {
         Self { least: count, most: count, time: Duration::ZERO }
+    }
+
+    /// Whether `round`, which counts from 1 and begins after `spent`, is the last.
+    pub(crate) fn is_last(&self, round: usize, spent: Duration) -> bool {
+        let next_is_late = spent + spent / (round as u32 - 1).max(1) >= self.time;
+        round >= self.most || round >= self.least && next_is_late
     }
 }
 
@@ -83,4 +89,19 @@ pub fn send(mut line: impl Write, message: &impl Serialize) -> io::Result<()> {
     let mut text = serde_json::to_vec(message)?;
     text.push(b'\n');
     line.write_all(&text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounds_fill_their_time_within_their_bounds() {
+        let rounds = Rounds { least: 2, most: 200, time: Duration::from_millis(300) };
+        let count = |each_us: u64| {
+            let spent = |round: usize| Duration::from_micros(each_us * (round as u64 - 1));
+            (1..).find(|&round| rounds.is_last(round, spent(round)))
+        };
+        assert_eq!([1, 10_000, 1_000_000].map(count), [200, 30, 2].map(Some));
+    }
 }

@@ -53,7 +53,7 @@ pub fn json(line: &Line) -> Value {
             "end_ns": times.map(|times| times.end_ns),
             "state": fate.word(),
         });
-        if let Fate::Failed(status) = fate {
+        if let Some(status) = fate.error() {
             object["command"]["status"] = json!(status);
         }
         if let Some(kernel) = &line.kernel {

@@ -22,7 +22,7 @@ pub mod write;
 pub use assembly::AssemblyJob;
 pub use pool_layout::{StopReason, Vital};
 pub use process_info::ProcessInfo;
-pub use record::{BlobId, Completion, NoteKind, Timing};
+pub use record::{BlobId, Completion, NoteKind, PYTHON_MODULE, Timing};
 pub use signature::{Signature, Wire};
 
 /// The version of the format that this build writes, and the newest that it reads.

@@ -143,3 +143,6 @@ impl TryFrom<String> for BlobId {
         id.ok_or("a blob is named HASH:LENGTH")
     }
 }
+
+/// What stands for the module of a Python frame, in a [`NoteKind::Stack`].
+pub const PYTHON_MODULE: u64 = 0;

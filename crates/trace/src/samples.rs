@@ -1,8 +1,8 @@
 //! The `*.counters` files: each is what one source measured, interval by interval.
 
+use crate::folder::open_plain;
 use crate::frame::{Framer, Label, MAX_PAYLOAD};
 use crate::read::log::{Frame, Index, Unpacker};
-use crate::read::open_plain;
 use crate::write::{Budget, Failure};
 use crate::{folder, varint};
 use serde::de::DeserializeOwned;

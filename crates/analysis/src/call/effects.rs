@@ -8,6 +8,9 @@ use clscope_trace::read::Value;
 /// Above any driver's limit, so that a damaged index allocates nothing.
 const MAX_ARGUMENTS: u64 = 4096;
 
+/// A null buffer is set with this size, and so looks like this much local memory.
+pub const HANDLE_BYTES: u64 = 8;
+
 pub struct SetArgument<'a> {
     /// The handle.
     pub kernel: u64,
@@ -20,7 +23,7 @@ pub enum Given<'a> {
     Bytes(&'a [u8]),
     /// Into shared or unified memory.
     Pointer(u64),
-    /// Local memory, or with the size of a handle perhaps a null buffer.
+    /// Local memory, or perhaps a null buffer.
     Null {
         size: u64,
     },

@@ -2,12 +2,13 @@
 
 use super::series::{Durations, Series, Size};
 use crate::call::Call;
-use crate::command::{Command, product};
+use crate::command::Command;
 use crate::model::Kernel;
 use crate::summary::observer::Digest;
 use crate::summary::{Problem, Summary};
 use crate::walk::{self, Observer, World};
 use crate::{Direction, Error, Fate, Trace};
+use clscope_api::work_items;
 use clscope_trace::read::Process;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -121,7 +122,7 @@ impl Observer for Tally {
         let (durations, size) = match (command.kernel, command.direction) {
             (Some(kernel), _) => (
                 self.launches(&catalog.kernels[kernel]),
-                Size::new(product(shape.global()), shape.local().map_or(0, product)),
+                Size::new(work_items(shape.global()), shape.local().map_or(0, work_items)),
             ),
             (_, direction) => (
                 direction.map(|direction| self.transfers.entry(direction).or_default()),

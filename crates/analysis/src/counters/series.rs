@@ -32,10 +32,6 @@ impl Counters {
 }
 
 impl Series {
-    pub fn all(trace: &Trace, most: usize) -> Vec<Self> {
-        Counters::with_series(trace, most).map(|both| both.1).unwrap_or_default()
-    }
-
     fn add(&mut self, samples: &Samples, most: usize) {
         for (start_ns, end_ns, row) in samples.rows() {
             let (first_ns, last_ns) = self.samples.times.last().copied().unwrap_or_default();

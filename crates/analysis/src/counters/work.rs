@@ -1,10 +1,10 @@
 //! When each device ran what: the spans that samples are laid over.
 
-use crate::call::Call;
-use crate::command::{Command, product};
-use crate::model::{Device, Kernel};
+use crate::command::Command;
+use crate::model::{Device, DeviceId, Kernel, KernelId};
 use crate::walk::{self, Observer, World};
 use crate::{Direction, Fate, Trace};
+use clscope_api::work_items;
 use clscope_trace::samples::{Header, Source};
 use rustc_hash::FxHashMap;
 
@@ -55,30 +55,28 @@ pub struct Work {
 
 struct Collector {
     pid: u32,
-    /// By device. Until [`Work::add`], a launch names its kernel by the position in the catalog.
-    spans: FxHashMap<usize, Vec<Span>>,
+    /// Until [`Work::add`], a launch names its kernel by the position in the catalog.
+    spans: FxHashMap<DeviceId, Vec<Span>>,
 }
 
 fn items(command: &Command) -> u32 {
-    product(command.shape.global()).try_into().unwrap_or(u32::MAX)
+    work_items(command.shape.global()).try_into().unwrap_or(u32::MAX)
 }
 
 impl Observer for Collector {
-    fn leave(&mut self, _: &World, _: &Call, _: Option<&Command>) {}
-
     fn settled(&mut self, world: &World, command: &Command, fate: Fate) {
         let (Some(times), Some(device)) = (fate.times(), command.device(&world.model)) else {
             return;
         };
         let what = match (command.kernel, command.direction) {
-            (Some(kernel), _) => What::Launch {
+            (Some(KernelId(kernel)), _) => What::Launch {
                 kernel,
                 items: items(command),
                 pid: self.pid,
                 call_ns: command.id.start_ns,
             },
             (_, Some(Direction::HostToDevice | Direction::DeviceToHost)) => What::HostTransfer,
-            _ if command.work.computes() || command.work.moves_data() => What::Other,
+            _ if command.is_work() => What::Other,
             _ => return,
         };
         // Sums of times and offsets then stay far from the ends of their types.

@@ -18,8 +18,8 @@ use crate::summary::Problem;
 use crate::walk::{self, Observer, World};
 use crate::{Fate, Trace, life};
 use clscope_api::{Kind, Work};
+use clscope_trace::ProcessInfo;
 use clscope_trace::read::{Note, Process};
-use clscope_trace::{ProcessInfo, Vital};
 
 pub struct Checked {
     pub info: ProcessInfo,
@@ -66,7 +66,7 @@ pub fn check(
     let launched = life::run_of(trace, info).and_then(|run| run.end_ns);
     let end_ns = match checker.coverage.ends_early() {
         true => world.now_ns,
-        false => launched.unwrap_or(process.vitals.get(Vital::ExitNs)).max(world.now_ns),
+        false => launched.or(process.vitals.exit_ns()).unwrap_or(0).max(world.now_ns),
     };
     let end_ns = checker.coverage.paused_ns.unwrap_or(end_ns);
     checker.slice(&world, end_ns, Extent::All);

@@ -2,9 +2,9 @@
 
 use crate::call::{Known, text};
 use clscope_api::Class;
+use clscope_trace::NoteKind;
 use clscope_trace::read::{Damage, Note, Process};
 use clscope_trace::setting::FILTERS;
-use clscope_trace::{NoteKind, Vital};
 
 /// The records without which a rule could raise a false alarm.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,11 +41,11 @@ pub struct Coverage {
 impl Coverage {
     pub fn of(process: &Process) -> Self {
         let filtered = process.info.settings.iter().any(|(name, _)| FILTERS.contains(&&**name));
-        let stopped = process.vitals.get(Vital::Stopped) != 0;
-        let cut_short = match process.vitals.get(Vital::ExitNs) {
+        let stopped = process.vitals.has_stopped();
+        let cut_short = match process.vitals.exit_ns() {
             _ if stopped => Some("the recording stopped early"),
             _ if process.alive => Some("the process is still running"),
-            0 => Some("the process did not exit normally"),
+            None => Some("the process did not exit normally"),
             _ => None,
         };
         let holes = filtered.then_some("filters left calls out");

@@ -48,7 +48,8 @@ impl Findings {
         let max_calls = options.max_calls.map(|calls| calls / trace.logs().len().max(1) as u64);
         let check = |_, process: &_| checker::check(trace, process, &options.disabled, max_calls);
         let (checked, problems) = Problem::sift(trace, walk::each_process(trace, check))?;
-        let origins = Origins::of(trace, checked.iter().map(|checked| &checked.info));
+        let origins =
+            Origins::of(trace, checked.iter().map(|it| (&it.info.host, it.info.started_ns)));
         let mut all = Self { schema: SCHEMA, problems, ..Self::default() };
         let (mut by_process, mut longest_ns) = (Vec::new(), 0);
         for Checked { info, found: mut own, wall_ns } in checked {

@@ -6,6 +6,7 @@
 //! since the trace does not show how threads talk. Where order is in doubt it is assumed, so two
 //! commands that this module calls unordered truly are.
 
+use crate::model::QueueId;
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::rc::Rc;
@@ -73,7 +74,7 @@ struct Chain {
     /// The last command whose end matters to the host or to another queue.
     exposed: Option<u64>,
     /// The queue, if it runs in order.
-    in_order: Option<usize>,
+    in_order: Option<QueueId>,
 }
 
 #[derive(Default)]
@@ -91,7 +92,7 @@ enum Signal {
 
 pub struct Request<'a> {
     pub op: u64,
-    pub queue: Option<usize>,
+    pub queue: Option<QueueId>,
     pub out_of_order: bool,
     pub wait_list: &'a [u64],
     /// A marker or barrier, which without a wait list waits for the whole queue.
@@ -112,7 +113,7 @@ pub struct Predecessors {
 /// A command of an in-order queue has finished.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Progress {
-    pub queue: usize,
+    pub queue: QueueId,
     pub op: u64,
 }
 
@@ -154,7 +155,7 @@ impl Order {
     }
 
     pub fn enqueue(&mut self, request: &Request) -> (Stamp, Predecessors) {
-        let position = request.queue.map_or(0, |queue| queue + 1);
+        let position = request.queue.map_or(0, |queue| queue.0 + 1);
         if self.queues.len() <= position {
             self.queues.resize_with(position + 1, Queue::default);
         }
@@ -312,8 +313,8 @@ impl Order {
     }
 
     /// Returns the queue's last commands.
-    pub fn observe_queue(&mut self, queue: usize, news: &mut News) -> Vec<u64> {
-        let chains = self.queues.get(queue + 1).into_iter().flat_map(|queue| &queue.chains);
+    pub fn observe_queue(&mut self, queue: QueueId, news: &mut News) -> Vec<u64> {
+        let chains = self.queues.get(queue.0 + 1).into_iter().flat_map(|queue| &queue.chains);
         let last: Vec<_> = chains.filter_map(|&chain| self.chains[chain].last.clone()).collect();
         last.iter().for_each(|stamp| self.observe(stamp, news));
         last.iter().map(|stamp| stamp.op).collect()
@@ -342,7 +343,7 @@ mod tests {
                 let wait_list: Vec<_> = picks.iter().filter_map(|pick| pick.checked_rem(op)).collect();
                 let (gathers, is_barrier) = (action < 2, action == 0);
                 let out_of_order = queue >= 2;
-                let request = Request { op, queue: Some(queue), out_of_order, wait_list: &wait_list, gathers, is_barrier, waits_elsewhere: false };
+                let request = Request { op, queue: Some(QueueId(queue)), out_of_order, wait_list: &wait_list, gathers, is_barrier, waits_elsewhere: false };
                 let stamp = order.enqueue(&request).0;
                 order.name_event(op, &stamp);
                 let mut ancestors = BTreeSet::from([op]);
@@ -365,7 +366,7 @@ mod tests {
                 }
                 commands.push((queue, is_barrier, stamp, ancestors));
                 if action == 3 {
-                    order.observe_queue(queue, &mut News::None);
+                    order.observe_queue(QueueId(queue), &mut News::None);
                     done.extend(commands.iter().filter(|command| command.0 == queue).flat_map(|command| command.3.clone()));
                 }
             }

@@ -6,6 +6,7 @@
 use super::rule::Scene;
 use super::schedule::{Activity, Op, Release, Schedule, Span};
 use super::{CriticalPath, Part, Step, StepKind};
+use crate::model::KernelId;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
@@ -17,7 +18,7 @@ const OVERLAPPING: usize = 16;
 enum Subject {
     None,
     Function(usize),
-    Kernel(usize),
+    Kernel(KernelId),
 }
 
 impl Subject {

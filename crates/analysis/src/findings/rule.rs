@@ -9,7 +9,7 @@ use super::schedule::{Op, Schedule};
 use super::tally::Draft;
 use super::waits::Wait;
 use crate::call::{Call, Known};
-use crate::model::{Catalog, Device, Model};
+use crate::model::{Catalog, Device, DeviceId, KernelId, Model};
 use crate::resources::Resolver;
 
 pub struct Spec {
@@ -83,16 +83,16 @@ impl Scene<'_> {
         &self.functions[site.function].signature.name
     }
 
-    pub fn kernel(&self, kernel: usize) -> &str {
+    pub fn kernel(&self, kernel: KernelId) -> &str {
         &self.catalog().kernels[kernel].name
     }
 
-    pub fn device(&self, device: Option<usize>) -> Option<&Device> {
+    pub fn device(&self, device: Option<DeviceId>) -> Option<&Device> {
         Some(&self.catalog().devices[device?])
     }
 
     /// `kernel blur`, or the function of another command.
-    pub fn command(&self, site: &Site, kernel: Option<usize>) -> String {
+    pub fn command(&self, site: &Site, kernel: Option<KernelId>) -> String {
         match kernel {
             Some(kernel) => format!("kernel {}", self.kernel(kernel)),
             None => self.function(site).into(),

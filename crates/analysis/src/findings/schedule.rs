@@ -4,7 +4,7 @@
 use super::order::Predecessors;
 use super::places::Site;
 use crate::command::Command;
-use crate::model::Name;
+use crate::model::{DeviceId, Name};
 use crate::{Fate, Times};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -31,7 +31,7 @@ pub enum Release {
 pub struct Op {
     pub call: Site,
     pub command: Command,
-    pub device: Option<usize>,
+    pub device: Option<DeviceId>,
     pub blocking: bool,
     /// The part of its cost that is there only because it is traced.
     pub toll_ns: u64,
@@ -141,7 +141,7 @@ pub struct Backlog {
     from_ns: u64,
     resumes: bool,
     /// By device, the latest end so far.
-    busy_until: FxHashMap<Option<usize>, u64>,
+    busy_until: FxHashMap<Option<DeviceId>, u64>,
 }
 
 impl Backlog {

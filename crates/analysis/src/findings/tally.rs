@@ -3,7 +3,7 @@
 use super::places::Site;
 use super::schedule::Op;
 use super::{Cited, Severity};
-use crate::model::Name;
+use crate::model::{KernelId, Name};
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
 
@@ -12,7 +12,7 @@ use std::hash::Hash;
 pub struct Tally {
     pub first: Site,
     pub object: Option<Name>,
-    pub kernel: Option<usize>,
+    pub kernel: Option<KernelId>,
     pub count: u64,
     pub bytes: u64,
     pub saving_ns: Option<u64>,

@@ -44,9 +44,7 @@ pub fn synchronise(order: &mut Order, model: &Model, call: &Call) -> Option<Wait
             events.filter_map(|&event| order.observe_event(event, &mut news)).collect()
         }
         _ if call.failed() => return None,
-        Id::clFinish => {
-            order.observe_queue(model.listed_arg(call, Kind::Queue, "command_queue")?, &mut news)
-        }
+        Id::clFinish => order.observe_queue(model.listed_arg(call, "command_queue")?, &mut news),
         Id::clGetEventInfo if polled_status(call)? <= cl::CL_COMPLETE => {
             order.observe_event(call.word("event")?, &mut news).into_iter().collect()
         }

@@ -1,6 +1,6 @@
 //! The objects that are few enough to keep after they are released.
 
-use super::Name;
+use super::{ContextId, DeviceId, KernelId, Name, PlatformId, ProgramId};
 use crate::Status;
 use clscope_trace::BlobId;
 use rustc_hash::FxHashMap;
@@ -84,7 +84,7 @@ pub struct Queue {
     /// The program itself asked for profiling.
     pub profiling: bool,
     #[serde(skip)]
-    pub(crate) device_index: Option<usize>,
+    pub(crate) device_index: Option<DeviceId>,
 }
 
 /// A file in the trace's `blobs` folder.
@@ -173,10 +173,7 @@ impl Serialize for Origin {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Program {
     pub id: Name,
-    #[serde(rename = "origin")]
-    pub made_from: Option<Origin>,
-    #[serde(skip)]
-    pub origin: Option<&'static str>,
+    pub origin: Option<Origin>,
     pub code: Vec<Code>,
     pub builds: Vec<Build>,
     /// For a program made from binaries, the device of each.
@@ -185,7 +182,7 @@ pub struct Program {
     /// The programs that were linked to make it.
     pub inputs: Vec<Name>,
     #[serde(skip)]
-    pub(crate) context: Option<usize>,
+    pub(crate) context: Option<ContextId>,
 }
 
 /// A kernel of a program, however many kernel objects stand for it.
@@ -207,34 +204,32 @@ pub struct Catalog {
     #[serde(skip)]
     pub kernels: Vec<Kernel>,
     #[serde(skip)]
-    kernel_index: FxHashMap<Kernel, usize>,
-    /// By the kernel's position.
+    kernel_index: FxHashMap<Kernel, KernelId>,
+
     #[serde(skip)]
-    pub(crate) argument_counts: FxHashMap<usize, u64>,
+    pub(crate) argument_counts: FxHashMap<KernelId, u64>,
     #[serde(skip)]
-    pub(crate) argument_names: FxHashMap<usize, Vec<String>>,
-    /// By the positions of the kernel and the device.
+    pub(crate) argument_names: FxHashMap<KernelId, Vec<String>>,
+
     #[serde(skip)]
-    pub(crate) limits: FxHashMap<(usize, usize), KernelLimits>,
+    pub(crate) limits: FxHashMap<(KernelId, DeviceId), KernelLimits>,
 }
 
 impl Catalog {
     pub fn program(&self, id: Name) -> Option<&Program> {
-        self.programs.get(id.position()?)
+        self.programs.get(id.listed::<ProgramId>()?.0)
     }
 
-    pub(crate) fn platform(&self, id: Name) -> Option<&Platform> {
-        self.platforms.get(id.position()?)
+    pub fn platform_of(&self, device: &Device) -> Option<&Platform> {
+        self.platforms.get(device.platform?.listed::<PlatformId>()?.0)
     }
 
-    /// The positions of a context's devices.
-    pub(crate) fn devices_of(&self, context: usize) -> impl Iterator<Item = usize> {
-        self.contexts[context].devices.iter().filter_map(|id| id.position())
+    pub(crate) fn devices_of(&self, context: ContextId) -> impl Iterator<Item = DeviceId> {
+        self.contexts[context].devices.iter().filter_map(|id| id.listed())
     }
 
-    /// The position of the device that this one is a part of.
-    pub(crate) fn parent_of(&self, device: usize) -> Option<usize> {
-        self.devices[device].parent?.position()
+    pub(crate) fn parent_of(&self, device: DeviceId) -> Option<DeviceId> {
+        self.devices[device].parent?.listed()
     }
 
     /// The sources that a program was made from, through any links and any binary made here.
@@ -242,13 +237,12 @@ impl Catalog {
         let (mut sources, mut seen) = (Vec::new(), std::collections::BTreeSet::new());
         let mut pending = vec![id];
         while let Some(program) = pending.pop().and_then(|id| self.program(id)) {
-            sources
-                .extend(program.code.iter().filter(|_| program.made_from == Some(Origin::Source)));
+            sources.extend(program.code.iter().filter(|_| program.origin == Some(Origin::Source)));
             let made_it = |other: &&Program| {
                 let mut binaries = other.builds.iter().flat_map(|build| &build.binaries);
                 binaries.any(|binary| program.code.contains(&binary.code))
             };
-            let is_binary = program.made_from == Some(Origin::Binary);
+            let is_binary = program.origin == Some(Origin::Binary);
             let maker = is_binary.then(|| self.programs.iter().find(made_it)).flatten();
             let inputs = program.inputs.iter().copied().chain(maker.map(|maker| maker.id));
             pending.extend(inputs.filter(|&input| seen.insert(input)));
@@ -257,13 +251,13 @@ impl Catalog {
     }
 
     /// A sub-device that was not asked has the limits of its parent.
-    pub(crate) fn limits_on(&self, kernel: usize, device: usize) -> KernelLimits {
+    pub(crate) fn limits_on(&self, kernel: KernelId, device: DeviceId) -> KernelLimits {
         let known = |device| self.limits.get(&(kernel, device)).copied();
         known(device).or_else(|| known(self.parent_of(device)?)).unwrap_or_default()
     }
 
-    /// The position of the kernel `name` of a program, as that was last built.
-    pub(crate) fn kernel(&mut self, program: Option<usize>, name: String) -> usize {
+    /// The kernel `name` of a program, as that was last built.
+    pub(crate) fn kernel(&mut self, program: Option<ProgramId>, name: String) -> KernelId {
         let program = program.map(|index| &self.programs[index]);
         let kernel = Kernel {
             name,
@@ -273,7 +267,7 @@ impl Catalog {
         };
         *self.kernel_index.entry(kernel).or_insert_with_key(|kernel| {
             self.kernels.push(kernel.clone());
-            self.kernels.len() - 1
+            KernelId(self.kernels.len() - 1)
         })
     }
 }

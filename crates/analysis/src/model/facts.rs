@@ -1,6 +1,9 @@
 //! Applies the answers to the layer's own queries.
 
-use super::{Binary, BuildLog, Code, Detail, Device, KernelLimits, Model, NOW};
+use super::{
+    Binary, BuildLog, Code, ContextId, Detail, Device, DeviceId, KernelId, KernelLimits, Model,
+    NOW, PlatformId, ProgramId,
+};
 use crate::call::{number, text};
 use clscope_api::{Kind, cl::*, device_type_word};
 use clscope_trace::BlobId;
@@ -8,12 +11,19 @@ use clscope_trace::BlobId;
 impl Model {
     pub fn learn(&mut self, words: &[u64], bytes: &[u8]) -> Option<()> {
         let &[kind, handle, name, device] = words.first_chunk()?;
-        let (kind, name) = (*Kind::ALL.get(kind as usize)?, name as u32);
+        let (kind, name) = (Kind::from_code(kind)?, name as u32);
         self.discover(kind, handle);
-        let index = self.objects.listed(kind, handle, NOW);
+        let object = self.objects.get(kind, handle, NOW)?;
+        let (platform, own_device, context, program, kernel) = (
+            object.listed::<PlatformId>(),
+            object.listed::<DeviceId>(),
+            object.listed::<ContextId>(),
+            object.listed::<ProgramId>(),
+            object.listed::<KernelId>(),
+        );
         match kind {
             Kind::Platform => {
-                let platform = &mut self.catalog.platforms[index?];
+                let platform = &mut self.catalog.platforms[platform?];
                 *match name {
                     CL_PLATFORM_NAME => &mut platform.name,
                     CL_PLATFORM_VENDOR => &mut platform.vendor,
@@ -22,38 +32,38 @@ impl Model {
                 } = Some(text(bytes));
             }
             Kind::Device if name == CL_DEVICE_PLATFORM => {
-                self.catalog.devices[index?].platform =
+                self.catalog.devices[own_device?].platform =
                     self.discover(Kind::Platform, number(bytes)?);
             }
             Kind::Device if name == CL_DEVICE_PARENT_DEVICE => {
                 let parent = self.discover(kind, number(bytes)?)?;
-                self.catalog.devices[index?].parent.get_or_insert(parent);
+                self.catalog.devices[own_device?].parent.get_or_insert(parent);
             }
-            Kind::Device => learn_device(&mut self.catalog.devices[index?], name, bytes),
-            Kind::Context if self.catalog.contexts[index?].devices.is_empty() => {
+            Kind::Device => learn_device(&mut self.catalog.devices[own_device?], name, bytes),
+            Kind::Context if self.catalog.contexts[context?].devices.is_empty() => {
                 let devices = bytes
                     .chunks(8)
                     .filter_map(|device| self.discover(Kind::Device, number(device)?));
-                self.catalog.contexts[index?].devices = devices.collect();
+                self.catalog.contexts[context?].devices = devices.collect();
             }
-            Kind::Program if name == CL_PROGRAM_BUILD_LOG => self.add_log(index?, device, bytes),
+            Kind::Program if name == CL_PROGRAM_BUILD_LOG => self.add_log(program?, device, bytes),
             Kind::Program if name == CL_PROGRAM_BINARIES => {
                 let (device, words) = (self.objects.name(Kind::Device, device, NOW), sizes(bytes));
                 let mut blobs = BlobId::all_in(&words).map(Code::from);
                 let binary = Binary { device, code: blobs.next()?, assembly: blobs.next() };
-                let binaries = &mut self.catalog.programs[index?].builds.last_mut()?.binaries;
+                let binaries = &mut self.catalog.programs[program?].builds.last_mut()?.binaries;
                 binaries.retain(|binary| binary.device != device);
                 binaries.push(binary);
             }
             Kind::Kernel if name == CL_KERNEL_ARG_NAME => {
                 let names = text(bytes).split_whitespace().map(String::from).collect();
-                self.catalog.argument_names.insert(index?, names);
+                self.catalog.argument_names.insert(kernel?, names);
             }
             Kind::Kernel if name == CL_KERNEL_NUM_ARGS => {
-                self.catalog.argument_counts.insert(index?, number(bytes)?);
+                self.catalog.argument_counts.insert(kernel?, number(bytes)?);
             }
             Kind::Kernel if device != 0 => {
-                let key = (index?, self.objects.listed(Kind::Device, device, NOW)?);
+                let key = (kernel?, self.objects.listed(device, NOW)?);
                 let program = self.catalog.kernels[key.0].program;
                 let builds = program.and_then(|id| Some(self.catalog.program(id)?.builds.len()));
                 let limits = self.catalog.limits.entry(key).or_default();
@@ -64,7 +74,7 @@ impl Model {
                 let object = self.objects.get_mut(kind, handle, NOW)?;
                 match (&mut object.detail, name) {
                     (&mut Detail::UnnamedKernel(program), CL_KERNEL_FUNCTION_NAME) => {
-                        object.detail = Detail::Listed(self.catalog.kernel(program, text(bytes)));
+                        object.detail = self.catalog.kernel(program, text(bytes)).into();
                     }
                     (Detail::Memory(storage), CL_MEM_SIZE) if storage.bytes.is_none() => {
                         storage.bytes = Some(self.memory.allocate(object.name, number(bytes)?));
@@ -80,7 +90,7 @@ impl Model {
         Some(())
     }
 
-    pub(super) fn add_log(&mut self, program: usize, device: u64, log: &[u8]) {
+    pub(super) fn add_log(&mut self, program: ProgramId, device: u64, log: &[u8]) {
         let (device, text) = (self.objects.name(Kind::Device, device, NOW), text(log));
         if let Some(build) = self.catalog.programs[program].builds.last_mut()
             && !text.trim().is_empty()

@@ -1,6 +1,7 @@
 //! Gives objects stable names. Drivers reuse handles, so an object is a handle and a lifetime.
 
 use super::memory::Storage;
+use super::{KernelId, Listed, ProgramId, QueueId};
 use clscope_api::Kind;
 use rustc_hash::FxHashMap;
 use std::fmt;
@@ -17,8 +18,8 @@ pub struct Name {
 
 impl Name {
     /// Where the catalog lists a platform, device, context, queue or program.
-    pub(super) fn position(self) -> Option<usize> {
-        (self.number as usize).checked_sub(1)
+    pub(super) fn listed<I: Listed>(self) -> Option<I> {
+        (self.number as usize).checked_sub(1).map(I::at)
     }
 }
 
@@ -57,16 +58,22 @@ pub fn label(kind: Kind) -> &'static str {
 pub enum Detail {
     #[default]
     None,
-    /// The position in the catalog's list for the object's kind.
-    Listed(usize),
+    /// The position in the catalog's list for this kind.
+    Listed(Kind, usize),
     /// A kernel of this program, whose name is yet to come.
-    UnnamedKernel(Option<usize>),
+    UnnamedKernel(Option<ProgramId>),
     Memory(Storage),
-    /// A command buffer's queue and its launches, by position in the catalog.
+    /// A command buffer's queue and its launches.
     Batch {
-        queue: Option<usize>,
-        kernels: Vec<usize>,
+        queue: Option<QueueId>,
+        kernels: Vec<KernelId>,
     },
+}
+
+impl From<KernelId> for Detail {
+    fn from(kernel: KernelId) -> Self {
+        Self::Listed(Kind::Kernel, kernel.0)
+    }
 }
 
 pub struct Object {
@@ -83,9 +90,10 @@ impl Object {
         self.born_ns != 0
     }
 
-    pub fn listed(&self) -> Option<usize> {
+    /// `None` for an object of another kind.
+    pub fn listed<I: Listed>(&self) -> Option<I> {
         match self.detail {
-            Detail::Listed(index) => Some(index),
+            Detail::Listed(kind, position) if kind == I::KIND => Some(I::at(position)),
             _ => None,
         }
     }
@@ -133,8 +141,8 @@ impl Objects {
         Some(previous.as_mut().filter(|_| time_ns < current.born_ns).unwrap_or(current))
     }
 
-    pub fn listed(&self, kind: Kind, handle: u64, time_ns: u64) -> Option<usize> {
-        self.get(kind, handle, time_ns)?.listed()
+    pub fn listed<I: Listed>(&self, handle: u64, time_ns: u64) -> Option<I> {
+        self.get(I::KIND, handle, time_ns)?.listed()
     }
 
     pub fn name(&self, kind: Kind, handle: u64, time_ns: u64) -> Option<Name> {

@@ -1,20 +1,17 @@
 //! The local memory that kernels' arguments ask for.
 
 use super::Model;
-use crate::call::{Call, Common, Given, SetArgument, word};
+use crate::call::{Call, Common, Given, HANDLE_BYTES, SetArgument, word};
 use clscope_trace::read::Value;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
-
-/// A null buffer is set with this size, and so looks like this much local memory.
-const POINTER_BYTES: u64 = 8;
 
 /// The arguments of a launch that were given a size and no value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LocalArguments {
     bytes: u32,
     count: u16,
-    /// Those of a pointer's size, which are in neither of the above.
+    /// Those of a handle's size, which are in neither of the above.
     doubtful: u16,
 }
 
@@ -23,12 +20,12 @@ impl LocalArguments {
     pub fn bytes(self, declared: Option<u32>) -> Option<u64> {
         let missing = declared.map_or(0, |count| count.saturating_sub(self.count.into()));
         (missing <= self.doubtful.into())
-            .then(|| u64::from(self.bytes) + u64::from(missing) * POINTER_BYTES)
+            .then(|| u64::from(self.bytes) + u64::from(missing) * HANDLE_BYTES)
     }
 
     fn apply(&mut self, size: u64, sign: i16) {
         // Wrapping, so that taking away a size that was added always restores the sum.
-        if size == POINTER_BYTES {
+        if size == HANDLE_BYTES {
             self.doubtful = self.doubtful.wrapping_add_signed(sign);
         } else {
             self.count = self.count.wrapping_add_signed(sign);

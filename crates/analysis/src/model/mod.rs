@@ -3,6 +3,7 @@
 mod catalog;
 mod facts;
 mod identity;
+mod ids;
 mod local_arguments;
 mod memory;
 mod update;
@@ -12,10 +13,12 @@ pub use catalog::{
     Platform, Program, Queue,
 };
 pub use identity::Name;
+pub use ids::{DeviceId, KernelId};
 pub use local_arguments::LocalArguments;
 pub use memory::{Allocation, MemoryUse};
 
 pub(crate) use identity::{Detail, NOW};
+pub(crate) use ids::{ContextId, Listed, PlatformId, ProgramId, QueueId};
 
 use identity::Objects;
 use memory::Memory;

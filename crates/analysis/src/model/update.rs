@@ -5,6 +5,7 @@ use super::memory::{Region, Storage};
 use super::{
     Build, Code, Context, Detail, Device, Model, NOW, Name, Origin, Platform, Program, Queue,
 };
+use super::{DeviceId, KernelId, Listed, ProgramId, QueueId};
 use crate::Status;
 use crate::call::Call;
 use clscope_api::{Class, Id, Kind, Work, cl, properties};
@@ -68,12 +69,12 @@ impl Model {
 
     /// Adds a blank entry to the catalog, for the kinds that it lists.
     fn list(&mut self, kind: Kind, id: Name) -> Detail {
-        fn push<T>(list: &mut Vec<T>, item: T) -> Detail {
+        fn push<T>(list: &mut Vec<T>, item: T) -> usize {
             list.push(item);
-            Detail::Listed(list.len() - 1)
+            list.len() - 1
         }
         let catalog = &mut self.catalog;
-        match kind {
+        let position = match kind {
             Kind::Platform => push(&mut catalog.platforms, Platform { id, ..Platform::default() }),
             Kind::Device => {
                 push(&mut catalog.devices, Device { id: Some(id), ..Device::default() })
@@ -81,28 +82,29 @@ impl Model {
             Kind::Context => push(&mut catalog.contexts, Context { id, ..Context::default() }),
             Kind::Queue => push(&mut catalog.queues, Queue { id, ..Queue::default() }),
             Kind::Program => push(&mut catalog.programs, Program { id, ..Program::default() }),
-            Kind::Kernel => Detail::Listed(catalog.kernel(None, id.to_string())),
-            _ => Detail::None,
-        }
+            Kind::Kernel => catalog.kernel(None, id.to_string()).0,
+            _ => return Detail::None,
+        };
+        Detail::Listed(kind, position)
     }
 
-    /// The catalog position of the object in the parameter `param`.
-    pub fn listed_arg(&self, call: &Call, kind: Kind, param: &str) -> Option<usize> {
-        self.objects.listed(kind, call.word(param)?, call.raw.start_ns())
+    /// The object in the parameter `param`.
+    pub fn listed_arg<I: Listed>(&self, call: &Call, param: &str) -> Option<I> {
+        self.objects.listed(call.word(param)?, call.raw.start_ns())
     }
 
-    /// The position of the program that a call is given, or that it links.
-    pub fn program_of(&self, call: &Call) -> Option<usize> {
-        let linked = || self.objects.listed(Kind::Program, call.raw.result(), NOW);
-        self.listed_arg(call, Kind::Program, "program").or_else(linked)
+    /// The program that a call is given, or that it links.
+    pub fn program_of(&self, call: &Call) -> Option<ProgramId> {
+        let linked = || self.objects.listed(call.raw.result(), NOW);
+        self.listed_arg(call, "program").or_else(linked)
     }
 
-    /// The position of the call's device, of its queue's, or of its context's first.
-    pub fn device_of(&self, call: &Call) -> Option<usize> {
-        let listed = |kind, param| self.listed_arg(call, kind, param);
-        listed(Kind::Device, "device")
-            .or_else(|| self.catalog.queues[listed(Kind::Queue, "command_queue")?].device_index)
-            .or_else(|| self.catalog.devices_of(listed(Kind::Context, "context")?).next())
+    /// The call's device, its queue's, or its context's first.
+    pub fn device_of(&self, call: &Call) -> Option<DeviceId> {
+        let queue = || self.listed_arg::<QueueId>(call, "command_queue");
+        self.listed_arg(call, "device")
+            .or_else(|| self.catalog.queues[queue()?].device_index)
+            .or_else(|| self.catalog.devices_of(self.listed_arg(call, "context")?).next())
     }
 
     fn create(&mut self, call: &Call, kind: Kind, handle: u64) {
@@ -121,7 +123,7 @@ impl Model {
             Kind::CommandBuffer => self.batch(call),
             _ => self.list(kind, name),
         };
-        if let Detail::Listed(index) = detail {
+        if let Detail::Listed(kind, index) = detail {
             self.describe(call, kind, index);
         }
         self.objects.insert(kind, handle, name, call.end_ns.unwrap_or(0), detail);
@@ -140,13 +142,13 @@ impl Model {
                     .filter_map(|&device| self.discover(Kind::Device, device));
                 self.catalog.contexts[index].devices = devices.collect();
             }
-            Kind::Queue => self.describe_queue(call, index),
-            Kind::Program => self.describe_program(call, index),
+            Kind::Queue => self.describe_queue(call, QueueId(index)),
+            Kind::Program => self.describe_program(call, ProgramId(index)),
             _ => {}
         }
     }
 
-    fn describe_queue(&mut self, call: &Call, index: usize) {
+    fn describe_queue(&mut self, call: &Call, index: QueueId) {
         let mut list = properties(call.words("properties"));
         let listed = list.find(|property| property.key == u64::from(cl::CL_QUEUE_PROPERTIES));
         let flags =
@@ -157,11 +159,11 @@ impl Model {
             device: call.word("device").and_then(|device| self.discover(Kind::Device, device)),
             out_of_order: flags & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
             profiling: flags & cl::CL_QUEUE_PROFILING_ENABLE != 0,
-            device_index: self.listed_arg(call, Kind::Device, "device"),
+            device_index: self.listed_arg(call, "device"),
         };
     }
 
-    fn describe_program(&mut self, call: &Call, index: usize) {
+    fn describe_program(&mut self, call: &Call, index: ProgramId) {
         let origins = [
             ("strings", Origin::Source),
             ("binaries", Origin::Binary),
@@ -175,13 +177,13 @@ impl Model {
         };
         let linked = (call.known.class == Class::Build).then_some(Origin::Linked);
         let code = given.map_or(&[][..], |(param, _)| call.words(param));
-        let context = self.listed_arg(call, Kind::Context, "context");
+        let context = self.listed_arg(call, "context");
         let program = &mut self.catalog.programs[index];
         program.context = context;
         program.code_devices = names(Kind::Device, "device_list").collect();
         program.inputs = names(Kind::Program, "input_programs").flatten().collect();
-        program.made_from = given.map(|(_, origin)| origin).or(linked);
-        program.origin = program.made_from.map(Origin::word);
+        program.origin = given.map(|(_, origin)| origin).or(linked);
+
         program.code = BlobId::all_in(code).map(Code::from).collect();
     }
 
@@ -206,19 +208,16 @@ impl Model {
     }
 
     fn kernel(&mut self, call: &Call) -> Detail {
-        let program = self.listed_arg(call, Kind::Program, "program");
-        match (self.listed_arg(call, Kind::Kernel, "source_kernel"), call.text("kernel_name")) {
-            (Some(original), _) => Detail::Listed(original),
-            (None, Some(name)) => Detail::Listed(self.catalog.kernel(program, name)),
+        let program = self.listed_arg(call, "program");
+        match (self.listed_arg::<KernelId>(call, "source_kernel"), call.text("kernel_name")) {
+            (Some(original), _) => original.into(),
+            (None, Some(name)) => self.catalog.kernel(program, name).into(),
             (None, None) => Detail::UnnamedKernel(program),
         }
     }
 
     fn batch(&self, call: &Call) -> Detail {
-        let queue = call
-            .words("queues")
-            .first()
-            .and_then(|&queue| self.objects.listed(Kind::Queue, queue, NOW));
+        let queue = call.words("queues").first().and_then(|&queue| self.objects.listed(queue, NOW));
         let remapped = call
             .word("command_buffer")
             .and_then(|original| self.objects.get(Kind::CommandBuffer, original, NOW));
@@ -230,7 +229,7 @@ impl Model {
     }
 
     fn record_launch(&mut self, call: &Call) {
-        let kernel = self.listed_arg(call, Kind::Kernel, "kernel");
+        let kernel = self.listed_arg::<KernelId>(call, "kernel");
         let batch = call
             .word("command_buffer")
             .and_then(|batch| self.objects.get_mut(Kind::CommandBuffer, batch, NOW));

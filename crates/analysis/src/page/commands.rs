@@ -78,7 +78,7 @@ impl Collector {
         }
         self.entries.push(Entry {
             label,
-            queue: command.queue.map_or(u32::MAX, |queue| queue as u32),
+            queue: command.queue.map_or(u32::MAX, |queue| queue.0 as u32),
             call: at,
             call_ns: command.id.start_ns,
             place: NOWHERE,

@@ -3,26 +3,15 @@
 use super::threads::Threads;
 use super::track::{BLOCK, Place};
 use crate::argument::Decoder;
-use crate::call::{Call, number};
+use crate::call::{Call, Given, HANDLE_BYTES, SetArgument};
 use crate::command::{Command, CommandId};
-use crate::stacks::{Frame, StackId};
+use crate::stacks::Stack;
 use crate::walk::{self, Observer, World};
 use crate::{Argument, Fate, Status};
-use clscope_api::{Class, Id, Kind};
-use clscope_trace::read::{Process, Value};
+use clscope_api::{Class, Kind};
+use clscope_trace::read::Process;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-
-/// Far above any driver's limit, and keeps a damaged index from allocating.
-const MOST_KERNEL_ARGUMENTS: usize = 1024;
-
-#[derive(PartialEq, Eq, Hash, serde::Serialize)]
-pub struct Stack {
-    /// Innermost first.
-    frames: Vec<Frame>,
-    /// The position of the user's own frame.
-    site: Option<usize>,
-}
 
 pub struct CallDetail {
     pub start_ns: u64,
@@ -41,7 +30,7 @@ pub type Emit<'a> = &'a mut dyn FnMut(u32, u32, Vec<CallDetail>) -> bool;
 
 /// A kernel argument as it was given. It is decoded only for a launch that is wanted.
 #[derive(Clone, Default)]
-enum Given {
+enum Kept {
     #[default]
     Unknown,
     Null,
@@ -63,8 +52,7 @@ struct Reader<'a> {
     open: FxHashMap<(u32, u32), Open>,
     waiting: FxHashMap<CommandId, Place>,
     /// By handle.
-    kernels: FxHashMap<u64, Vec<Given>>,
-    stacks: FxHashMap<StackId, Rc<Stack>>,
+    kernels: FxHashMap<u64, Vec<Kept>>,
     emit: Emit<'a>,
     going: bool,
 }
@@ -72,88 +60,69 @@ struct Reader<'a> {
 /// `wanted` gives tracks, blocks and the number of calls in each.
 pub(super) fn read(process: &Process, wanted: impl Iterator<Item = (u32, u32, u32)>, emit: Emit) {
     let open = |(track, block, missing)| ((track, block), Open { calls: Vec::new(), missing });
-    let (threads, waiting, kernels, stacks) = Default::default();
+    let (threads, waiting, kernels) = Default::default();
     let open = wanted.map(open).collect();
-    let mut reader = Reader { threads, open, waiting, kernels, stacks, emit, going: true };
+    let mut reader = Reader { threads, open, waiting, kernels, emit, going: true };
     walk::walk(process, &walk::functions(process), &mut reader);
 }
 
 impl Reader<'_> {
     fn set_argument(&mut self, call: &Call) {
-        // Every such function starts with the kernel and the index, and ends with the value.
-        let Some(row) = call.known.row.filter(|row| row.params.len() >= 3) else { return };
-        let (Value::Word(kernel), Value::Word(index)) = (call.raw.value(0), call.raw.value(1))
-        else {
-            return;
-        };
-        let (given, index) = (self.kernels.entry(kernel).or_default(), index as usize);
-        if index >= MOST_KERNEL_ARGUMENTS || row.params[1].name != "arg_index" {
-            return;
+        let Some(SetArgument { kernel, index, value }) = call.kernel_argument() else { return };
+        let kept = self.kernels.entry(kernel).or_default();
+        if kept.len() <= index {
+            kept.resize(index + 1, Kept::Unknown);
         }
-        if given.len() <= index {
-            given.resize(index + 1, Given::Unknown);
-        }
-        given[index] = match (call.raw.value(row.params.len() - 1), &mut given[index]) {
-            (Value::Bytes(new), Given::Bytes(bytes, set_ns)) => {
+        kept[index] = match (value, &mut kept[index]) {
+            (Given::Bytes(new), Kept::Bytes(bytes, set_ns)) => {
                 *set_ns = call.raw.start_ns();
                 return new.clone_into(bytes);
             }
-            (Value::Bytes(bytes), _) => Given::Bytes(bytes.into(), call.raw.start_ns()),
-            (Value::Word(address), _) => Given::Pointer(address),
-            // With the size of a handle, it may as well be a null buffer.
-            (Value::Null, _) => {
-                call.word("arg_size").filter(|&size| size != 8).map_or(Given::Null, Given::Local)
-            }
-            _ => Given::Unknown,
+            (Given::Bytes(bytes), _) => Kept::Bytes(bytes.into(), call.raw.start_ns()),
+            (Given::Pointer(address), _) => Kept::Pointer(address),
+            (Given::Null { size: HANDLE_BYTES }, _) => Kept::Null,
+            (Given::Null { size }, _) => Kept::Local(size),
+            (Given::Unknown, _) => Kept::Unknown,
         };
     }
 
+    /// A new kernel may have the handle of an old one.
+    fn create(&mut self, call: &Call) {
+        call.each_made(|kind, handle| {
+            if kind == Kind::Kernel {
+                let source = call.word("source_kernel").and_then(|id| self.kernels.get(&id));
+                self.kernels.insert(handle, source.cloned().unwrap_or_default());
+            }
+        });
+    }
+
     fn kernel_arguments(&self, world: &World, call: &Call) -> Vec<Argument> {
-        let model = &world.model;
-        let object = |bytes: &[u8], set_ns| {
-            let handle = number(bytes).filter(|_| bytes.len() == 8)?;
-            let objects = [Kind::Memory, Kind::Sampler, Kind::Queue]
-                .map(|kind| model.objects.get(kind, handle, set_ns));
-            objects.into_iter().flatten().max_by_key(|object| object.references > 0)
+        let decode = |kept: &Kept| match kept {
+            Kept::Unknown => Argument::Unknown,
+            Kept::Null => Argument::Null,
+            Kept::Local(size) => Argument::Symbol(format!("{size} bytes of local memory")),
+            Kept::Pointer(address) => Argument::of_address(&world.model, *address),
+            Kept::Bytes(bytes, set_ns) => Argument::of_bytes(&world.model, bytes, *set_ns),
         };
-        let decode = |given: &Given| match given {
-            Given::Unknown => Argument::Unknown,
-            Given::Null => Argument::Null,
-            Given::Local(size) => Argument::Symbol(format!("{size} bytes of local memory")),
-            &Given::Pointer(address) => (model.memory.region(address))
-                .map_or(Argument::Address(address), |(region, at)| {
-                    Argument::Inside(region.name, at)
-                }),
-            Given::Bytes(bytes, set_ns) => object(bytes, *set_ns)
-                .map_or_else(|| Argument::Bytes(bytes.clone()), |o| Argument::Object(o.name, None)),
-        };
-        let given = call.word("kernel").and_then(|kernel| self.kernels.get(&kernel));
-        given.into_iter().flatten().map(decode).collect()
+        let kept = call.word("kernel").and_then(|kernel| self.kernels.get(&kernel));
+        kept.into_iter().flatten().map(decode).collect()
     }
 
     #[inline(never)]
     fn describe(&mut self, world: &World, call: &Call, command: Option<&Command>, at: Place) {
         let decoder = Decoder { call, model: &world.model };
-        let names = call.known.signature.params.iter().map(|param| param.0.clone());
-        let stack = call.stack().map(|id| {
-            let stack = self.stacks.entry(id).or_insert_with(|| {
-                let frames = world.stacks.frames(id).cloned().collect();
-                Rc::new(Stack { frames, site: world.stacks.site_position(id) })
-            });
-            stack.clone()
-        });
         let detail = CallDetail {
             start_ns: call.raw.start_ns(),
             status: call.status(),
             result: decoder.result(),
-            arguments: names.zip(decoder.arguments()).collect(),
+            arguments: decoder.named().map(|(name, argument)| (name.into(), argument)).collect(),
             kernel_arguments: match command.and_then(|command| command.kernel) {
                 Some(_) => self.kernel_arguments(world, call),
                 None => Vec::new(),
             },
             bytes: command.and_then(|command| command.bytes),
             fate: None,
-            stack,
+            stack: call.stack().map(|id| world.stacks.get(id)),
         };
         let key = (at.track, at.index / BLOCK);
         self.open.entry(key).and_modify(|open| open.calls.push(detail));
@@ -184,18 +153,7 @@ impl Observer for Reader<'_> {
         match call.known.class {
             _ if call.end_ns.is_none() || call.failed() => {}
             Class::SetArgument => self.set_argument(call),
-            // A new kernel may have the handle of an old one.
-            Class::Create => match call.known.row.map(|row| row.id) {
-                Some(Id::clCreateKernel) => _ = self.kernels.remove(&call.raw.result()),
-                Some(Id::clCreateKernelsInProgram) => {
-                    call.words("kernels").iter().for_each(|kernel| _ = self.kernels.remove(kernel))
-                }
-                Some(Id::clCloneKernel) => {
-                    let source = call.word("source_kernel").and_then(|id| self.kernels.get(&id));
-                    self.kernels.insert(call.raw.result(), source.cloned().unwrap_or_default());
-                }
-                _ => {}
-            },
+            Class::Create => self.create(call),
             _ => {}
         }
         if self.open.contains_key(&(at.track, at.index / BLOCK)) {

@@ -60,17 +60,12 @@ impl Memory {
             let (created_ns, released_ns) = (call.raw.start_ns(), None);
             self.lives.push(Life { id, bytes, call: at, created_ns, released_ns, handle });
         }
-        let freed = match call.known.class {
-            Class::Release => call.word("memobj").filter(|&handle| {
-                let object = model.objects.get(Kind::Memory, handle, call.raw.start_ns());
-                object.is_some_and(|object| object.references <= 0)
-            }),
-            Class::Free => call.word("svm_pointer").or(call.word("ptr")),
-            _ => None,
-        };
-        for handle in freed.iter().chain(call.words("svm_pointers").iter().filter(|_| frees(call)))
-        {
-            if let Some(position) = self.live.remove(handle) {
+        let released = call.word("memobj").filter(|&handle| {
+            let object = model.objects.get(Kind::Memory, handle, call.raw.start_ns());
+            call.known.class == Class::Release && object.is_some_and(|it| it.references <= 0)
+        });
+        for handle in released.into_iter().chain(call.freed()) {
+            if let Some(position) = self.live.remove(&handle) {
                 self.lives[position].released_ns = Some(now_ns);
             }
         }
@@ -97,8 +92,4 @@ impl Memory {
         self.trim(MOST);
         (self.level.map(|_| self.track), self.lives)
     }
-}
-
-fn frees(call: &Call) -> bool {
-    call.work() == Some(clscope_api::Work::Free)
 }

@@ -11,15 +11,16 @@ mod threads;
 mod track;
 
 pub use commands::{Link, Relation};
-pub use details::{CallDetail, Stack};
+pub use details::CallDetail;
 pub use launches::{Launch, Launches};
 pub use process::ProcessTracks;
 pub use track::{BLOCK, Block, Role};
 
+use crate::life::Origins;
 use crate::model::Code;
 use crate::summary::Summary;
 use crate::{Error, Trace, walk};
-use clscope_trace::BlobId;
+
 use labels::{Label, Labels};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -156,8 +157,7 @@ impl Timeline {
     /// The source text in the blob called `name`.
     pub fn source(&self, trace: &Trace, name: &str) -> Option<String> {
         let mut sources = self.processes.iter().flat_map(|process| &process.sources);
-        let len = sources.find(|code| code.blob == name)?.bytes;
-        let bytes = trace.blob(BlobId { hash: u128::from_str_radix(name, 16).ok()?, len })?;
+        let bytes = sources.find(|code| code.blob == name)?.read(trace)?;
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 }
@@ -165,16 +165,12 @@ impl Timeline {
 /// Zero is when the run began, as in the listing of calls. Hosts are lined up by their wall clocks;
 /// one whose clock is unknown counts from its own start.
 fn set_origins(trace: &Trace, processes: &mut [ProcessTracks]) {
-    let mut launched = FxHashMap::<&str, u64>::default();
-    for run in trace.runs.iter().filter(|run| run.start_ns != 0) {
-        let earliest = launched.entry(&run.host).or_insert(run.start_ns);
-        *earliest = run.start_ns.min(*earliest);
-    }
+    let began = Origins::of(trace, processes.iter().map(|it| (&it.host, it.started.0)));
     let mut origins = FxHashMap::<String, u64>::default();
     for process in &*processes {
-        let began_ns = launched.get(process.host.as_str()).unwrap_or(&process.started.0);
+        let began_ns = began.on(&process.host).unwrap_or(process.started.0);
         let origin = origins.entry(process.host.clone()).or_insert(u64::MAX);
-        *origin = process.origin_ns.min(*began_ns).min(*origin);
+        *origin = process.origin_ns.min(began_ns).min(*origin);
     }
     let known = processes.iter().rev().filter(|process| process.epoch_offset_ns != 0);
     let offsets: FxHashMap<_, _> = known.map(|p| (p.host.clone(), p.epoch_offset_ns)).collect();

@@ -9,12 +9,12 @@ use super::track::{Slice, Track};
 use crate::Fate;
 use crate::call::{Call, Known, text};
 use crate::command::Command;
-use crate::model::{Code, Device, Queue};
-use crate::summary::observer::{Digest, Tally};
+use crate::model::{Code, Device, Origin, Queue};
+use crate::summary::observer::Digest;
 use crate::walk::{self, Observer, World};
 use clscope_api::{Class, Work};
+use clscope_trace::NoteKind;
 use clscope_trace::read::{Note, Process};
-use clscope_trace::{NoteKind, Vital};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -59,14 +59,14 @@ impl ProcessTracks {
     /// The summary's digest comes from the same walk.
     pub(super) fn of(process: &Process, log: &Path, labels: &Labels) -> (Self, Digest) {
         let functions = walk::functions(process);
-        let vitals = &process.vitals;
+
         let mut layout = Layout {
             functions: &functions,
             labels,
             call_labels: vec![[None; 3]; functions.len()],
             kernel_labels: Vec::new(),
             command_labels: FxHashMap::default(),
-            last_beat_ns: vitals.last_beat().ns.max(vitals.get(Vital::ExitNs)),
+            last_beat_ns: process.vitals.last_alive_ns(),
             in_flight: false,
             threads: Threads::default(),
             thread_names: BTreeMap::new(),
@@ -75,25 +75,22 @@ impl ProcessTracks {
             markers: Markers::default(),
             memory: Memory::new(),
         };
-        let mut tally = Tally::new(process, &functions);
-        let (world, damage) = walk::walk(process, &functions, &mut (&mut tally, &mut layout));
-        let Layout { mut tracks, commands, markers, memory, thread_names, last_beat_ns, .. } =
-            layout;
-        let end_ns = world.now_ns.max(last_beat_ns);
+        let digest = Digest::beside(&mut layout, log, process, &functions);
+        let Layout { mut tracks, commands, markers, memory, thread_names, .. } = layout;
+        let end_ns = digest.last_ns;
         let commands = commands.lay_out(&mut tracks);
         markers.lay_out(labels, end_ns, &mut tracks);
         let (memory, allocations) = memory.finish(end_ns);
         tracks.extend(memory);
         tracks.iter_mut().for_each(Track::close);
 
-        let digest = tally.finish(log, process, world, damage);
         let (catalog, info) = (digest.catalog.clone(), process.info.clone());
         let queues = (0..).zip(catalog.queues).map(|(position, queue)| QueueUse {
             queue,
             untimed: commands.untimed.get(&position).copied().unwrap_or(0),
         });
         let sources =
-            catalog.programs.into_iter().filter(|program| program.origin == Some("source"));
+            catalog.programs.into_iter().filter(|program| program.origin == Some(Origin::Source));
         let first_ns = tracks.iter().filter_map(|track| Some(track.blocks.first()?.start_ns)).min();
         let started_ns = Some(info.started_ns).filter(|&ns| ns != 0);
         let tracks = Self {
@@ -139,11 +136,11 @@ struct Layout<'a> {
 impl Layout<'_> {
     fn command_label(&mut self, world: &World, command: &Command) -> u32 {
         if let Some(kernel) = command.kernel {
-            if self.kernel_labels.len() <= kernel {
-                self.kernel_labels.resize(kernel + 1, None);
+            if self.kernel_labels.len() <= kernel.0 {
+                self.kernel_labels.resize(kernel.0 + 1, None);
             }
             let new = || self.labels.of_kernel(&world.model.catalog.kernels[kernel]);
-            return *self.kernel_labels[kernel].get_or_insert_with(new);
+            return *self.kernel_labels[kernel.0].get_or_insert_with(new);
         }
         let kind = Kind::of_command(command);
         *self.command_labels.entry((kind, command.function)).or_insert_with(|| {

@@ -188,7 +188,7 @@ impl Track {
 /// Spreads slices that may overlap over as few tracks as will hold them.
 #[derive(Default)]
 pub struct Lanes {
-    lanes: crate::rows::Lanes,
+    lanes: crate::Lanes,
     /// By lane.
     tracks: Vec<u32>,
 }

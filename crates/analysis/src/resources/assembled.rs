@@ -3,23 +3,13 @@
 use crate::Trace;
 use crate::model::Code;
 use clscope_hardware::code::ptx::AssemblerOptions;
-use clscope_trace::{BlobId, folder};
+use clscope_trace::{AssemblyJob, BlobId, folder};
 use serde::{Deserialize, Serialize};
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-const ASSEMBLY_MAGIC: &str = "clscope assembly\n";
 const MAX_ASSEMBLY_BYTES: u64 = 1 << 20;
 const MAX_RESULT_BYTES: u64 = 16 << 20;
-
-fn read_start(path: &Path, limit: u64) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    // Opening a pipe would block.
-    fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-    File::open(path).ok()?.take(limit).read_to_end(&mut bytes).ok()?;
-    Some(bytes)
-}
 
 /// All that it takes to assemble a program again. The layer stores it as a blob.
 pub struct Assembly {
@@ -33,20 +23,13 @@ pub struct Assembly {
 
 impl Assembly {
     fn read(path: &Path) -> Option<Self> {
-        read_start(path, ASSEMBLY_MAGIC.len() as u64)
-            .filter(|start| start == ASSEMBLY_MAGIC.as_bytes())?;
-        let bytes = read_start(path, MAX_ASSEMBLY_BYTES)?;
-        let name = BlobId::of(&bytes).file_name();
-        let text = String::from_utf8_lossy(&bytes);
-        let [_, blob, len, architecture, driver, options] =
-            text.splitn(6, '\n').collect::<Vec<_>>().try_into().ok()?;
-        path.ends_with(&name).then_some(Self {
-            name,
-            binary: Code { blob: blob.into(), bytes: len.parse().ok()? },
-            architecture: architecture.into(),
-            driver: driver.into(),
-            options: AssemblerOptions::of(options),
-        })
+        let magic = AssemblyJob::MAGIC.as_bytes();
+        folder::read_start(path, magic.len() as u64).ok().filter(|start| start == magic)?;
+        let bytes = folder::read_start(path, MAX_ASSEMBLY_BYTES).ok()?;
+        let name = Some(BlobId::of(&bytes).file_name()).filter(|name| path.ends_with(name))?;
+        let AssemblyJob { binary, architecture, driver, options } = AssemblyJob::decode(&bytes)?;
+        let options = AssemblerOptions::of(&options);
+        Some(Self { name, binary: binary.into(), architecture, driver, options })
     }
 
     /// Those that have no result yet, the smallest first. No log is read.
@@ -74,17 +57,11 @@ impl Assembled {
 
     /// The result, in a trace or a cache, of the assembly with this name.
     pub fn read(folder: &Path, assembly: &str) -> Option<Self> {
-        serde_json::from_slice(&read_start(&Self::path(folder, assembly), MAX_RESULT_BYTES)?).ok()
+        folder::read_json(&Self::path(folder, assembly), MAX_RESULT_BYTES).ok()
     }
 
     /// Others may be reading or saving it at the same time.
     pub fn save(&self, folder: &Path, assembly: &str) -> io::Result<()> {
-        let path = Self::path(folder, assembly);
-        let partial = path.with_extension(folder::stem(&folder::host_name(), std::process::id()));
-        let mut file = folder::private_file().truncate(true).open(&partial)?;
-        let written = file.write_all(&serde_json::to_vec(self)?);
-        written
-            .and_then(|()| fs::rename(&partial, path))
-            .inspect_err(|_| _ = fs::remove_file(&partial))
+        folder::write_whole(&Self::path(folder, assembly), &serde_json::to_vec(self)?)
     }
 }

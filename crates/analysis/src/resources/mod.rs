@@ -12,8 +12,8 @@ pub use tally::{KernelOnDevice, LaunchGroup};
 pub(crate) use tally::Tally;
 
 use crate::Shape;
-use crate::command::product;
 use crate::model::{Code, LocalArguments};
+use clscope_api::work_items;
 use clscope_hardware::{Change, Demand, MAX_GROUP_SIZE, Model, Occupancy};
 use serde::Serialize;
 
@@ -98,14 +98,14 @@ fn narrow(number: u64) -> u32 {
 
 impl Request {
     pub fn new(shape: &Shape, local_arguments: LocalArguments) -> Self {
-        Self { group_size: shape.local().map(product), local_arguments }
+        Self { group_size: shape.local().map(work_items), local_arguments }
     }
 }
 
 impl Resources {
     /// The work-items of a group, unless the driver chose them.
     pub fn group_size(&self, request: Request) -> Option<u64> {
-        request.group_size.or(self.required_group_size.map(|sizes| product(&sizes)))
+        request.group_size.or(self.required_group_size.map(|sizes| work_items(&sizes)))
     }
 
     /// The local memory of a group, with that of its arguments.

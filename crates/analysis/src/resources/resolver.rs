@@ -2,7 +2,7 @@
 
 use super::{Assembled, Built, Resources};
 use crate::Trace;
-use crate::model::{Binary, Catalog, Code, Device, Name, Origin};
+use crate::model::{Binary, Catalog, Code, Device, DeviceId, KernelId, Name, Origin};
 use crate::parameters;
 use clscope_hardware::Model;
 use clscope_hardware::code::{Format, KernelCode, Kernels, amd, ptx, spirv};
@@ -58,8 +58,7 @@ pub fn model_of(device: &Device) -> Option<Model> {
 
 /// These drivers give one number for every kernel's private memory.
 fn invents_private_bytes(catalog: &Catalog, device: &Device) -> bool {
-    let platform = catalog.platforms.iter().find(|platform| Some(platform.id) == device.platform);
-    match platform.and_then(|platform| platform.name.as_deref()) {
+    match catalog.platform_of(device).and_then(|platform| platform.name.as_deref()) {
         Some("Portable Computing Language") => device.is_cpu(),
         name => name == Some("Oclgrind"),
     }
@@ -70,21 +69,19 @@ impl<'t> Resolver<'t> {
         Self { trace, compiled: Memo::new(), logs: Memo::new(), names: Memo::new() }
     }
 
-    /// `kernel` and `device` are positions in the catalog.
-    pub fn of(&self, catalog: &Catalog, kernel: usize, device: usize) -> Resources {
+    pub fn of(&self, catalog: &Catalog, kernel: KernelId, device: DeviceId) -> Resources {
         let (entry, limits) = (&catalog.kernels[kernel], catalog.limits_on(kernel, device));
         let device = &catalog.devices[device];
         let is_ours = |id: Option<Name>| id.is_some() && [device.id, device.parent].contains(&id);
         let program = entry.program.and_then(|id| catalog.program(id));
         let build = program.and_then(|program| program.builds.get(limits.build?));
         let made = build.and_then(|build| build.binaries.iter().find(|made| is_ours(made.device)));
-        let given = program.filter(|program| program.made_from == Some(Origin::Binary)).and_then(
-            |program| {
+        let given =
+            program.filter(|program| program.origin == Some(Origin::Binary)).and_then(|program| {
                 let mut given = program.code.iter().zip(&program.code_devices);
                 let (code, &device) = given.find(|&(_, &device)| is_ours(device))?;
                 Some(Binary { device, code: code.clone(), assembly: None })
-            },
-        );
+            });
         let binary = made.cloned().or(given);
         let readable = binary.as_ref().filter(|_| !device.is_cpu());
         let compiled = readable.map(|binary| self.compiled(binary)).unwrap_or_default();
@@ -104,7 +101,7 @@ impl<'t> Resolver<'t> {
                 code.wave_size.and_then(|size| model.with_wave_size(size)).unwrap_or(model)
             })
             .map(|model| model.in_cu_mode().filter(|_| code.cu_mode).unwrap_or(model));
-        let origin = program.and_then(|program| program.made_from);
+        let origin = program.and_then(|program| program.origin);
         let built = Built {
             is_from_source: origin == Some(Origin::Source),
             sources: entry.program.iter().flat_map(|&id| catalog.sources_of(id)).cloned().collect(),
@@ -143,7 +140,7 @@ impl<'t> Resolver<'t> {
     }
 
     /// Each kernel of the catalog on each device that it was made for, launched or not.
-    pub fn all(&self, catalog: &Catalog) -> Vec<(usize, usize, Resources)> {
+    pub fn all(&self, catalog: &Catalog) -> Vec<(KernelId, DeviceId, Resources)> {
         let mut pairs: Vec<_> = catalog.limits.keys().copied().collect();
         pairs.sort_unstable();
         let resolve = |(kernel, device)| (kernel, device, self.of(catalog, kernel, device));
@@ -176,7 +173,7 @@ impl<'t> Resolver<'t> {
         self.compiled.get(key, || read().unwrap_or_default())
     }
 
-    fn names_in(&self, built: &Built, catalog: &Catalog, kernel: usize) -> Option<Vec<String>> {
+    fn names_in(&self, built: &Built, catalog: &Catalog, kernel: KernelId) -> Option<Vec<String>> {
         let (entry, count) = (&catalog.kernels[kernel], catalog.argument_counts.get(&kernel));
         built.sources.iter().chain(&built.il).find_map(|source| {
             let read = || match source.read(self.trace).unwrap_or_default() {

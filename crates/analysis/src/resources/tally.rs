@@ -3,7 +3,7 @@
 use super::{Estimate, Request, Resolver, Resources};
 use crate::Fate;
 use crate::command::Command;
-use crate::model::{Catalog, Kernel};
+use crate::model::{Catalog, Kernel, KernelId, QueueId};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -74,8 +74,8 @@ struct Placed {
 
 #[derive(Default)]
 pub(crate) struct Tally {
-    /// By the positions of the kernel and its queue. A command buffer's launches have no request.
-    launches: FxHashMap<(usize, usize, Option<Request>), Sum>,
+    /// A command buffer's launches have no request.
+    launches: FxHashMap<(KernelId, QueueId, Option<Request>), Sum>,
     resolved: FxHashMap<Kernel, Vec<Placed>>,
 }
 
@@ -86,7 +86,7 @@ impl Tally {
         let own = |kernel| (kernel, Some(Request::new(&command.shape, command.local_arguments)));
         let batched = command.batched.iter().map(|&kernel| (kernel, None));
         for (kernel, request) in command.kernel.map(own).into_iter().chain(batched) {
-            let sum = Sum { count: 1, total_ns: fate.times().map(|times| times.duration_ns()) };
+            let sum = Sum { count: 1, total_ns: fate.duration_ns() };
             let (key, has_room) = ((kernel, queue, request), self.launches.len() < MAX_KINDS);
             match self.launches.get_mut(&key) {
                 Some(known) => known.add(sum),

@@ -2,12 +2,13 @@
 
 use super::{ProcessRow, ThreadIds};
 use crate::call::Call;
-use crate::command::{Command, product};
-use crate::model::{Device, Kernel};
+use crate::command::Command;
+use crate::model::{Device, DeviceId, Kernel, KernelId};
 use crate::resources::{Estimate, Request, Resolver, Resources};
 use crate::summary::Summary;
 use crate::walk::{self, Observer, World};
 use crate::{Error, Fate, Shape, Trace};
+use clscope_api::work_items;
 use clscope_trace::read::Note;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -28,13 +29,13 @@ pub struct LaunchKind {
 
 impl LaunchKind {
     pub fn work_items(&self) -> u64 {
-        product(self.shape.global())
+        work_items(self.shape.global())
     }
 
     /// The product of the device's largest sizes in each dimension.
     pub fn max_work_items(&self) -> Option<u64> {
         let sizes = &self.device.max_work_item_sizes;
-        (!sizes.is_empty()).then(|| product(sizes))
+        (!sizes.is_empty()).then(|| work_items(sizes))
     }
 }
 
@@ -57,8 +58,8 @@ pub fn launches(trace: &Trace, summary: &Summary) -> Result<Vec<Launch>, Error> 
         threads: ThreadIds::default(),
         launches: Vec::new(),
     };
-    for (row, log) in super::processes(trace, summary) {
-        let process = trace.process(log)?;
+    for row in super::processes(summary) {
+        let process = trace.process(&row.summary.log)?;
         let (resources, kinds, calls, running) = Default::default();
         let mut lister = Lister { all: &mut all, process: &row, resources, kinds, calls, running };
         walk::walk(&process, &walk::functions(&process), &mut lister);
@@ -73,8 +74,7 @@ struct All<'a> {
     launches: Vec<Launch>,
 }
 
-/// The positions of a kernel and a device in the catalog.
-type OnDevice = (usize, usize);
+type OnDevice = (KernelId, DeviceId);
 
 struct Lister<'a, 't> {
     all: &'a mut All<'t>,
@@ -128,7 +128,7 @@ impl Observer for Lister<'_, '_> {
 
     fn settled(&mut self, _: &World, command: &Command, fate: Fate) {
         if let Some(position) = self.running.remove(&command.number) {
-            self.all.launches[position].duration_ns = fate.times().map(|it| it.duration_ns());
+            self.all.launches[position].duration_ns = fate.duration_ns();
         }
     }
 

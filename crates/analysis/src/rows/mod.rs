@@ -2,12 +2,11 @@
 //! as its events and unfinished commands, and not the length of the trace.
 
 mod events;
-mod lanes;
+
 mod launches;
 mod observer;
 mod thread_ids;
 
-pub use lanes::Lanes;
 pub use launches::{Launch, LaunchKind, launches};
 pub use thread_ids::{FIRST_SPARE_ID, ThreadIds};
 
@@ -16,15 +15,14 @@ use crate::stacks::Frame;
 use crate::summary::{KernelSummary, Problem, ProcessSummary, Summary};
 use crate::{Argument, Direction, Fate, Shape, Status, Times, Trace};
 use rustc_hash::FxHashMap;
-use std::collections::VecDeque;
+
 use std::io;
-use std::path::Path;
 
 pub struct ProcessRow<'a> {
     /// Counts from 1. Process ids repeat across hosts, and across `exec`.
     pub number: u64,
     pub summary: &'a ProcessSummary,
-    pub parent: u32,
+
     pub epoch_offset_ns: Option<u64>,
     /// Moves its times onto the clock of the host that has been up for longest.
     pub shift_ns: u64,
@@ -129,41 +127,25 @@ pub trait Sink {
     }
 }
 
-/// Pairs each process that the summary lists with its log.
-fn processes<'a>(trace: &'a Trace, summary: &'a Summary) -> Vec<(ProcessRow<'a>, &'a Path)> {
-    let mut found: Vec<_> = trace
-        .logs()
-        .iter()
-        .filter_map(|log| trace.process(log).ok().map(|found| (found.info, found.image, log)))
-        .collect();
-    found.sort_by_key(|(info, image, _)| (info.started_ns, *image));
+fn processes(summary: &Summary) -> impl Iterator<Item = ProcessRow<'_>> {
     // One offset a host keeps its processes exactly in step.
     let hosts = summary.clocks.hosts.iter();
     let offsets: FxHashMap<_, _> =
         hosts.filter_map(|clock| Some((&clock.host, clock.epoch_offset_ns?))).collect();
-    let mut images = FxHashMap::<_, VecDeque<_>>::default();
-    for (info, _, log) in &found {
-        let key = (&info.host, info.pid, info.rank, &info.command);
-        images.entry(key).or_default().push_back((info, *log));
-    }
     let earliest = offsets.values().min().copied().unwrap_or(0);
-    let paired = summary.processes.iter().zip(1..).filter_map(|(summary, number)| {
-        let key = (&summary.host, summary.pid, summary.rank, &summary.command);
-        let (info, log) = images.get_mut(&key)?.pop_front()?;
-        let epoch_offset_ns = offsets.get(&info.host).copied();
+    summary.processes.iter().zip(1..).map(move |(summary, number)| {
+        let epoch_offset_ns = offsets.get(&summary.host).copied();
         // Times are below 2^61, so a damaged offset cannot make a shifted one overflow.
         let shift_ns = epoch_offset_ns.map_or(0, |ns| (ns - earliest).min(1 << 61));
-        let row = ProcessRow { number, summary, parent: info.parent, epoch_offset_ns, shift_ns };
-        Some((row, log.as_path()))
-    });
-    paired.collect()
+        ProcessRow { number, summary, epoch_offset_ns, shift_ns }
+    })
 }
 
 /// Gives `sink` every row of `trace`, whose summary is `summary`, until it fails.
 pub fn stream(trace: &Trace, summary: &Summary, sink: &mut dyn Sink) -> io::Result<()> {
     let mut calls = 0;
-    for (row, log) in processes(trace, summary) {
-        let process = trace.process(log).map_err(io::Error::other)?;
+    for row in processes(summary) {
+        let process = trace.process(&row.summary.log).map_err(io::Error::other)?;
         observer::stream(&process, &row, &mut calls, sink)?;
     }
     let kernels = summary.kernels.iter().map(TraceRow::Kernel);

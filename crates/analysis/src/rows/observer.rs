@@ -1,11 +1,13 @@
 //! The rows of one process.
 
 use super::events::{Events, Ties};
-use super::{CallRow, CommandRow, Lanes, Place, ProcessRow, RangeRow, Row, Sink};
+use super::{CallRow, CommandRow, Place, ProcessRow, RangeRow, Row, Sink};
 use crate::Fate;
+use crate::Lanes;
 use crate::argument::Decoder;
 use crate::call::{Call, Known, text};
 use crate::command::{Command, CommandId, kind};
+use crate::model::QueueId;
 use crate::ranges::{Marker, Range, Ranges};
 use crate::stacks::StackId;
 use crate::walk::{self, Observer, World};
@@ -93,7 +95,7 @@ struct Rows<'a> {
     ranges: Ranges,
     pending: FxHashMap<CommandId, Ties>,
     /// By queue.
-    lanes: FxHashMap<Option<usize>, Lanes>,
+    lanes: FxHashMap<Option<QueueId>, Lanes>,
     /// The bytes and objects of the latest row of memory.
     memory: (u64, u64),
 }

@@ -64,9 +64,7 @@ struct Elf {
 
 impl Elf {
     fn open(path: &Path) -> Option<Self> {
-        // Opening a pipe would block.
-        fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-        let cache = ReadCache::new(File::open(path).ok()?);
+        let cache = ReadCache::new(folder::open_plain(path).ok()?);
         let file = object::File::parse(&cache).ok()?;
         let named = |name| PathBuf::from(OsStr::from_bytes(name));
         Some(Self {

@@ -9,8 +9,8 @@ pub use frame::Frame;
 
 use crate::Trace;
 use crate::call::text;
-use clscope_trace::NoteKind;
 use clscope_trace::read::{Note, Record, Run};
+use clscope_trace::{NoteKind, PYTHON_MODULE};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cell::OnceCell;
@@ -23,8 +23,6 @@ use symbols::Symbols;
 
 /// Above what the layer writes, even with every frame's inlined calls.
 const MAX_FRAMES: usize = 2048;
-/// What stands for the module of a Python frame.
-const PYTHON: u64 = 0;
 
 /// Names a stack of one process. Two ids may have the same frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -125,7 +123,7 @@ impl Stacks {
         for &[module, word] in pairs {
             if positions.len() >= MAX_FRAMES {
                 break;
-            } else if module == PYTHON {
+            } else if module == PYTHON_MODULE {
                 let line = u32::try_from(word).ok().filter(|&line| line != 0);
                 let frame = Frame { function: name(), file: name(), line, ..Frame::default() };
                 positions.push(*self.python.entry(frame).or_insert_with_key(|frame| {
@@ -162,14 +160,8 @@ pub fn keep_symbols(trace: &Trace, run: &Run) {
     // Other ranks' launchers see to their own.
     let others = trace.runs.iter().filter(|other| other.host == run.host && other.pid != run.pid);
     let others: Vec<_> = others.map(|other| other.pid).collect();
-    let stem = clscope_trace::folder::stem(&run.host, 0);
-    let pid_here = |log: &Path| {
-        let name = log.file_stem()?.to_str()?.strip_prefix(stem.strip_suffix('0')?)?;
-        name.split_once('-')?.0.parse().ok()
-    };
-    let logs =
-        trace.logs().iter().filter(|log| pid_here(log).is_some_and(|pid| !others.contains(&pid)));
-    for process in logs.filter_map(|log| trace.process(log).ok()) {
+    let logs = trace.logs_on(&run.host).filter(|(pid, _)| !others.contains(pid));
+    for process in logs.filter_map(|(_, log)| trace.process(log).ok()) {
         if !others.contains(&process.info.parent) {
             let mut stacks = Stacks::in_trace(trace.path());
             process.records().visit(|_, record| {

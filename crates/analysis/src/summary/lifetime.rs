@@ -2,7 +2,7 @@
 
 use super::observer::Digest;
 use crate::{Ending, Trace, life};
-use clscope_trace::Vital;
+
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -38,7 +38,7 @@ pub fn of_all(trace: &Trace, digests: &[Digest]) -> Vec<Lifetime> {
         let run = life::run_of(trace, &digest.info);
         let replaced = digests.get(index + 1).is_some_and(|next| same_process(digest, next));
         let continues = index > 0 && same_process(&digests[index - 1], digest);
-        let exited = digest.vitals.get(Vital::ExitNs) != 0;
+        let exited = digest.vitals.exit_ns().is_some();
         let ending = match run.and_then(|run| run.ending) {
             _ if digest.alive => ProcessEnd::Running,
             _ if replaced && !exited => ProcessEnd::Replaced,

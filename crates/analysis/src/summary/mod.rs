@@ -18,7 +18,7 @@ pub use host_time::HostTime;
 pub use kernels::{KernelSummary, ShapeCount};
 pub use lifetime::ProcessEnd;
 pub use observer::InFlight;
-pub use problem::{Emptiness, Problem};
+pub use problem::{Emptiness, Problem, ProblemKind};
 pub use ranges::{MarkSummary, RangeSummary};
 pub use ranks::{Clocks, HostClock, Imbalance, RankSummary, Spread};
 pub use scope::{Scope, Setting};

@@ -9,11 +9,11 @@ use super::timeline::{Busy, Timeline};
 use crate::argument::Decoder;
 use crate::call::{Call, Known, text};
 use crate::command::Command;
-use crate::model::{Catalog, MemoryUse};
+use crate::model::{Catalog, KernelId, MemoryUse};
 use crate::walk::{self, Observer, World};
 use crate::{Argument, Fate};
 use clscope_trace::read::{Damage, Note, Process, Vitals};
-use clscope_trace::{NoteKind, ProcessInfo, Vital};
+use clscope_trace::{NoteKind, ProcessInfo};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
@@ -82,7 +82,7 @@ impl Digest {
     }
 }
 
-pub struct Tally<'a> {
+struct Tally<'a> {
     functions: &'a [Known],
     pid: u32,
     /// The recording stopped early, so a call without its exit may well have returned.
@@ -105,8 +105,8 @@ impl<'a> Tally<'a> {
         let mut tally = Self {
             functions,
             pid: process.info.pid,
-            stopped: vitals.get(Vital::Stopped) != 0,
-            last_beat_ns: vitals.last_beat().ns.max(vitals.get(Vital::ExitNs)),
+            stopped: vitals.has_stopped(),
+            last_beat_ns: vitals.last_alive_ns(),
             calls: functions
                 .iter()
                 .map(|known| (Activity::of(known), CallSummary::default()))
@@ -172,7 +172,7 @@ impl<'a> Tally<'a> {
         }
     }
 
-    fn launches(&mut self, kernel: usize) -> &mut Launches {
+    fn launches(&mut self, KernelId(kernel): KernelId) -> &mut Launches {
         if self.launches.len() <= kernel {
             self.launches.resize_with(kernel + 1, Launches::default);
         }

@@ -2,13 +2,44 @@
 
 use super::{ProcessEnd, ProcessSummary};
 use crate::{Attachment, Ending, Error, Trace};
+use ProblemKind::*;
 use clscope_trace::read::{Damage, Process};
 use serde::Serialize;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProblemKind {
+    Running,
+    Killed,
+    Vanished,
+    Stopped,
+    Damaged,
+    NotAttached,
+    Empty,
+}
+
+impl ProblemKind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Running => "running",
+            Killed => "killed",
+            Vanished => "vanished",
+            Stopped => "stopped",
+            Damaged => "damaged",
+            NotAttached => "not_attached",
+            Empty => "empty",
+        }
+    }
+}
+
+impl Serialize for ProblemKind {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.word())
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Problem {
-    /// `running`, `killed`, `vanished`, `stopped`, `damaged`, `not_attached` or `empty`.
-    pub kind: &'static str,
+    pub kind: ProblemKind,
     pub pid: Option<u32>,
     pub message: String,
 }
@@ -25,7 +56,7 @@ fn signal_name(signal: i32) -> String {
 }
 
 impl Problem {
-    fn of_process(kind: &'static str, pid: u32, what: &str) -> Self {
+    fn of_process(kind: ProblemKind, pid: u32, what: &str) -> Self {
         Self { kind, pid: Some(pid), message: format!("process {pid} {what}") }
     }
 
@@ -40,7 +71,7 @@ impl Problem {
             match result {
                 Ok(one) => read.push(one),
                 Err(error @ Error::Io { .. }) => {
-                    problems.push(Self { kind: "damaged", pid: None, message: error.to_string() })
+                    problems.push(Self { kind: Damaged, pid: None, message: error.to_string() })
                 }
                 Err(error) => return Err(error),
             }
@@ -50,23 +81,21 @@ impl Problem {
 
     /// Whether work may be missing for it. Worker processes often end with `_exit`, and lose none.
     pub fn loses_work(&self) -> bool {
-        self.kind != "vanished"
+        self.kind != Vanished
     }
 
     /// Whether the [`Emptiness`] of a trace with this problem says the same.
     pub fn explains_emptiness(&self) -> bool {
-        matches!(self.kind, "not_attached" | "killed")
+        matches!(self.kind, NotAttached | Killed)
     }
 
     fn of_folder(trace: &Trace) -> Vec<Self> {
-        let damaged = trace
-            .unreadable
-            .iter()
-            .map(|path| ("damaged", format!("{} is damaged", path.display())));
+        let damaged =
+            trace.unreadable.iter().map(|path| (Damaged, format!("{} is damaged", path.display())));
         let failed = trace.loaders.iter().filter(|loader| loader.attachment == Attachment::Failed);
         let failed = failed.map(|loader| {
             (
-                "not_attached",
+                NotAttached,
                 format!(
                     "calls through {} are missing: clscope could not attach to it",
                     loader.path
@@ -91,22 +120,22 @@ impl Problem {
         let losses: Vec<String> =
             losses.into_iter().filter_map(|(lost, what)| lost.then_some(what)).collect();
         let damaged = (!damage.is_none()).then(|| {
-            Self::of_process("damaged", pid, &format!("has a damaged log: {}", losses.join(", ")))
+            Self::of_process(Damaged, pid, &format!("has a damaged log: {}", losses.join(", ")))
         });
         let stopped = process.vitals.stop_cause().map(|cause| {
-            Self::of_process("stopped", pid, &format!("is recorded only in part: {cause}"))
+            Self::of_process(Stopped, pid, &format!("is recorded only in part: {cause}"))
         });
         damaged.into_iter().chain(stopped).collect()
     }
 
     pub(super) fn of_ending(pid: u32, ending: ProcessEnd) -> Option<Self> {
         Some(match ending {
-            ProcessEnd::Running => Self::of_process("running", pid, "is still running"),
+            ProcessEnd::Running => Self::of_process(Running, pid, "is still running"),
             ProcessEnd::Killed { signal } => {
-                Self::of_process("killed", pid, &format!("was killed by {}", signal_name(signal)))
+                Self::of_process(Killed, pid, &format!("was killed by {}", signal_name(signal)))
             }
             ProcessEnd::Vanished => Self::of_process(
-                "vanished",
+                Vanished,
                 pid,
                 "ended abruptly: it was killed, or called _exit or exec",
             ),
@@ -125,7 +154,7 @@ impl Problem {
             }
             Some(Ending::Exited(_)) => None,
             None => Some(Self::of_process(
-                "running",
+                Running,
                 run.pid,
                 "is still running, or was killed with its launcher",
             )),
@@ -143,17 +172,13 @@ pub struct Emptiness {
 
 impl From<Emptiness> for Problem {
     fn from(empty: Emptiness) -> Self {
-        Self {
-            kind: "empty",
-            pid: None,
-            message: format!("nothing was recorded: {}", empty.message),
-        }
+        Self { kind: Empty, pid: None, message: format!("nothing was recorded: {}", empty.message) }
     }
 }
 
 impl Emptiness {
     pub(super) fn of(trace: &Trace, problems: &[Problem]) -> Self {
-        let damaged = problems.iter().any(|problem| matches!(problem.kind, "damaged" | "stopped"));
+        let damaged = problems.iter().any(|problem| matches!(problem.kind, Damaged | Stopped));
         let loader = |wanted| {
             trace
                 .loaders

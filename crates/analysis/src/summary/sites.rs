@@ -4,6 +4,7 @@ use super::estimate::DeviceTime;
 use super::tables::{Failure, merge, sorted_by};
 use crate::call::{Call, Known};
 use crate::command::Command;
+use crate::model::KernelId;
 use crate::stacks::{Frame, StackId};
 use crate::walk::World;
 use crate::{Fate, Status};
@@ -71,7 +72,7 @@ impl Sums {
 /// One process's sums, by stack, function and kernel.
 #[derive(Default)]
 pub struct SiteTally {
-    sums: FxHashMap<(StackId, usize, Option<usize>), Sums>,
+    sums: FxHashMap<(StackId, usize, Option<KernelId>), Sums>,
     /// By stack, function, status and whether it was the command that failed.
     errors: FxHashMap<(StackId, usize, Option<Status>, bool), u64>,
 }

@@ -4,7 +4,7 @@
 use super::HostTime;
 use crate::Fate;
 use crate::command::Command;
-use crate::model::{Catalog, Device};
+use crate::model::{Catalog, Device, DeviceId};
 use serde::Serialize;
 use std::ops::Range;
 
@@ -110,13 +110,13 @@ impl Timeline {
         self.changes.push((Moment::new(ns, Turn::Host), change));
     }
 
-    pub fn add(&mut self, command: &Command, fate: Fate, device: Option<usize>) {
+    pub fn add(&mut self, command: &Command, fate: Fate, device: Option<DeviceId>) {
         let load = match command.work {
             work if work.computes() => Load::Kernel,
             work if work.moves_data() => Load::Transfer,
             _ => return,
         };
-        if let Some(index) = device {
+        if let Some(DeviceId(index)) = device {
             if self.devices.len() <= index {
                 self.devices.resize_with(index + 1, DeviceState::default);
             }
@@ -126,7 +126,7 @@ impl Timeline {
             state.has_untimed |=
                 matches!(fate, Fate::NoTrueTimes | Fate::NotSampled | Fate::NotTimeable);
         }
-        let (enqueued_ns, device) = (command.id.start_ns, device.map(|index| index as u32));
+        let (enqueued_ns, device) = (command.id.start_ns, device.map(|device| device.0 as u32));
         match fate {
             Fate::Timed(times) => {
                 let [enqueues, starts, ends] = &mut self.commands;
@@ -249,17 +249,17 @@ impl DeviceState {
 pub fn in_family_order(catalog: &Catalog, busy: &[Busy]) -> Vec<(Device, Busy)> {
     /// Also ends a cycle in a damaged trace.
     const MAX_GENERATIONS: usize = 8;
-    let parent = |&index: &usize| catalog.parent_of(index);
+    let parent = |&device: &DeviceId| catalog.parent_of(device);
     let mut lineages = std::collections::BTreeSet::new();
     for (index, _) in busy.iter().enumerate().filter(|(_, busy)| busy.commands > 0) {
         let mut lineage: Vec<_> =
-            std::iter::successors(Some(index), parent).take(MAX_GENERATIONS).collect();
+            std::iter::successors(Some(DeviceId(index)), parent).take(MAX_GENERATIONS).collect();
         lineage.reverse();
         lineages.extend((1..=lineage.len()).map(|len| lineage[..len].to_vec()));
     }
     let rows = lineages.iter().filter_map(|lineage| lineage.last());
     rows.map(|&index| {
-        (catalog.devices[index].clone(), busy.get(index).copied().unwrap_or_default())
+        (catalog.devices[index].clone(), busy.get(index.0).copied().unwrap_or_default())
     })
     .collect()
 }

@@ -1,5 +1,4 @@
-use super::parse_time;
-use crate::output;
+use crate::{output, values};
 use clscope_analysis::{Filter, Trace};
 use clscope_api::FUNCTIONS;
 use clscope_report::calls;
@@ -28,10 +27,10 @@ pub struct Args {
     #[arg(long, value_name = "PID", value_delimiter = ',')]
     pid: Vec<u32>,
     /// Only from this long after the start of the run, such as 250ms
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = values::time)]
     from: Option<u64>,
     /// Only up to this long after the start of the run
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = values::time)]
     to: Option<u64>,
     /// Only calls that failed, or whose command did
     #[arg(long)]

@@ -88,12 +88,8 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     if trace.logs().is_empty() {
         output::tell("the trace has no OpenCL call to check; `clscope report` says why");
     }
-    let printed = match args.json {
-        true => output::print_json(&findings),
-        false => output::print(Text { findings: &findings, all: args.all }).map_err(Into::into),
-    };
-    // A reader that stops early, such as `head`, must not open the gate.
-    printed.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    let text = Text { findings: &findings, all: args.all };
+    output::ignore_closed_pipe(output::print_result(args.json, &findings, text))?;
     let gravest = findings.findings.iter().map(|finding| finding.severity).max();
     Ok(u8::from(args.fail_on.is_some() && gravest >= args.fail_on))
 }

@@ -55,15 +55,9 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     }
     let settings = Settings { noise_percent: args.noise, fail_above_percent: args.fail_above };
     let comparison = Comparison::of(&before, &after, &settings);
-    let printed = match args.json {
-        true => output::print_json(&comparison),
-        false => output::print(Text { comparison: &comparison, all: args.all }).map_err(Into::into),
-    };
-    // A closed pipe must not open the gate.
-    match printed {
-        Err(error) if !output::is_closed_pipe(&error) => Err(error),
-        _ => Ok(comparison.failed.into()),
-    }
+    let text = Text { comparison: &comparison, all: args.all };
+    output::ignore_closed_pipe(output::print_result(args.json, &comparison, text))?;
+    Ok(comparison.failed.into())
 }
 
 fn side<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> anyhow::Result<Vec<Profile>> {

@@ -25,9 +25,6 @@ pub struct Args {
     /// Write into a folder that is not empty, over files of the same names
     #[arg(long)]
     force: bool,
-    /// The child of `launch::resources`, which loads NVIDIA's driver. `output` is the cache.
-    #[arg(long, hide = true)]
-    assemble: bool,
 }
 
 fn kind_parser() -> impl TypedValueParser<Value = Kind> {
@@ -38,9 +35,7 @@ fn kind_parser() -> impl TypedValueParser<Value = Kind> {
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
     let (trace, folder) = (Trace::open(&args.trace)?, &args.output);
-    if args.assemble {
-        return resources::assemble_with_driver(&trace, folder).map(|()| 0);
-    }
+
     let place = folder.display();
     ensure!(folder.is_dir() || !folder.exists(), "{place} is a file, and dump writes a folder");
     let is_empty = fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none());

@@ -15,12 +15,10 @@ pub mod man;
 pub mod occupancy;
 pub mod rcprof;
 pub mod replay;
-mod replay_counters;
+
 pub mod replay_worker;
 pub mod report;
 pub mod run;
 pub mod scale;
 pub mod tune;
 pub mod view;
-
-pub use crate::values::time as parse_time;

@@ -1,6 +1,7 @@
-use crate::output;
+use crate::{output, values};
 use anyhow::{Context, ensure};
 use clscope_analysis::resources::Estimate;
+use clscope_api::work_items;
 use clscope_hardware::{Demand, MAX_GROUP_SIZE, Model};
 use clscope_report::resources::Calculation;
 
@@ -48,12 +49,10 @@ fn parse_bytes(text: &str) -> Result<u32, &'static str> {
 }
 
 fn parse_group(text: &str) -> Result<u32, String> {
-    let mut sizes = text.split(['x', 'X', '×']).map(|size| size.trim().parse::<u32>().ok());
-    match sizes.try_fold(1u32, |product, size| Some(product.saturating_mul(size?))) {
-        Some(size @ 1..=MAX_GROUP_SIZE) => Ok(size),
-        Some(_) => Err(format!("a group has from 1 to {MAX_GROUP_SIZE} work-items")),
-        None => Err("expected a size such as 256 or 16x16".into()),
-    }
+    let size = values::sides(text).and_then(|sides| work_items(&sides).try_into().ok());
+    size.filter(|&size| size <= MAX_GROUP_SIZE).ok_or_else(|| {
+        format!("expected a size such as 256 or 16x16; a group has from 1 to {MAX_GROUP_SIZE} work-items")
+    })
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
@@ -75,10 +74,6 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     let demand = Demand { group_size, registers, scalar_registers, local_bytes };
     let estimate = &Estimate::of(&model, demand, MAX_GROUP_SIZE);
     let calculation = Calculation { model: &model, estimate };
-    if args.json {
-        output::print_json(&calculation)?;
-    } else {
-        output::print(calculation)?;
-    }
+    output::print_result(args.json, &calculation, &calculation)?;
     Ok(0)
 }

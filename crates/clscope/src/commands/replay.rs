@@ -1,7 +1,7 @@
+mod counters;
 mod inside;
 pub mod target;
 
-use super::replay_counters;
 use crate::launch::counters::CounterOptions;
 use crate::{output, typed};
 use anyhow::{Context, ensure};
@@ -86,7 +86,7 @@ fn replay(args: Args) -> anyhow::Result<u8> {
     let replay = Replay::of(&mut replayer, &edit, rounds)?;
     // A kernel that has crashed or hung would do so again, and this time with no time limit.
     let launch_ns = replay.measured.median_ns.filter(|_| args.counters.counters.is_some());
-    let measure = |ns| replay_counters::measure(&args.counters, &mut replayer, &edit, ns);
+    let measure = |ns| counters::measure(&args.counters, &mut replayer, &edit, ns);
     let counters = launch_ns.map(measure).transpose()?;
     if args.target.json {
         output::print_json(&output::WithCounters { rest: &replay, counters })?;

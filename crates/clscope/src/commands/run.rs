@@ -4,9 +4,9 @@ use clscope_analysis::Trace;
 use clscope_analysis::counters::Counters;
 use clscope_analysis::findings::{Findings, Options};
 use clscope_analysis::summary::Summary;
-use clscope_report::counters::Verdicts;
+
 use clscope_report::findings::Top;
-use clscope_report::summary::Text;
+use clscope_report::summary::Report;
 use clscope_report::table::DIM;
 use clscope_report::units::{bytes, plain};
 use std::ffi::OsString;
@@ -58,11 +58,10 @@ fn summarise(trace: &Path) -> anyhow::Result<()> {
     let summary = summary?;
     let (path, size) =
         (plain(&trace.to_string_lossy(), usize::MAX), bytes(summary.overhead.trace_bytes));
-    output::print_aside(format_args!("\n{}", Text { summary: &summary, all: false }));
+    let counters = Counters::of(&opened);
+    let report = Report { summary: &summary, counters: counters.as_ref(), all: false };
+    output::print_aside(format_args!("\n{report}"));
     if summary.empty.is_none() {
-        if let Some(counters) = &Counters::of(&opened) {
-            output::print_aside(Verdicts { counters, all: false });
-        }
         output::print_aside(format_args!(
             "{DIM}The trace is {path} ({size}): see `clscope report --all` and `clscope calls`.{DIM:#}\n"
         ));

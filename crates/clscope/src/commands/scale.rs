@@ -79,10 +79,6 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         runs.push((count, summary));
     }
     let scaling = Scaling::of(device.name, &runs);
-    if json {
-        output::print_json(&scaling)?;
-    } else {
-        output::print(Text(&scaling))?;
-    }
+    output::print_result(json, &scaling, Text(&scaling))?;
     Ok(0)
 }

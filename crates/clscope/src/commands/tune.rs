@@ -1,6 +1,5 @@
-use super::parse_time;
 use super::replay::target::{Target, parse_group, tamed};
-use crate::output;
+use crate::{output, values};
 use anyhow::Context;
 use clscope_replay::Group;
 use clscope_replay::tune::{Plan, Progress, Tune};
@@ -24,7 +23,7 @@ pub struct Args {
     #[command(flatten)]
     target: Target,
     /// How long to search
-    #[arg(long, value_name = "TIME", value_parser = parse_time, default_value = "1m")]
+    #[arg(long, value_name = "TIME", value_parser = values::time, default_value = "1m")]
     budget: u64,
     /// Try only these work-group sizes, such as 64,128 or 8x8,16x16,auto [default: all that fit]
     #[arg(long, value_name = "SIZE", value_delimiter = ',', value_parser = parse_group)]
@@ -94,11 +93,7 @@ fn tune(args: Args) -> anyhow::Result<u8> {
     }
     let file = tune.tuning.as_ref().map(|_| path.to_string_lossy());
     let report = Report { tune: &tune, file: file.as_deref() };
-    if args.target.json {
-        output::print_json(&report)?;
-    } else {
-        output::print(report)?;
-    }
+    output::print_result(args.target.json, &report, &report)?;
     Ok((tune.original.matches == Some(false)).into())
 }
 

@@ -1,7 +1,7 @@
 //! The options that capture a launch, or apply what `tune` found.
 
 use super::options::Settings;
-use crate::{output, typed};
+use crate::{output, typed, values};
 use anyhow::{Context, anyhow, ensure};
 use clscope_analysis::summary::Summary;
 use clscope_layer::settings;
@@ -26,7 +26,7 @@ pub struct CaptureOptions {
     #[arg(long, value_name = "N", requires = "capture", value_delimiter = ',', value_parser = parse_launches)]
     capture_launch: Vec<(u64, u64)>,
     /// Capture no launch that uses more memory than this [default: 4GiB]
-    #[arg(long, value_name = "SIZE", requires = "capture", value_parser = parse_limit)]
+    #[arg(long, value_name = "SIZE", requires = "capture", value_parser = values::size)]
     capture_limit: Option<u64>,
     /// Apply what `tune` found: a .tuned file, or the trace that holds some
     #[arg(long, value_name = "PATH")]
@@ -45,10 +45,6 @@ fn parse_launches(text: &str) -> Result<(u64, u64), String> {
         (Ok(first @ 1..), Ok(last)) if first <= last => Ok((first, last)),
         _ => Err("expected a number from 1, or a range such as 10-12".into()),
     }
-}
-
-fn parse_limit(text: &str) -> Result<u64, &'static str> {
-    parse_size::parse_size(text.trim()).map_err(|_| "expected a size such as 500MB or 8GiB")
 }
 
 /// The file at `path`, or the tunings in the folder there.

@@ -18,6 +18,10 @@ use std::time::Duration;
 /// The longest that the child may take over a step.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// For where each launch needs samples of its own. At much less, a GPU's samples would come faster
+/// than they can be evaluated.
+pub const FINE_INTERVAL_NS: u64 = 200_000;
+
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Counters")]
 pub struct CounterOptions {

@@ -95,10 +95,10 @@ fn assemble(trace: &Trace, deadline: Instant) -> anyhow::Result<()> {
     let scratch = tempfile::Builder::new().prefix(".").tempdir_in(trace.path());
     let scratch = scratch.context("cannot write to the trace")?;
     let mut child = super::own_command()?;
-    child.envs(cuda::ASSEMBLER_ENVIRONMENT).args(["dump", "--assemble", "-o"]);
-    child.arg(cache().unwrap_or(scratch.path().into())).arg("--").arg(trace.path());
+    child.envs(cuda::ASSEMBLER_ENVIRONMENT).args(["assemble", "--"]);
+    child.arg(trace.path()).arg(cache().unwrap_or(scratch.path().into()));
     let Err(by_driver) = tools::run(&mut child, deadline) else { return Ok(()) };
-    let by_driver = by_driver.trim_start_matches("clscope: ");
+    let by_driver = by_driver.trim_start_matches(output::PREFIX);
     ensure!(Instant::now() < deadline, "{by_driver}");
     let bench = Bench::until(deadline).map_err(anyhow::Error::msg)?;
     let with_ptxas = || {
@@ -133,8 +133,8 @@ fn each_pending(
 }
 
 /// The child's work. What the program's own driver version says also goes to `cache`.
-pub fn assemble_with_driver(trace: &Trace, cache: &Path) -> anyhow::Result<()> {
-    let cuda = Cuda::open()?;
+pub fn assemble_with_driver(trace: &Path, cache: &Path) -> anyhow::Result<()> {
+    let (trace, cuda) = (&Trace::open(trace)?, Cuda::open()?);
     let version = cuda.driver_version();
     each_pending(trace, |job, text| {
         let ptx::AssemblerOptions { max_registers, optimisation } = job.options;

@@ -279,7 +279,7 @@ type Sizes = Vec<u64>;
 
 /// The offset, the global size and the group's size.
 fn sizes(call: &Call) -> Option<(Option<Sizes>, Sizes, Option<Sizes>)> {
-    if call.function.id == Id::clEnqueueTask {
+    if call.function.acts_as == Id::clEnqueueTask {
         return Some((None, vec![1], Some(vec![1])));
     }
     let dimensions = Some(call.named("work_dim")).filter(|count| (1..=3).contains(count))?;

@@ -74,7 +74,7 @@ impl Gates {
     }
 
     pub fn hold_back(&self, call: &mut Call) -> Detour {
-        let on_completion = call.function.id == Id::clSetEventCallback
+        let on_completion = call.function.acts_as == Id::clSetEventCallback
             && call.given[1] as i32 == CL_COMPLETE
             && call.given[2] != 0;
         let behind = self.behind(|| match call.function.class {
@@ -93,7 +93,7 @@ impl Gates {
 
     /// Follows a call that has succeeded.
     pub fn await_if_seen_finished(&self, call: &Call) {
-        let behind = self.behind(|| match call.function.id {
+        let behind = self.behind(|| match call.function.acts_as {
             Id::clWaitForEvents => wait_list(call),
             Id::clGetEventInfo if call.query_name() == CL_EVENT_COMMAND_EXECUTION_STATUS => {
                 (memory::read(call.given[3], 4)? == [0; 4]).then(|| vec![call.given[0]])

@@ -87,7 +87,7 @@ fn prepare(call: &mut Call) -> Option<Box<Held>> {
         lock(&stage.objects).forget(call);
         held.detour = stage.gates.hold_back(call);
     }
-    if let Id::clEnqueueNDRangeKernel | Id::clEnqueueTask = call.function.id {
+    if let Id::clEnqueueNDRangeKernel | Id::clEnqueueTask = call.function.acts_as {
         stage.consider(call, &mut held, process.recorder);
     }
     process.charge_since(began);
@@ -154,7 +154,7 @@ impl Stage {
 
     /// Nothing can be put between the commands of a command buffer. Each kernel is named once.
     fn refuse_if_batched(&self, call: &Call, recorder: &Recorder) {
-        if call.function.id == Id::clCommandNDRangeKernelKHR {
+        if call.function.acts_as == Id::clCommandNDRangeKernelKHR {
             let name = lock(&self.objects).first_batched(call.named("kernel"));
             if let Some(name) = name {
                 let problem = "it is launched from a command buffer".into();

@@ -4,7 +4,7 @@ use super::programs::Recipe;
 use super::{Stage, lock, tuning};
 use crate::call::Call;
 use crate::{memory, record};
-use clscope_api::{Class, Id, Kind, Returns, Role, Scalar, cl::*};
+use clscope_api::{Class, Id, Kind, cl::*};
 use clscope_trace::capture::{Home, Memory};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -86,28 +86,15 @@ fn is_followed(kind: Kind) -> bool {
     matches!(kind, Kind::Memory | Kind::Sampler | Kind::Queue | Kind::Accelerator)
 }
 
-/// The kind of a function's first parameter.
-fn subject(call: &Call) -> Option<Kind> {
-    match call.function.params.first()?.role {
-        Role::Value(Scalar::Handle(kind)) => Some(kind),
-        _ => None,
-    }
-}
-
 /// Follows a call that has succeeded.
 pub fn learn(stage: &Stage, call: &Call) -> Option<()> {
-    let made = match call.function.returns {
-        Returns::Value(Scalar::Handle(kind)) if call.result != 0 => Some(kind),
-        _ => None,
-    };
-    match call.function.id {
-        Id::clCreateKernel | Id::clCloneKernel => new_kernel(stage, call, call.result),
-        Id::clCreateKernelsInProgram => {
-            let kernels = record::handles_out(call)?.1;
-            kernels.into_iter().for_each(|kernel| _ = new_kernel(stage, call, kernel));
+    match call.function.yields {
+        Some(Kind::Kernel) => {
+            let kernels = record::yielded(call).into_iter();
+            kernels.for_each(|kernel| _ = new_kernel(stage, call, kernel));
             Some(())
         }
-        _ => lock(&stage.objects).learn(call, made),
+        made => lock(&stage.objects).learn(call, made.filter(|_| call.result != 0)),
     }
 }
 
@@ -135,7 +122,9 @@ impl Objects {
         match call.function.class {
             Class::Release => {
                 let object = self.objects.get_mut(&call.given[0]);
-                if let Some(object) = object.filter(|object| Some(object.kind) == subject(call)) {
+                if let Some(object) =
+                    object.filter(|object| Some(object.kind) == call.function.subject())
+                {
                     object.references = object.references.saturating_sub(1);
                 }
             }
@@ -146,7 +135,7 @@ impl Objects {
                 let freed = memory::read_words(call.named("svm_pointers"), call.arg(1u8));
                 freed.iter().flatten().for_each(|address| _ = self.allocations.0.remove(address));
             }
-            _ if call.function.id == Id::clSetUserEventStatus => {
+            _ if call.function.acts_as == Id::clSetUserEventStatus => {
                 self.open_user_events.remove(&call.given[0]);
             }
             _ => {}
@@ -162,7 +151,7 @@ impl Objects {
                 let object = Object { kind, generation: self.generations, references: 1 };
                 self.objects.insert(call.result, object);
             }
-            (Class::Retain, _) if subject(call).is_some_and(is_followed) => {
+            (Class::Retain, _) if call.function.subject().is_some_and(is_followed) => {
                 self.objects.get_mut(&call.given[0])?.references += 1;
             }
             (Class::Allocate, _) if call.result != 0 => {
@@ -173,7 +162,7 @@ impl Objects {
                 let arguments = &mut self.kernels.get_mut(&call.given[0])?.arguments;
                 *arguments.get_mut(call.named("arg_index") as usize)? = value;
             }
-            _ if call.function.name.starts_with("clSetKernelExecInfo") => {
+            _ if call.function.acts_as == Id::clSetKernelExecInfo => {
                 let kernel = self.kernels.get_mut(&call.given[0])?;
                 let bytes = memory::read(call.given[3], call.given[2] as usize)?;
                 kernel.declared.insert(call.named("param_name") as u32, bytes);

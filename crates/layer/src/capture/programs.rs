@@ -4,7 +4,7 @@ use super::headers::{self, Headers};
 use super::{lock, tuning};
 use crate::call::Call;
 use crate::{memory, overrides, record};
-use clscope_api::{Id, Kind, Returns, Scalar, cl};
+use clscope_api::{Id, Kind, Scalar, cl};
 use clscope_trace::BlobId;
 use clscope_trace::capture::{self, Form, Header};
 use clscope_trace::write::Recorder;
@@ -52,7 +52,7 @@ impl Programs {
 
     pub fn learn(&self, call: &Call) -> Option<()> {
         let program = call.given[0];
-        match call.function.id {
+        match call.function.acts_as {
             Id::clBuildProgram | Id::clCompileProgram => {
                 let earlier = lock(&self.earlier).remove(&program)?;
                 if call.status == cl::CL_INVALID_OPERATION {
@@ -65,7 +65,7 @@ impl Programs {
                 let unit = Arc::make_mut(recipes.get_mut(&program)?).units.first_mut()?;
                 unit.constants.insert(call.named("spec_id") as u32, value);
             }
-            _ if call.function.returns == Returns::Value(Scalar::Handle(Kind::Program)) => {
+            _ if call.function.yields == Some(Kind::Program) => {
                 lock(&self.recipes).remove(&call.result);
                 let recipe = call.succeeded().then(|| self.made_by(call))??;
                 lock(&self.recipes).insert(call.result, Arc::new(recipe));
@@ -77,12 +77,12 @@ impl Programs {
 
     fn made_by(&self, call: &Call) -> Option<Recipe> {
         let code = |device, bytes: Vec<u8>| Code { device, id: BlobId::of(&bytes), bytes };
-        let (form, codes) = match call.function.id {
+        let (form, codes) = match call.function.acts_as {
             Id::clCreateProgramWithSource => {
                 let count = Scalar::U32.defined_bits(call.args[1]);
                 (Form::Source, vec![code(None, record::source(call.args[2], count, call.args[3])?)])
             }
-            Id::clCreateProgramWithIL | Id::clCreateProgramWithILKHR => {
+            Id::clCreateProgramWithIL => {
                 (Form::Il, vec![code(None, memory::read(call.args[1], call.args[2] as usize)?)])
             }
             Id::clCreateProgramWithBinary => {

@@ -87,7 +87,7 @@ pub fn resize(function: &Function, given: &Args) -> Option<Args> {
         args[LOCAL] = guarded(|| keeping_errno(|| tuned_size(&args)))??;
         Some(args)
     }
-    if function.id == Id::clEnqueueNDRangeKernel && ON.load(Relaxed) {
+    if function.acts_as == Id::clEnqueueNDRangeKernel && ON.load(Relaxed) {
         resized(*given)
     } else {
         None

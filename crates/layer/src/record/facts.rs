@@ -8,7 +8,7 @@ use crate::loader::{Loader, Query};
 use crate::memory;
 use crate::process::Process;
 use crate::thread::ThreadLane;
-use clscope_api::{Class, Function, Id, Kind, Len, Returns, Role, Scalar, cl::*};
+use clscope_api::{Class, Function, Id, Kind, Len, Param, Returns, Role, Scalar, cl::*};
 use clscope_trace::NoteKind;
 use clscope_trace::clock::monotonic_ns;
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,7 +46,7 @@ pub struct Described {
 
 #[inline(always)]
 pub fn are_wanted(function: &Function) -> bool {
-    match function.id {
+    match function.acts_as {
         Id::clGetPlatformIDs | Id::clGetDeviceIDs | Id::clGetProgramInfo => true,
         Id::clCreateBuffer | Id::clCreateSubBuffer | Id::clCreateUserEvent => false,
         _ => matches!(function.class, Class::Create | Class::Build),
@@ -59,7 +59,7 @@ pub fn describe(lane: ThreadLane, call: &Call) {
     let writer = Writer { lane, loader: call.loader(), described: &process.described };
     if call.function.class == Class::Build {
         writer.build(call);
-    } else if call.function.id == Id::clGetProgramInfo {
+    } else if call.function.acts_as == Id::clGetProgramInfo {
         // Once the program has had the binaries itself, any driver has them ready.
         if call.succeeded()
             && call.named("param_name") == u64::from(CL_PROGRAM_BINARIES)
@@ -73,15 +73,18 @@ pub fn describe(lane: ThreadLane, call: &Call) {
     process.charge_since(began);
 }
 
-/// The handles that a call which succeeded wrote to an array, and their kind.
-pub fn handles_out(call: &Call) -> Option<(Kind, Vec<u64>)> {
-    call.function.params.iter().zip(call.given).find_map(|(param, &address)| match param.role {
-        Role::Out(Scalar::Handle(kind), Len::Filled(capacity, count)) if address != 0 => Some((
-            kind,
-            memory::read_words(address, call.count_at(count, 4)?.min(call.arg(capacity)))?,
-        )),
+/// The handles that a call which succeeded has returned, or written to an array.
+pub fn yielded(call: &Call) -> Vec<u64> {
+    if let Returns::Value(Scalar::Handle(_)) = call.function.returns {
+        return Vec::from_iter(Some(call.result).filter(|&handle| handle != 0));
+    }
+    let filled = |(param, &address): (&Param, &u64)| match param.role {
+        Role::Out(Scalar::Handle(_), Len::Filled(capacity, count)) if address != 0 => {
+            memory::read_words(address, call.count_at(count, 4)?.min(call.arg(capacity)))
+        }
         _ => None,
-    })
+    };
+    call.function.params.iter().zip(call.given).find_map(filled).unwrap_or_default()
 }
 
 /// Every handle that reaches these methods has just been accepted or returned by the driver.
@@ -106,11 +109,8 @@ impl Writer<'_> {
     }
 
     fn created(&self, call: &Call) {
-        let (kind, handles) = match call.function.returns {
-            Returns::Value(Scalar::Handle(kind)) if call.result != 0 => (kind, vec![call.result]),
-            _ => handles_out(call).unwrap_or((Kind::Event, Vec::new())),
-        };
-        for handle in handles {
+        let Some(kind) = call.function.yields else { return };
+        for handle in yielded(call) {
             match kind {
                 Kind::Platform => self.platform(handle),
                 Kind::Device => {
@@ -133,7 +133,7 @@ impl Writer<'_> {
                 Kind::Queue => self.device(call.named("device")),
                 Kind::Memory => self.memory(call.function, handle),
                 Kind::Kernel => {
-                    let name = match call.function.id {
+                    let name = match call.function.acts_as {
                         Id::clCreateKernel => {
                             memory::read_text(call.named("kernel_name")).unwrap_or_default()
                         }
@@ -205,8 +205,11 @@ impl Writer<'_> {
     }
 
     fn build(&self, call: &Call) {
-        let program =
-            if call.function.id == Id::clLinkProgram { call.result } else { call.named("program") };
+        let program = if call.function.acts_as == Id::clLinkProgram {
+            call.result
+        } else {
+            call.named("program")
+        };
         let compiled = matches!(
             call.status,
             CL_SUCCESS

@@ -22,10 +22,7 @@ pub fn turn_on() {
 #[inline(always)]
 pub fn are_wanted(function: &Function) -> bool {
     use Id::*;
-    let makes_buffer = matches!(
-        function.id,
-        clCreateBuffer | clCreateBufferWithProperties | clCreateBufferWithPropertiesINTEL
-    );
+    let makes_buffer = matches!(function.acts_as, clCreateBuffer | clCreateBufferWithProperties);
     (makes_buffer || matches!(function.class, Class::Command(Work::Write | Work::Memcpy)))
         && ON.load(Relaxed)
 }
@@ -54,7 +51,7 @@ impl Source {
         let pitch = |name, packed: Option<u64>| {
             Some(call.named(name)).filter(|&given| given != 0).or(packed)
         };
-        match call.function.id {
+        match call.function.acts_as {
             Id::clEnqueueWriteBufferRect => {
                 let ([x, y, z], [row_bytes, rows, slices]) =
                     (triple("host_origin")?, triple("region")?);

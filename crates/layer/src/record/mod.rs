@@ -5,7 +5,7 @@ mod facts;
 pub mod hashes;
 mod pointees;
 
-pub use facts::{Described, handles_out};
+pub use facts::{Described, yielded};
 pub use pointees::source;
 
 use crate::call::Call;

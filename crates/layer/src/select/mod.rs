@@ -21,7 +21,7 @@ fn is_selecting() -> bool {
 #[inline(always)]
 pub fn before(call: &mut Call) {
     use Id::*;
-    let stage: fn(&mut Call, &View) = match call.function.id {
+    let stage: fn(&mut Call, &View) = match call.function.acts_as {
         clGetPlatformIDs => list_platforms,
         clGetDeviceIDs => list_devices,
         clGetPlatformInfo | clUnloadPlatformCompiler | clGetExtensionFunctionAddressForPlatform => {
@@ -30,7 +30,7 @@ pub fn before(call: &mut Call) {
         clCreateContextFromType => context_from_type,
         clGetContextInfo => context_devices,
         clGetDeviceInfo => as_root_if_asked_for_lineage,
-        clRetainDevice | clReleaseDevice | clRetainDeviceEXT | clReleaseDeviceEXT => as_root,
+        clRetainDevice | clReleaseDevice => as_root,
         _ => return,
     };
     if is_selecting() {
@@ -41,7 +41,7 @@ pub fn before(call: &mut Call) {
 #[inline(always)]
 pub fn after(call: &mut Call) {
     use Id::*;
-    let stage: fn(&mut Call, &View) = match call.function.id {
+    let stage: fn(&mut Call, &View) = match call.function.acts_as {
         clCreateContext => remember_context,
         clGetDeviceInfo | clGetProgramInfo | clGetCommandQueueInfo | clGetGLContextInfoKHR => {
             amend_answer

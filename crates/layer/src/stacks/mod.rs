@@ -16,6 +16,7 @@ use crate::process::Process;
 use crate::thread::ThreadLane;
 use clscope_api::{Class, Function};
 use clscope_trace::NoteKind;
+use clscope_trace::PYTHON_MODULE;
 use clscope_trace::clock::monotonic_ns;
 use modules::Modules;
 use rustc_hash::FxHashMap;
@@ -26,8 +27,6 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 const MAX_FRAMES: usize = 256;
 /// A lane that has defined this many stacks forgets them, so recursion cannot fill the memory.
 const MAX_KNOWN: usize = 1 << 16;
-/// What stands for the module of a Python frame.
-const PYTHON: u64 = 0;
 
 static ON: AtomicBool = AtomicBool::new(false);
 
@@ -136,7 +135,7 @@ impl Stacks {
         interleave(&self.native, &self.python, |frame| {
             let (module, word) = match frame {
                 Either::Native(frame) => (frame.place.module.into(), frame.place.address),
-                Either::Python(frame) => (PYTHON, frame.fingerprint()),
+                Either::Python(frame) => (PYTHON_MODULE, frame.fingerprint()),
             };
             self.key.extend((u128::from(module) << 64 | u128::from(word)).to_ne_bytes());
         });
@@ -153,7 +152,7 @@ impl Stacks {
         interleave(&self.native, &self.python, |frame| match frame {
             Either::Native(frame) => words.extend([frame.place.module.into(), frame.place.address]),
             Either::Python(frame) => {
-                words.extend([PYTHON, frame.line()]);
+                words.extend([PYTHON_MODULE, frame.line()]);
                 names.extend([&frame.function(), "\0", &frame.file(), "\0"]);
             }
         });

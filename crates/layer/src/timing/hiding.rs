@@ -8,7 +8,7 @@ use crate::call::Call;
 use crate::guard::keeping_errno;
 use crate::memory;
 use crate::process::Process;
-use clscope_api::{Class, Id, Kind, Returns, Role, Scalar, cl::*, for_each_param};
+use clscope_api::{Class, Id, Kind, Role, cl::*, for_each_param};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The program can see the moment at which an object dies, or is exiting with no collector left.
@@ -25,7 +25,7 @@ fn settle() {
 pub fn before(call: &mut Call) {
     use Id::*;
     let function = call.function;
-    match function.id {
+    match function.acts_as {
         clGetEventInfo if call.query_name() == CL_EVENT_REFERENCE_COUNT => {
             call.aside(event_references)
         }
@@ -55,7 +55,6 @@ pub fn before(call: &mut Call) {
             }
         }
         clSetMemObjectDestructorCallback
-        | clSetMemObjectDestructorAPPLE
         | clSetContextDestructorCallback
         | clSetProgramReleaseCallback => EAGER.store(true, Relaxed),
         // Memory must come free when it would have; a program with kernels cannot be rebuilt.
@@ -64,9 +63,8 @@ pub fn before(call: &mut Call) {
         | clReleaseContext
         | clBuildProgram
         | clCompileProgram => settle(),
-        _ => match (function.class, function.returns) {
-            (Class::Allocate, _)
-            | (Class::Create, Returns::Value(Scalar::Handle(Kind::Memory))) => settle(),
+        _ => match (function.class, function.yields) {
+            (Class::Allocate, _) | (Class::Create, Some(Kind::Memory)) => settle(),
             (Class::Release, _) if EAGER.load(Relaxed) => settle(),
             _ => {}
         },
@@ -75,7 +73,7 @@ pub fn before(call: &mut Call) {
 
 #[inline(always)]
 pub fn after(call: &mut Call) {
-    match call.function.id {
+    match call.function.acts_as {
         Id::clGetCommandQueueInfo
             if call.query_name() == CL_QUEUE_PROPERTIES && call.succeeded() =>
         {
@@ -93,10 +91,10 @@ pub fn after_wait(call: &Call) {
     for_each_param!(call.function, |position, role| {
         waited |= matches!(role, Role::Blocking) && call.arg(position) != 0;
     });
-    if (waited || call.function.id == Id::clGetEventInfo) && EAGER.load(Relaxed) {
+    if (waited || call.function.acts_as == Id::clGetEventInfo) && EAGER.load(Relaxed) {
         settle();
     } else if waited {
-        let queue = (call.function.id != Id::clWaitForEvents).then_some(call.given[0]);
+        let queue = (call.function.acts_as != Id::clWaitForEvents).then_some(call.given[0]);
         keeping_errno(|| Process::started().map(|process| process.collector.after_wait(queue)));
     }
 }

@@ -40,7 +40,7 @@ pub fn event_position(function: &Function) -> Option<usize> {
 pub fn before(call: &mut Call, recording: bool) -> Plan {
     match call.function.class {
         Class::Command(work) if recording => plan_command(call, work),
-        _ if queues::is_constructor(call.function.id) => {
+        _ if queues::is_constructor(call.function.acts_as) => {
             call.aside(|call| Plan::Queue(queues::enable_profiling(call)))
         }
         _ => {
@@ -59,7 +59,7 @@ fn plan_command(call: &mut Call, work: Work) -> Plan {
         return Plan::Nothing;
     };
     let lent = call.given[position] == 0;
-    if lent && call.function.id == Id::clEnqueueMarker {
+    if lent && call.function.acts_as == Id::clEnqueueMarker {
         // Without an event this call is an error, and must stay one.
         return Plan::Nothing;
     }

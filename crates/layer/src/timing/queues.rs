@@ -68,12 +68,7 @@ pub fn profiled(handle: u64) -> Option<Queue> {
 #[inline(always)]
 pub fn is_constructor(id: Id) -> bool {
     use Id::*;
-    matches!(
-        id,
-        clCreateCommandQueue
-            | clCreateCommandQueueWithProperties
-            | clCreateCommandQueueWithPropertiesKHR
-    )
+    matches!(id, clCreateCommandQueue | clCreateCommandQueueWithProperties)
 }
 
 /// The position of the flags in a list of queue properties.
@@ -87,7 +82,7 @@ pub fn enable_profiling(call: &mut Call) -> Edit {
     // The host enqueues nothing on a device's own queue.
     let wanted = |flags: u64| flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE) == 0;
     let given = call.given[PROPERTIES];
-    if call.function.id == Id::clCreateCommandQueue {
+    if call.function.acts_as == Id::clCreateCommandQueue {
         if !wanted(given) {
             return Edit::None;
         }

@@ -43,7 +43,7 @@ fn draw(kernel: u64, one_in: u64) -> Timing {
 /// A reused handle is a new kernel.
 #[inline(always)]
 pub fn after(call: &Call) {
-    if call.function.id == Id::clReleaseKernel
+    if call.function.acts_as == Id::clReleaseKernel
         && let Some(launches) = LAUNCHES.get(call.given[0])
     {
         launches.store(0, Relaxed);

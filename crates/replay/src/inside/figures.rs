@@ -1,6 +1,6 @@
 //! What a recording says of balance. These types are also the shape of `inside` in `replay --json`.
 
-use super::spans::{Recording, Span, product};
+use super::spans::{Recording, Span};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -197,7 +197,7 @@ impl Figures {
         Self {
             local: recording.local.clone(),
             grid: recording.grid.clone(),
-            groups: product(&recording.grid),
+            groups: clscope_api::work_items(&recording.grid),
             recorded_groups: groups.len() as u64,
             compute_units,
             span_ns,

@@ -8,6 +8,7 @@
 //! are those that finished last, which are the tail.
 
 use super::probe::Probe;
+use clscope_api::work_items;
 use std::collections::BTreeSet;
 
 /// 32 MiB of them.
@@ -39,22 +40,18 @@ pub struct Recording {
     pub spans: Vec<Span>,
 }
 
-pub fn product(sizes: &[u64]) -> u64 {
-    sizes.iter().fold(1, |product, &size| product.saturating_mul(size))
-}
-
 fn grid(global: &[u64], local: &[u64]) -> Vec<u64> {
     global.iter().zip(local).map(|(all, &own)| all.div_ceil(own.max(1))).collect()
 }
 
 fn warps(probe: &Probe, local: &[u64]) -> Option<u64> {
-    probe.warp_size.map(|size| product(local).div_ceil(size))
+    probe.warp_size.map(|size| work_items(local).div_ceil(size))
 }
 
 /// Enough for every warp, up to the limit. Where the driver chooses, a group may be one work-item.
 pub fn slots(probe: &Probe, global: &[u64], local: Option<&[u64]>) -> u64 {
     let local = local.unwrap_or(&[1; 3]);
-    let all = product(&grid(global, local)).saturating_mul(warps(probe, local).unwrap_or(1));
+    let all = work_items(&grid(global, local)).saturating_mul(warps(probe, local).unwrap_or(1));
     all.clamp(4, MOST_SLOTS)
 }
 
@@ -90,11 +87,12 @@ impl Recording {
         let (header, slots) = buffer.as_chunks().0.split_first().ok_or(OVERWRITTEN)?;
         let [x, y, z, shift] = words(header);
         let local: Vec<_> = [x, y, z].into_iter().take(global.len()).collect();
-        if !(1..=u32::MAX.into()).contains(&product(&local)) {
+        if !(1..=u32::MAX.into()).contains(&work_items(&local)) {
             return Err("its first work-group left no record");
         }
         let (grid, warps_per_group) = (grid(global, &local), warps(probe, &local));
-        let (groups, warps, is_whole) = (product(&grid), warps_per_group.unwrap_or(1), shift == 0);
+        let (groups, warps, is_whole) =
+            (work_items(&grid), warps_per_group.unwrap_or(1), shift == 0);
         let filled = || slots.iter().map(words).enumerate().filter(|(_, [_, end, ..])| *end != 0);
         let first = filled().map(|(_, [start, ..])| start).min().ok_or("its clock stood at 0")?;
         let stacks = probe.is_host.then(|| stacks(filled().map(|(_, [_, _, unit, _])| unit)));

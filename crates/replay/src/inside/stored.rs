@@ -4,7 +4,7 @@ use super::{Figures, Picture};
 use clscope_trace::folder;
 use clscope_trace::read::Trace;
 use serde::{Deserialize, Serialize};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub const SCHEMA: u32 = 1;
@@ -47,19 +47,14 @@ impl Stored {
         let device = clscope_trace::BlobId::of(self.device.as_bytes()).hash as u32;
         let edited = if self.edited { "-edited" } else { "" };
         let path = capture.with_extension(format!("{device:08x}{edited}.{}", folder::INSIDE));
-        let mut file = tempfile::NamedTempFile::new_in(capture.parent().unwrap_or(capture))?;
-        file.write_all(&serde_json::to_vec(self)?)?;
-        file.persist(&path)?;
+        folder::write_whole(&path, &serde_json::to_vec(self)?)?;
         Ok(path)
     }
 
     /// Says why not, if it cannot.
     pub fn read(path: &Path) -> Result<Self, String> {
         let read = || -> io::Result<Self> {
-            if !path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES) {
-                return Err(io::Error::other("it is not a small file"));
-            }
-            let stored: Self = serde_json::from_slice(&std::fs::read(path)?)?;
+            let stored: Self = folder::read_json(path, MAX_BYTES)?;
             (stored.schema <= SCHEMA)
                 .then_some(stored)
                 .ok_or_else(|| io::Error::other("a later clscope wrote it"))

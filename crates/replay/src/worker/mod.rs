@@ -194,9 +194,7 @@ impl Bench {
         }
         let (began, count) = (Instant::now(), entrants.len());
         for round in 1usize.. {
-            let spent = began.elapsed();
-            let next_is_late = spent + spent / (round as u32 - 1).max(1) >= rounds.time;
-            let is_last = round >= rounds.most || round >= rounds.least && next_is_late;
+            let is_last = rounds.is_last(round, began.elapsed());
             // Each goes first as often as the others.
             for turn in 0..count {
                 let entrant = &mut entrants[(round + turn) % count];
@@ -219,12 +217,17 @@ impl Bench {
 
     fn run_batch(&mut self, batch: &Batch) -> Result<(), Error> {
         let mut entrant = self.enter(&batch.variant)?;
-        for launch in 0..batch.launches {
+        self.launch(&entrant, batch.pause)?;
+        std::thread::sleep(batch.pause);
+        // This also learns which memory needs restoring.
+        self.check(&mut entrant)?;
+        let began = Instant::now();
+        for round in 1.. {
+            let is_last = batch.rounds.is_last(round, began.elapsed());
             self.launch(&entrant, batch.pause)?;
             std::thread::sleep(batch.pause);
-            if launch == 0 {
-                // This also learns which memory needs restoring.
-                self.check(&mut entrant)?;
+            if is_last {
+                break;
             }
         }
         Ok(())

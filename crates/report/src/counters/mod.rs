@@ -4,8 +4,7 @@ mod samples;
 
 pub use samples::write_samples;
 
-use crate::summary::notes;
-use crate::table::{BOLD, DIM, Table};
+use crate::table::{BOLD, DIM, Table, warnings};
 use crate::units::{
     UNKNOWN, bandwidth, bytes, counted, duration, or_unknown, percent, plain, share,
 };
@@ -124,13 +123,13 @@ fn footer(
     shown: &[KernelCounters],
     most: usize,
 ) -> fmt::Result {
-    notes::write(f, caveats(counters, shown), most)?;
+    warnings(f, caveats(counters, shown), most)?;
     let lines = first_of_each(counters.devices.iter().map(about), String::clone);
     lines.take(most).try_for_each(|line| writeln!(f, "{DIM}{line}{DIM:#}"))
 }
 
 /// The part of the summary.
-pub struct Verdicts<'a> {
+pub(crate) struct Verdicts<'a> {
     pub counters: &'a Counters,
     pub all: bool,
 }
@@ -159,7 +158,7 @@ impl Display for Verdicts<'_> {
         };
         let [a, b] = if is_gpu { [">DRAM", ">occupancy"] } else { [">CPU time", ">page faults"] };
         let titles = ["Counters", "bound by", "share of peak", a, b, ">measured"];
-        write!(f, "\n{}", Table::new(&titles, kernels.iter().map(row), limit(6)))?;
+        Table::new(&titles, kernels.iter().map(row), limit(6)).fmt(f)?;
         let shown = &kernels[..kernels.len().min(limit(7))];
         let advice = shown.iter().filter_map(|it| Some((&it.name, it.verdict.advice.as_ref()?)));
         for (name, advice) in first_of_each(advice, |it| it.0).take(limit(3)) {

@@ -2,7 +2,8 @@
 
 use super::to_json;
 use crate::calls::Shown;
-use clscope_analysis::page::{BlockId, CallDetail, Stack, Timeline};
+use clscope_analysis::page::{BlockId, CallDetail, Timeline};
+use clscope_analysis::stacks::Stack;
 use clscope_analysis::{Argument, Fate};
 use serde::Serialize;
 use std::collections::HashMap;
@@ -115,10 +116,7 @@ fn said(call: &CallDetail) -> Said<'_> {
         kernel_arguments: call.kernel_arguments.iter().map(shown).collect(),
         bytes: call.bytes,
         fate: call.fate.map(Fate::word),
-        command_status: match call.fate {
-            Some(Fate::Failed(status)) => Some(status.to_string()),
-            _ => None,
-        },
+        command_status: call.fate.and_then(Fate::error).map(|status| status.to_string()),
     }
 }
 

@@ -5,7 +5,7 @@ use super::{Site, to_json};
 use crate::counters::caveats;
 use clscope_analysis::counters::series::Series;
 use clscope_analysis::counters::{Counters, Kind};
-use clscope_trace::folder::COUNTERS;
+
 use clscope_trace::samples::Samples;
 use serde_json::{Value, json};
 use std::ops::Range;
@@ -18,10 +18,14 @@ const OUTLINE: usize = 4096;
 
 /// What is kept between requests.
 #[derive(Default)]
-pub struct Cache(OnceLock<Vec<Series>>);
+pub struct Cache(OnceLock<Option<(Counters, Vec<Series>)>>);
+
+fn read(site: &Site) -> Option<&(Counters, Vec<Series>)> {
+    site.counters.0.get_or_init(|| Counters::with_series(&site.trace, MOST_SAMPLES)).as_ref()
+}
 
 fn all(site: &Site) -> &[Series] {
-    site.counters.0.get_or_init(|| Series::all(&site.trace, MOST_SAMPLES))
+    read(site).map_or(&[], |(_, series)| series)
 }
 
 fn blocks(series: &Series) -> impl Iterator<Item = Range<usize>> {
@@ -34,8 +38,7 @@ pub fn names(site: &Site) -> Vec<String> {
     let of_series = all(site).iter().enumerate().flat_map(|(number, series)| {
         (0..blocks(series).count()).map(move |block| format!("counters/{number}/{block}"))
     });
-    let has_any = site.trace.files(COUNTERS).next().is_some();
-    has_any.then(|| "counters".into()).into_iter().chain(of_series).collect()
+    read(site).map(|_| "counters".into()).into_iter().chain(of_series).collect()
 }
 
 /// Some samples in columns, joined `by` at a time. Totals are given by the second.
@@ -67,7 +70,7 @@ fn columns(series: &Series, range: Range<usize>, by: usize) -> Value {
 }
 
 fn overview(site: &Site) -> Option<Value> {
-    let counters = Counters::of(&site.trace)?;
+    let (counters, _) = read(site)?;
     let samples: usize = all(site).iter().map(|series| series.samples.times.len()).sum();
     let outline = |series: &Series| {
         // A slow source is small, and would be useless if it were thinned as much as the others.
@@ -85,7 +88,7 @@ fn overview(site: &Site) -> Option<Value> {
         })
     };
     let mut piece = json!(counters);
-    piece["notes"] = caveats(&counters, &counters.kernels).into();
+    piece["notes"] = caveats(counters, &counters.kernels).into();
     piece["series"] = all(site).iter().map(outline).collect();
     Some(piece)
 }

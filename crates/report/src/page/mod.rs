@@ -13,6 +13,7 @@ pub use file::{File, file};
 
 use crate::summary::{headline, notes, ranks};
 use clscope_analysis::Trace;
+use clscope_analysis::counters::Counters;
 use clscope_analysis::findings::{self, Findings};
 use clscope_analysis::page::{BlockId, Timeline};
 use clscope_analysis::summary::Summary;
@@ -152,8 +153,9 @@ impl Site {
 
     /// The tabs that only some traces have, each called after its first piece.
     fn extras(&self) -> Vec<&'static str> {
-        let tabs = [("counters", counters::names(self)), ("inside", inside::names(self))];
-        tabs.into_iter().filter(|(_, names)| !names.is_empty()).map(|(tab, _)| tab).collect()
+        let has_inside = !inside::names(self).is_empty();
+        let tabs = [("counters", Counters::are_in(&self.trace)), ("inside", has_inside)];
+        tabs.into_iter().filter(|&(_, is_there)| is_there).map(|(tab, _)| tab).collect()
     }
 
     fn kernel(&self, label: u32) -> Option<Vec<u8>> {

@@ -136,7 +136,7 @@ impl Writer<'_> {
         let last = program.builds.last();
         for (position, code) in program.code.iter().enumerate() {
             let Some(bytes) = self.blob(code) else { continue };
-            match program.made_from {
+            match program.origin {
                 Some(Origin::Source) => self.file(Kind::Source, folder.join("source.cl"), bytes)?,
                 Some(Origin::Il) => self.il(&bytes, folder)?,
                 _ => {
@@ -162,7 +162,7 @@ impl Writer<'_> {
         }
         let wanted = [Kind::Binary, Kind::MachineCode].iter().any(|kind| self.kinds.contains(kind));
         let is_kept = program.builds.iter().any(|build| !build.binaries.is_empty());
-        if wanted && has_kernels && !is_kept && program.made_from != Some(Origin::Binary) {
+        if wanted && has_kernels && !is_kept && program.origin != Some(Origin::Binary) {
             let note = "some binaries are not in the trace: record with --binaries to keep them";
             self.outcome.notes.insert(note.into());
         }

@@ -13,18 +13,6 @@ use clscope_analysis::counters::Counters;
 use clscope_analysis::summary::Summary;
 use std::fmt::{self, Display, Formatter};
 
-pub struct Text<'a> {
-    pub summary: &'a Summary,
-    /// Show every row and every program, however many screens that takes.
-    pub all: bool,
-}
-
-impl Display for Text<'_> {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        Report { summary: self.summary, counters: None, all: self.all }.fmt(f)
-    }
-}
-
 pub struct Report<'a> {
     pub summary: &'a Summary,
     pub counters: Option<&'a Counters>,
@@ -70,9 +58,7 @@ impl Display for Report<'_> {
             tables::allocations(summary).fmt(f)?;
         }
         if let Some(counters) = self.counters {
-            // Like a table, it ends with a blank line.
-            let text = Verdicts { counters, all: self.all }.to_string();
-            writeln!(f, "{}\n", text.trim_matches('\n'))?;
+            writeln!(f, "{}", Verdicts { counters, all: self.all })?;
         }
         warnings(f, notes::caveats(summary), limit(6))?;
         memory(f, summary)?;

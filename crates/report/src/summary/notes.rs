@@ -1,6 +1,5 @@
 //! The sentences that say what the figures leave out.
 
-pub(crate) use crate::table::warnings as write;
 use crate::units::{count, counted, duration};
 use clscope_analysis::summary::{Problem, Summary};
 use clscope_api::Work;

@@ -196,7 +196,7 @@ pub fn programs(summary: &Summary) -> Table {
                     .find(|line| !line.trim().is_empty());
                 vec![
                     id.clone(),
-                    program.made_from.map_or(UNKNOWN, Origin::word).into(),
+                    program.origin.map_or(UNKNOWN, Origin::word).into(),
                     program.code.first().map_or("-".into(), |code| format!("blobs/{}", code.blob)),
                     duration(build.total_ns),
                     build.status.to_string(),

@@ -12,7 +12,6 @@ mod seal;
 mod timebase;
 mod trace;
 
-pub(crate) use crate::folder::open_plain;
 pub use annotations::Annotations;
 pub use decode::{Call, Value};
 pub use merge::{Note, Record, Records};

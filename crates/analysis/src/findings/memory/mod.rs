@@ -7,7 +7,7 @@ pub use access::{Access, covers, overlap};
 
 use crate::Trace;
 use crate::call::{Call, Given, SetArgument, handle};
-use crate::model::{Model, NOW, Name};
+use crate::model::{Model, NOW, Name, QueueId};
 use clscope_api::{Class, Id, Kind, cl};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use sources::Sources;
@@ -30,7 +30,7 @@ pub struct Store {
     /// Commands of several queues have used it.
     pub crosses_queues: Cell<bool>,
     pub mappings: RefCell<Vec<Mapping>>,
-    queue: Cell<Option<usize>>,
+    queue: Cell<Option<QueueId>>,
     views: Cell<u32>,
 }
 
@@ -131,7 +131,7 @@ impl<'t> Memory<'t> {
             }
             Class::Free => self.free(model, call),
             Class::Record => self.give_up(call),
-            Class::Other if call.name().starts_with("clSetKernelExecInfo") => {
+            Class::Other if call.id() == Some(Id::clSetKernelExecInfo) => {
                 let kernel = call.word("kernel").and_then(|kernel| self.kernels.get_mut(&kernel));
                 kernel.into_iter().for_each(|kernel| kernel.opaque = true);
             }

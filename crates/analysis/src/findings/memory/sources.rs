@@ -1,7 +1,7 @@
 //! Kernels' parameters, read from each source once.
 
 use crate::Trace;
-use crate::model::{Code, Model, Origin};
+use crate::model::{Code, KernelId, Model, Origin};
 use crate::parameters::{self, Parameter};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -12,7 +12,7 @@ type Parameters = Option<Rc<[Parameter]>>;
 pub struct Sources<'t> {
     trace: &'t Trace,
     /// By position in the catalog, and by source and name, since programs are built again.
-    by_kernel: RefCell<FxHashMap<usize, Parameters>>,
+    by_kernel: RefCell<FxHashMap<KernelId, Parameters>>,
     parsed: RefCell<FxHashMap<(Code, String), Parameters>>,
 }
 
@@ -21,11 +21,11 @@ impl<'t> Sources<'t> {
         Self { trace, by_kernel: RefCell::default(), parsed: RefCell::default() }
     }
 
-    pub fn parameters(&self, model: &Model, kernel: usize) -> Parameters {
+    pub fn parameters(&self, model: &Model, kernel: KernelId) -> Parameters {
         let parse = || {
             let entry = &model.catalog.kernels[kernel];
             let program = model.catalog.program(entry.program?)?;
-            let code = entry.code.as_ref().filter(|_| program.made_from == Some(Origin::Source))?;
+            let code = entry.code.as_ref().filter(|_| program.origin == Some(Origin::Source))?;
             let read = || {
                 let source = code.read(self.trace)?;
                 parameters::of(&String::from_utf8_lossy(&source), &entry.name).map(Rc::from)

@@ -23,7 +23,7 @@ const BYTES_PER_NS: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Shape {
-    context: usize,
+    context: ContextId,
     size: u64,
     flags: u64,
 }
@@ -47,7 +47,7 @@ struct AllocationChurn {
 impl AllocationChurn {
     fn create(&mut self, scene: &Scene, event: &Event) -> Option<()> {
         let (call, view) = (event.call, scene.memory.view(event.call.raw.result())?);
-        let context = scene.model.listed_arg(call, Kind::Context, "context")?;
+        let context = scene.model.listed_arg(call, "context")?;
         let size = call.word("size").filter(|_| !view.store.shared.get())?;
         let shape = Shape { context, size, flags: view.flags };
         let spare = self.spare.get_mut(&shape).filter(|spare| **spare > 0);
@@ -64,10 +64,12 @@ impl AllocationChurn {
 
 impl Rule for AllocationChurn {
     fn wants(&self, function: &Known) -> bool {
-        let name = &function.signature.name;
+        use Id::{clCreateBuffer, clCreateBufferWithProperties, clReleaseMemObject};
         matches!(function.class, Class::Command(_))
-            || name.starts_with("clCreateBuffer")
-            || function.id() == Some(Id::clReleaseMemObject)
+            || matches!(
+                function.id(),
+                Some(clCreateBuffer | clCreateBufferWithProperties | clReleaseMemObject)
+            )
     }
 
     fn call(&mut self, scene: &Scene, event: &Event) {

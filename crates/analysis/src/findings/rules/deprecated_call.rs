@@ -24,9 +24,8 @@ impl Rule for DeprecatedCall {
         let version = |platform: &Platform| Version::parse(platform.version.as_ref()?);
         let (catalog, device) = (scene.catalog(), scene.device(scene.model.device_of(event.call)));
         let oldest = || catalog.platforms.iter().map(version).min().flatten();
-        let own = device
-            .and_then(|device| catalog.platform(device.platform?))
-            .map_or_else(oldest, version);
+        let own =
+            device.and_then(|device| catalog.platform_of(device)).map_or_else(oldest, version);
         let since = event.call.known.row.and_then(|row| row.origin.deprecated);
         if let Some(own) = own.filter(|&own| Some(own) >= since) {
             self.0.count_with(event.site.function, || (Tally::at(event.site), own));
@@ -36,9 +35,7 @@ impl Rule for DeprecatedCall {
     fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
         self.0.drafts(|function, tally, own| {
             let row = scene.functions[function].row?;
-            let show =
-                |version: Version| format!("{}.{}", version.0 >> 22, version.0 >> 12 & 0x3ff);
-            let (since, own) = (show(row.origin.deprecated?), show(own));
+            let since = row.origin.deprecated?;
             let message = format!(
                 "{} is deprecated since OpenCL {since}, and the platform has {own}",
                 row.name

@@ -40,7 +40,7 @@ impl Rule for FailedCall {
             return;
         }
         let (call, site, model) = (event.call, event.site, scene.model);
-        let kernel = model.listed_arg(call, Kind::Kernel, "kernel");
+        let kernel = model.listed_arg(call, "kernel");
         let program = model.program_of(call);
         let code = || Some(scene.catalog().programs[program?].code.first()?.blob.clone());
         let subject = kernel.map(|kernel| scene.kernel(kernel).into()).or_else(code);

@@ -51,9 +51,9 @@ struct DeviceState {
 
 #[derive(Default)]
 struct IdleDevice {
-    devices: BTreeMap<usize, DeviceState>,
+    devices: BTreeMap<DeviceId, DeviceState>,
     /// A tally cites its longest gap, whose length it keeps.
-    gaps: Tallies<(usize, Cause, Option<Place>), u64>,
+    gaps: Tallies<(DeviceId, Cause, Option<Place>), u64>,
 }
 
 /// What the host did during `gap`, which ends where it enqueues `next`.
@@ -122,7 +122,7 @@ fn queue_causes(
 }
 
 impl IdleDevice {
-    fn add(&mut self, device: usize, cause: Cause, ns: u64, gap: Range<u64>, next: &Op) {
+    fn add(&mut self, device: DeviceId, cause: Cause, ns: u64, gap: Range<u64>, next: &Op) {
         let place = next.call.place.filter(|_| cause != Cause::Driver);
         let first = Site { start_ns: gap.start, end_ns: gap.end, ..next.call };
         let (tally, longest_ns) = self.gaps.count_with((device, cause, place), Default::default);
@@ -139,7 +139,14 @@ impl IdleDevice {
         }
     }
 
-    fn gap(&mut self, schedule: &Schedule, device: usize, from_ns: u64, next: &Op, times: Times) {
+    fn gap(
+        &mut self,
+        schedule: &Schedule,
+        device: DeviceId,
+        from_ns: u64,
+        next: &Op,
+        times: Times,
+    ) {
         let mut causes = Vec::<(Cause, u64)>::new();
         let mut add = |cause, ns| match causes.iter_mut().find(|known| known.0 == cause) {
             Some(known) => known.1 += ns,
@@ -156,7 +163,7 @@ impl IdleDevice {
     fn sweep(
         &mut self,
         schedule: &Schedule,
-        device: usize,
+        device: DeviceId,
         state: &mut DeviceState,
         ops: &[(Times, &Op)],
     ) {
@@ -189,7 +196,7 @@ impl Rule for IdleDevice {
         if schedule.resumes {
             self.devices.values_mut().for_each(|state| *state = DeviceState::default());
         }
-        let mut by_device = BTreeMap::<usize, Vec<_>>::new();
+        let mut by_device = BTreeMap::<DeviceId, Vec<_>>::new();
         for op in schedule.ops.iter().filter(|op| op.command.is_work()) {
             let Some(device) = op.device else { continue };
             match op.times() {

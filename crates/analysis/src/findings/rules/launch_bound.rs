@@ -32,7 +32,7 @@ struct Launches {
 }
 
 #[derive(Default)]
-struct LaunchBound(Tallies<usize, Launches>);
+struct LaunchBound(Tallies<KernelId, Launches>);
 
 impl Rule for LaunchBound {
     fn schedule(&mut self, scene: &Scene, schedule: &Schedule) {

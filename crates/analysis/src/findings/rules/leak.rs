@@ -25,7 +25,7 @@ struct Live {
     used_ns: u64,
     bytes: u64,
     /// A kernel's own position, or for an event that of the kernel that it stands for.
-    kernel: Option<usize>,
+    kernel: Option<KernelId>,
     /// The hash of a program's code.
     code: Option<String>,
 }
@@ -47,7 +47,7 @@ impl Leak {
             Kind::Kernel => object.listed(),
             _ => event.enqueued.and_then(|enqueued| enqueued.op.command.kernel),
         };
-        let program = object.listed().filter(|_| kind == Kind::Program);
+        let program = object.listed::<ProgramId>();
         let code = program
             .and_then(|program| Some(scene.catalog().programs[program].code.first()?.blob.clone()));
         let live = Live { kernel, code, ..Live::new(object.name, event.site) };

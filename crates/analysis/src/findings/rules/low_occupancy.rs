@@ -22,10 +22,10 @@ const MAX_KINDS: usize = 1 << 14;
 #[derive(Default)]
 struct LowOccupancy {
     /// By kernel and device.
-    resources: FxHashMap<(usize, usize), Resources>,
+    resources: FxHashMap<(KernelId, DeviceId), Resources>,
     /// `None` for a launch that is fine, or cannot be judged.
-    estimates: FxHashMap<(usize, usize, Request), Option<Estimate>>,
-    tallies: Tallies<(usize, usize, Request)>,
+    estimates: FxHashMap<(KernelId, DeviceId, Request), Option<Estimate>>,
+    tallies: Tallies<(KernelId, DeviceId, Request)>,
 }
 
 impl LowOccupancy {
@@ -41,8 +41,8 @@ impl LowOccupancy {
         let judge = || resources.estimate(key.2).filter(is_low);
         let estimate = self.estimates.entry(key).or_insert_with(judge).as_ref()?;
         // Where all the groups are resident at once, more room would stay empty.
-        let groups =
-            product(op.command.shape.global()).div_ceil(estimate.demand.group_size.max(1).into());
+        let groups = work_items(op.command.shape.global())
+            .div_ceil(estimate.demand.group_size.max(1).into());
         let units = scene.device(Some(device))?.compute_units?;
         let room = units.saturating_mul(estimate.occupancy.groups_per_unit.into());
         // Groups smaller than a wave are `work-group-size`'s.

@@ -43,7 +43,6 @@ pub static ALL: &[super::rule::Spec] = &[
 /// What every rule uses.
 mod prelude {
     pub use crate::call::Known;
-    pub use crate::command::product;
     pub use crate::findings::Severity;
     pub use crate::findings::coverage::Needs;
     pub use crate::findings::memory::StoreId;
@@ -52,8 +51,10 @@ mod prelude {
     pub use crate::findings::schedule::{Op, Schedule};
     pub use crate::findings::tally::{Draft, Tallies, Tally};
     pub(crate) use crate::model::NOW;
+    pub(crate) use crate::model::{ContextId, DeviceId, KernelId, ProgramId, QueueId};
     pub use crate::model::{Device, Name};
     pub use crate::units::{bytes, count, counted, duration, sizes};
+    pub use clscope_api::work_items;
     pub use clscope_api::{Class, Id, Kind, Work, cl};
     pub use rustc_hash::FxHashMap;
 }

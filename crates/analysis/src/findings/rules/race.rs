@@ -24,10 +24,10 @@ const MAX_USES: usize = 32;
 struct Use {
     stamp: Stamp,
     site: Site,
-    kernel: Option<usize>,
+    kernel: Option<KernelId>,
     /// For a launch, a hash of its offset and plain arguments, by which it may choose its part.
     variant: u64,
-    queue: Option<usize>,
+    queue: Option<QueueId>,
     name: Name,
     range: Range<u64>,
     exact: bool,
@@ -70,7 +70,7 @@ impl Use {
 }
 
 /// A command, as far as races are told apart by it.
-type Party = (Caller, Option<usize>);
+type Party = (Caller, Option<KernelId>);
 
 #[derive(Default)]
 struct Race {

@@ -25,7 +25,7 @@ struct Rebuild {
     /// The first program that was built by each recipe.
     built: FxHashMap<Recipe, Name>,
     /// Programs whose constants may differ from those of another with the same code.
-    specialised: rustc_hash::FxHashSet<usize>,
+    specialised: rustc_hash::FxHashSet<ProgramId>,
 
     repeats: Tallies<Recipe, Name>,
     unpriced: VecDeque<(Site, Recipe)>,
@@ -34,7 +34,7 @@ struct Rebuild {
 impl Rebuild {
     fn build(&mut self, scene: &Scene, event: &Event) -> Option<()> {
         let (call, model, catalog) = (event.call, scene.model, scene.catalog());
-        let index = model.listed_arg(call, Kind::Program, "program")?;
+        let index: ProgramId = model.listed_arg(call, "program")?;
         let program = &catalog.programs[index];
         if program.code.is_empty() || self.specialised.contains(&index) {
             return None;
@@ -42,7 +42,7 @@ impl Rebuild {
         let mut code = program.code.clone();
         for &header in call.words("input_headers") {
             code.extend_from_slice(
-                &catalog.programs[model.objects.listed(Kind::Program, header, NOW)?].code,
+                &catalog.programs[model.objects.listed::<ProgramId>(header, NOW)?].code,
             );
         }
         let devices = match call.words("device_list") {
@@ -76,7 +76,7 @@ impl Rule for Rebuild {
         match call.known.class {
             _ if !event.succeeded() => {}
             Class::Build => _ = self.build(scene, event),
-            _ => self.specialised.extend(model.listed_arg(call, Kind::Program, "program")),
+            _ => self.specialised.extend(model.listed_arg::<ProgramId>(call, "program")),
         }
     }
 
@@ -102,7 +102,7 @@ impl Rule for Rebuild {
     fn finish(self: Box<Self>, scene: &Scene) -> Vec<Draft> {
         let mut kernels = FxHashMap::default();
         for (index, kernel) in scene.catalog().kernels.iter().enumerate() {
-            kernels.entry(kernel.program).or_insert(index);
+            kernels.entry(kernel.program).or_insert(KernelId(index));
         }
         self.repeats.drafts(|_, mut tally, original| {
             tally.kernel = kernels.get(&Some(original)).copied();

@@ -15,7 +15,7 @@ const FEW_BYTES: u64 = 64;
 
 /// Every kernel's launches, by kernel and device.
 #[derive(Default)]
-struct RegisterSpill(Tallies<(usize, usize)>);
+struct RegisterSpill(Tallies<(KernelId, DeviceId)>);
 
 impl Rule for RegisterSpill {
     fn schedule(&mut self, _: &Scene, schedule: &Schedule) {
@@ -44,7 +44,7 @@ impl Rule for RegisterSpill {
             let options = scene.catalog().kernels[kernel].options.as_deref().unwrap_or_default();
             let fix = match resources.required_group_size {
                 _ if options.contains("-cl-nv-maxrregcount") => "Raise or drop -cl-nv-maxrregcount",
-                Some(sizes) if product(&sizes) > 256 => {
+                Some(sizes) if work_items(&sizes) > 256 => {
                     "Require a smaller group size, which leaves each work-item more registers"
                 }
                 _ => "Keep fewer values alive at once: unroll less, use smaller tiles, or split the kernel",

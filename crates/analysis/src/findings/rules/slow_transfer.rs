@@ -33,10 +33,10 @@ struct SlowTransfer {
     /// Launches, and their argument that is in the host's memory.
     launches: VecDeque<(u64, Name)>,
     /// By device, the best bytes a nanosecond of a pinned transfer.
-    pinned_rates: FxHashMap<Option<usize>, f64>,
+    pinned_rates: FxHashMap<Option<DeviceId>, f64>,
     /// By device, direction and source line.
-    pageable: Tallies<(Option<usize>, Direction, Option<Place>)>,
-    resident: Tallies<Option<usize>>,
+    pageable: Tallies<(Option<DeviceId>, Direction, Option<Place>)>,
+    resident: Tallies<Option<KernelId>>,
 }
 
 fn is_discrete(device: &Device) -> bool {

@@ -27,7 +27,7 @@ struct Run {
 #[derive(Default)]
 struct SmallTransfers {
     /// By queue.
-    runs: FxHashMap<Option<usize>, Run>,
+    runs: FxHashMap<Option<QueueId>, Run>,
     /// With the number of runs.
     faults: Tallies<(&'static str, Caller), u64>,
 }

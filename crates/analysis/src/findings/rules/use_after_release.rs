@@ -24,7 +24,7 @@ struct UseAfterRelease {
 }
 
 impl UseAfterRelease {
-    fn report(&mut self, event: &Event, kind: Kind, name: Name, kernel: Option<usize>) {
+    fn report(&mut self, event: &Event, kind: Kind, name: Name, kernel: Option<KernelId>) {
         let site = event.site;
         let first = || (Tally { kernel, ..Tally::on(name, site) }, kind);
         self.faults.count_with((site.caller(), name.label), first);
@@ -45,7 +45,7 @@ impl UseAfterRelease {
             _ => self.lent.get(&key) != Some(&name),
         };
         if is_fault && object.name == name && released_ns <= start_ns {
-            self.report(event, kind, name, object.listed().filter(|_| kind == Kind::Kernel));
+            self.report(event, kind, name, object.listed());
         }
     }
 
@@ -54,7 +54,7 @@ impl UseAfterRelease {
         &mut self,
         event: &Event,
         view: &View,
-        kernel: impl FnOnce() -> Option<usize>,
+        kernel: impl FnOnce() -> Option<KernelId>,
     ) {
         if view.released_ns.get().is_some_and(|ns| ns <= event.site.start_ns)
             && self.lent.get(&(Kind::Memory, view.handle)) != Some(&view.name)
@@ -74,7 +74,7 @@ impl Rule for UseAfterRelease {
         if !self.released.is_empty() {
             event.call.each_given(|kind, handle| self.check(scene, event, kind, handle));
         }
-        let launched = || scene.model.listed_arg(call, Kind::Kernel, "kernel");
+        let launched = || scene.model.listed_arg(call, "kernel");
         match call.known.class {
             Class::Release if event.succeeded() => event.call.each_given(|kind, handle| {
                 // A device is lent in too many ways, and an inherited object's count is not known.

@@ -28,18 +28,19 @@ enum Waste {
 }
 
 #[derive(Default)]
-struct WorkGroupSize(Tallies<(usize, usize, std::mem::Discriminant<Waste>), (Waste, Shape)>);
+struct WorkGroupSize(Tallies<(KernelId, DeviceId, std::mem::Discriminant<Waste>), (Waste, Shape)>);
 
 /// What a launch wastes, and the share of its time that a better size would save, if that is known.
 fn judge(scene: &Scene, op: &Op, is_alone: bool) -> Option<(Waste, Option<f64>)> {
     let (shape, device) = (op.command.shape, scene.device(op.device)?);
     let limits = scene.catalog().limits_on(op.command.kernel?, op.device?);
-    let (items, units, is_gpu) = (product(shape.global()), device.compute_units?, device.is_gpu());
+    let (items, units, is_gpu) =
+        (work_items(shape.global()), device.compute_units?, device.is_gpu());
     let wave = limits.preferred_multiple.filter(|_| is_gpu).unwrap_or(1);
     let used =
         |part: u64, whole: u64| Some(part as f64 / whole as f64).filter(|&used| used <= MAX_USE);
     if let Some(local) = shape.local() {
-        let group = product(local).max(1);
+        let group = work_items(local).max(1);
         let groups = items.div_ceil(group);
         // How many units the work could keep busy.
         let spread = units.min(items / wave.saturating_mul(if is_gpu { FREE_WAVES } else { 1 }));
@@ -96,7 +97,7 @@ impl Rule for WorkGroupSize {
                 Some(ns) => scene.weigh(ns)?,
                 None => {
                     // Groups of one or two leave a CPU's compiler nothing to vectorise either.
-                    let is_gross = matches!(waste, Waste::Lanes(lanes) if product(shape.local()?) <= lanes / 4);
+                    let is_gross = matches!(waste, Waste::Lanes(lanes) if work_items(shape.local()?) <= lanes / 4);
                     let weight = scene.weigh(tally.cost_ns? / 10)?;
                     if is_gross { weight } else { Severity::Note }
                 }

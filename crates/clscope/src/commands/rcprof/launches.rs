@@ -2,20 +2,17 @@
 
 use super::outputs::Outputs;
 use super::{Args, lists};
-use crate::commands::export;
+use crate::launch::counters::FINE_INTERVAL_NS;
 use crate::output;
+use crate::save;
 use anyhow::Context;
-use clscope_analysis::counters::{Counters, Launches};
+use clscope_analysis::counters::Launches;
 use clscope_analysis::rows::{self, Launch};
 use clscope_counters::Choice;
 use clscope_report::export::Source;
 use clscope_report::rcp::{self, Session, counters::Layout};
 use clscope_report::units::plain;
 use std::collections::BTreeSet;
-
-/// Shorter than `run`'s, as each launch needs samples of its own here. At much less, a GPU's
-/// samples would come faster than they can be evaluated.
-const INTERVAL: &str = "--counter-interval=200us";
 
 pub fn list_counters(args: &Args) -> anyhow::Result<()> {
     let mut listed = BTreeSet::new();
@@ -28,7 +25,7 @@ pub fn list_counters(args: &Args) -> anyhow::Result<()> {
         })
         .collect();
     let path = args.outputfile.as_deref().unwrap_or("-".as_ref());
-    export::write_stream(path, |out| out.write_all(text.as_bytes()))
+    save::stream(path, |out| out.write_all(text.as_bytes()))
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -53,7 +50,10 @@ pub fn counter_options(args: &Args) -> anyhow::Result<Vec<String>> {
     chosen.extend(is_default.then(|| "all".into()));
     Ok(match chosen.is_empty() {
         true => Vec::new(),
-        false => vec![format!("--counters={}", chosen.join(",")), INTERVAL.into()],
+        false => vec![
+            format!("--counters={}", chosen.join(",")),
+            format!("--counter-interval={FINE_INTERVAL_NS}ns"),
+        ],
     })
 }
 
@@ -89,9 +89,8 @@ pub fn write(
     if args.perfcounter {
         let separator = args.outputseparator.unwrap_or(',');
         let layout = Layout { separator, has_time: !args.nogputime && !args.singlepass };
-        let notes = Counters::of(source.trace).into_iter().flat_map(|counters| counters.notes);
-        notes.for_each(|note| output::tell(plain(&note, usize::MAX)));
         let sampled = Launches::of(source.trace);
+        sampled.notes.iter().for_each(|note| output::tell(plain(note, usize::MAX)));
         let missed = launches.iter().filter(|it| sampled.get(it.pid, it.call_ns).is_none()).count();
         if missed > 0 && !sampled.counters.is_empty() {
             output::tell(format_args!(

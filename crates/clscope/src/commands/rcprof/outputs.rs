@@ -1,8 +1,8 @@
 //! Where rcprof puts its files.
 
 use super::Args;
-use crate::commands::export;
 use crate::output;
+use crate::save;
 use anyhow::{Context, ensure};
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -67,8 +67,7 @@ impl Outputs {
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> anyhow::Result<()> {
         let path = self.path(extension);
-        export::write_stream(&path, write)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        save::stream(&path, write).with_context(|| format!("cannot write {}", path.display()))?;
         output::tell(format_args!("wrote {}", path.display()));
         Ok(())
     }

@@ -2,14 +2,14 @@
 
 use super::Args;
 use super::outputs::Outputs;
-use crate::commands::report;
-use crate::{output, typed};
+
+use crate::{output, save, typed};
 use anyhow::Context;
 use clscope_analysis::Trace;
 use clscope_analysis::counters::Counters;
 use clscope_analysis::findings::{Findings, Options};
 use clscope_analysis::summary::Summary;
-use clscope_report::counters::Verdicts;
+
 use clscope_report::rcp::atp::read::Digest;
 use clscope_report::rcp::occupancy::Entry;
 use clscope_report::{findings, page, rcp, summary};
@@ -30,14 +30,16 @@ pub fn of_trace(
     let options = Options { disabled, ..Options::default() };
     output::print_aside(format_args!(
         "\n{}\n{}",
-        summary::Text { summary: &Summary::of(&trace)?, all: false },
+        summary::Report {
+            summary: &Summary::of(&trace)?,
+            counters: Counters::of(&trace).as_ref(),
+            all: false
+        },
         findings::Text { findings: &Findings::of(&trace, &options)?, all: false }
     ));
-    if let Some(counters) = &Counters::of(&trace) {
-        output::print_aside(Verdicts { counters, all: false });
-    }
+
     let site = page::Site::new(trace).without_rules(options.disabled);
-    report::write_page(&site, &outputs.path("html"), PAGE_BYTES)
+    save::page(&site, &outputs.path("html"), PAGE_BYTES)
 }
 
 pub fn of_atp(

@@ -1,16 +1,16 @@
 //! `replay --counters`: records the kernel's replay once for each pass that the counters need.
 
-use crate::launch::counters::CounterOptions;
+use crate::launch::counters::{CounterOptions, FINE_INTERVAL_NS};
 use crate::launch::{self, Launch, Recording};
 use anyhow::{Context, ensure};
 use clscope_analysis::Trace;
 use clscope_analysis::counters::{Counters, Source};
-use clscope_replay::{Batch, Replayer, Variant};
+use clscope_replay::{Batch, Replayer, Rounds, Variant};
 use std::process::Stdio;
 use std::time::Duration;
 
-/// A pass launches the kernel for about this long.
-const PASS_NS: u64 = 200_000_000;
+/// A pass's time includes the pauses, and restoring the memory.
+const PASS: Rounds = Rounds { least: 2, most: 200, time: Duration::from_millis(300) };
 
 /// A launch of `edit` takes `launch_ns`.
 pub fn measure(
@@ -19,14 +19,12 @@ pub fn measure(
     edit: &Variant,
     launch_ns: u64,
 ) -> anyhow::Result<Counters> {
-    let interval_ns = options.counter_interval.unwrap_or((launch_ns / 8).clamp(100_000, 1_000_000));
+    let interval_ns =
+        options.counter_interval.unwrap_or((launch_ns / 8).clamp(FINE_INTERVAL_NS, 1_000_000));
     // Restoring the memory then never shares a sample with a launch.
     let pause_ns = 3 * interval_ns;
-    let batch = Batch {
-        variant: edit.clone(),
-        launches: (PASS_NS / (launch_ns + 2 * pause_ns)).clamp(3, 200) as usize,
-        pause: Duration::from_nanos(pause_ns),
-    };
+    let batch =
+        Batch { variant: edit.clone(), rounds: PASS, pause: Duration::from_nanos(pause_ns) };
     let scratch = launch::scratch_folder()?;
     let command =
         replayer.batch_command(&batch, scratch.path()).context("cannot write a temporary file")?;

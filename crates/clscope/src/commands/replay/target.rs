@@ -1,8 +1,8 @@
 //! What `replay` and `tune` share.
 
-use crate::commands::{parse_time, replay_worker};
+use crate::commands::replay_worker;
 use crate::launch::DeviceOptions;
-use crate::output;
+use crate::{output, values};
 use anyhow::ensure;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clscope_replay::{Capture, Catalog, Element, Group, Job, Replayer, Setup, Tolerance};
@@ -40,7 +40,7 @@ pub struct Target {
     #[arg(value_parser = PossibleValuesParser::new(Element::NAMED.map(|(name, _)| name)).try_map(|name| Element::of_type(&name).ok_or("unknown")))]
     element: Option<Element>,
     /// Stop a launch that takes longer than this
-    #[arg(long, value_name = "TIME", value_parser = parse_time, default_value = "2m")]
+    #[arg(long, value_name = "TIME", value_parser = values::time, default_value = "2m")]
     timeout: u64,
     /// Print one JSON object
     #[arg(long)]
@@ -57,9 +57,7 @@ pub fn parse_group(text: &str) -> Result<Group, &'static str> {
     if text.trim().eq_ignore_ascii_case("auto") {
         return Ok(Group::DriversChoice);
     }
-    let side = |side: &str| side.trim().parse::<u32>().ok().filter(|&side| side > 0).map(u64::from);
-    let sides: Option<Vec<_>> = text.split(['x', 'X', '×']).map(side).collect();
-    sides.map(Group::Of).ok_or("expected a size such as 64 or 16x16, or auto")
+    values::sides(text).map(Group::Of).ok_or("expected a size such as 64 or 16x16, or auto")
 }
 
 /// An error's text has a driver's and a program's words in it.

@@ -86,7 +86,7 @@ fn a_search_that_makes_no_sense_is_refused_at_once() {
     let case = Case::on_pocl();
     let trace = planted(&case, "stir").trace;
     let tune = |options: &[&str]| on(&case, "tune", &trace, options);
-    tune(&["-D", "TILE=1,2"]).assert_status(2).assert_said("does not use TILE");
+    tune(&["-D", "UNROLL=1,2"]).assert_status(2).assert_said("does not use UNROLL");
     tune(&["-D", "SKIPS=1,,2"]).assert_status(2).assert_said("such as TILE=8,16,32");
     tune(&["--option=-w"; 13]).assert_status(2).assert_said("over 4096 combinations");
     tune(&["-o", "missing/best.tuned"])

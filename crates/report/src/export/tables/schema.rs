@@ -5,9 +5,10 @@
 use super::{Cell, Column, Store, Table, Type};
 use crate::calls::value;
 use clscope_analysis::model::Name;
+use clscope_analysis::model::Origin;
 use clscope_analysis::rows::{CallRow, CommandRow, ProcessRow, Row, TraceRow};
 use clscope_analysis::summary::ProcessEnd;
-use clscope_analysis::{Direction, Fate, Status};
+use clscope_analysis::{Direction, Status};
 use serde::Serializer;
 use std::io;
 
@@ -92,7 +93,7 @@ tables! {
     (p, Row::Process) => processes "A process that called OpenCL. After `exec` it has another row." {
         process: Integer = p.number, "Its number in this export, from 1";
         pid: Integer = p.summary.pid, "Its id on its host";
-        parent_pid: Integer = p.parent, "Its parent's id";
+        parent_pid: Integer = p.summary.parent, "Its parent's id";
         host: Text = &p.summary.host, "The host's name";
         rank: Integer = p.summary.rank, "Its rank in an MPI or Slurm job";
         command: Text = p.summary.command.join(" "), "Its command line";
@@ -134,7 +135,7 @@ tables! {
     (p, &Row::Program(g)) => programs "An OpenCL program." {
         process: Integer = p.number, "Its process";
         program: Text = g.id, "Its name in that process, such as `program#1`";
-        origin: Text = g.origin, "`source`, `binary`, `il`, `built_in` or `linked`";
+        origin: Text = g.origin.map(Origin::word), "`source`, `binary`, `il`, `built_in` or `linked`";
         code_file: Text = g.code.first().map(|code| format!("blobs/{}", code.blob)),
             "The file in the trace with its source, IL or first binary, named by its hash";
         code_bytes: Integer = g.code.first().map(|code| code.bytes), "That file's size";
@@ -182,12 +183,12 @@ tables! {
         device: Text = c.device.and_then(|device| device.id), "That queue's device";
         state: Text = c.fate.word(),
             "`timed`, `failed`, `unfinished`, `not_sampled`, `not_timeable` or `no_true_times`";
-        error: Text = error(c), "Why it failed";
+        error: Text = c.fate.error(), "Why it failed";
         queued_ns: Integer = c.fate.times().map(|t| t.queued_ns), "When the driver queued it";
         submit_ns: Integer = c.fate.times().map(|t| t.submit_ns), "When it went to the device";
         start_ns: Integer = c.fate.times().map(|t| t.start_ns), "When it began to run";
         end_ns: Integer = c.fate.times().map(|t| t.end_ns), "When it ended";
-        duration_ns: Integer = c.fate.times().map(|t| t.duration_ns()), "How long it ran";
+        duration_ns: Integer = c.fate.duration_ns(), "How long it ran";
         direction: Text = c.direction.map(Direction::word),
             "`host_to_device`, `device_to_host` or `device_to_device`";
         bytes: Integer = c.bytes, "How much it moves, fills or maps";
@@ -265,7 +266,7 @@ tables! {
     }
 
     TraceRow::Problem(p) => problems "A reason why the trace is incomplete. A whole one has none." {
-        kind: Text = p.kind,
+        kind: Text = p.kind.word(),
             "`running`, `killed`, `vanished`, `stopped`, `damaged` or `not_attached`";
         pid: Integer = p.pid, "The process concerned";
         message: Text = &p.message, "What happened";
@@ -295,13 +296,6 @@ fn arguments(call: &CallRow) -> Option<String> {
     let pairs = call.arguments.iter().map(|(name, argument)| (name, value(argument)));
     serde_json::Serializer::new(&mut json).collect_map(pairs).ok()?;
     String::from_utf8(json).ok()
-}
-
-fn error(command: &CommandRow) -> Option<Status> {
-    match command.fate {
-        Fate::Failed(status) => Some(status),
-        _ => None,
-    }
 }
 
 fn global(command: &CommandRow, dimension: usize) -> Option<u64> {

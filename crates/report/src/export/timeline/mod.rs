@@ -7,9 +7,10 @@ pub use canvas::{Canvas, Flow, Slice, Spot, Track, TrackKind};
 use super::Source;
 use crate::calls::value;
 use crate::units::sizes;
+use clscope_analysis::Lanes;
 use clscope_analysis::model::Name;
 use clscope_analysis::rows::{
-    self, CallRow, CommandRow, FIRST_SPARE_ID, Lanes, Place, ProcessRow, RangeRow, Row, Sink,
+    self, CallRow, CommandRow, FIRST_SPARE_ID, Place, ProcessRow, RangeRow, Row, Sink,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};

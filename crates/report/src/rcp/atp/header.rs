@@ -32,7 +32,7 @@ pub fn write(source: &Source, session: &Session, out: &mut impl Write) -> io::Re
             if described.contains(&name) {
                 continue;
             }
-            let platform = catalog.platforms.iter().find(|known| Some(known.id) == device.platform);
+            let platform = catalog.platform_of(device);
             for (key, value) in [
                 ("Platform Vendor", platform.and_then(|platform| platform.vendor.as_ref())),
                 ("Platform Name", platform.and_then(|platform| platform.name.as_ref())),

@@ -11,14 +11,14 @@ pub struct Explanation {
     pub message: String,
     pub fix: &'static str,
     /// The program whose build log tells more.
-    pub program: Option<usize>,
+    pub program: Option<ProgramId>,
 }
 
 pub struct Failure<'a> {
     pub scene: &'a Scene<'a>,
     pub call: &'a Call<'a>,
-    pub kernel: Option<usize>,
-    pub program: Option<usize>,
+    pub kernel: Option<KernelId>,
+    pub program: Option<ProgramId>,
     pub object: Option<Name>,
 }
 
@@ -61,7 +61,7 @@ impl Failure<'_> {
             | CL_KERNEL_ARG_INFO_NOT_AVAILABLE => true,
             CL_INVALID_VALUE | CL_INVALID_OPERATION | CL_INVALID_DEVICE_TYPE => {
                 self.call.known.class == Class::Query
-                    || self.call.name().starts_with("clCreateSubDevices")
+                    || self.call.known.row.is_some_and(|row| row.yields == Some(Kind::Device))
             }
             _ => false,
         }
@@ -137,7 +137,7 @@ impl Failure<'_> {
         let (global, local) =
             (self.call.words("global_work_size"), self.call.words("local_work_size"));
         let (limits, device) = (self.limits(), self.device());
-        let items = product(local);
+        let items = work_items(local);
         let required = limits
             .required_group
             .filter(|required| !required.starts_with(local) || local.is_empty());
