@@ -1,6 +1,5 @@
-//! Finds and loads NVIDIA's driver and CUPTI.
+//! Finds and loads CUPTI.
 
-use clscope_trace::samples::Gpu;
 use libloading::Library;
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -14,51 +13,6 @@ const MAJORS: [c_int; 2] = [13, 12];
 fn load(name: impl AsRef<OsStr>) -> Option<&'static Library> {
     // SAFETY: loading runs the library's constructors, which is what the user asked for.
     Some(Box::leak(Box::new(unsafe { Library::new(name.as_ref()) }.ok()?)))
-}
-
-pub struct Driver {
-    /// The newest major version of CUDA that it serves.
-    pub major: c_int,
-    pub gpus: Vec<Gpu>,
-}
-
-impl Driver {
-    /// `None` on a machine without NVIDIA's driver.
-    pub fn open() -> Option<Result<Self, String>> {
-        load("libcuda.so.1").map(Self::ask)
-    }
-
-    fn ask(library: &Library) -> Result<Self, String> {
-        macro_rules! call {
-            ($name:literal($($type:ty: $value:expr),*)) => {{
-                type Function = unsafe extern "C" fn($($type),*) -> c_int;
-                // SAFETY: the signature is that of `cuda.h`, and each pointer has the room it asks.
-                match unsafe { library.get::<Function>($name).map(|function| function($($value),*)) } {
-                    Ok(0) => Ok(()),
-                    Ok(status) => Err(format!(
-                        "NVIDIA's driver answered {} with error {status}; see whether `nvidia-smi` \
-                         finds the GPU, and what CUDA_VISIBLE_DEVICES says",
-                        $name
-                    )),
-                    Err(_) => Err(format!("NVIDIA's driver has no {}; update it", $name)),
-                }
-            }};
-        }
-        let (mut version, mut count, mut gpus) = (0, 0, Vec::new());
-        call!("cuInit"(u32: 0))?;
-        call!("cuDriverGetVersion"(*mut c_int: &mut version))?;
-        call!("cuDeviceGetCount"(*mut c_int: &mut count))?;
-        for index in 0..count {
-            let (mut device, mut name, mut uuid) = (0, [0u8; 256], [0u8; 16]);
-            call!("cuDeviceGet"(*mut c_int: &mut device, c_int: index))?;
-            call!("cuDeviceGetName"(*mut u8: name.as_mut_ptr(), c_int: 255, c_int: device))?;
-            call!("cuDeviceGetUuid_v2"(*mut [u8; 16]: &mut uuid, c_int: device))?;
-            let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy();
-            let uuid = format!("{:032x}", u128::from_be_bytes(uuid));
-            gpus.push(Gpu { name: name.into(), uuid });
-        }
-        Ok(Self { major: version / 1000, gpus })
-    }
 }
 
 fn toolkit_folders() -> Vec<PathBuf> {

@@ -15,9 +15,9 @@ pub(crate) use metrics::METRICS;
 
 use crate::{Choice, Destination};
 use chip::Chip;
+use clscope_driver::cuda::{self, Cuda};
 use clscope_trace::samples::{Gpu, Remark, Source};
 use cupti::Cupti;
-use library::Driver;
 use metrics::Plan;
 use sampler::Sampler;
 use serde::{Deserialize, Serialize};
@@ -62,12 +62,17 @@ type Each<T> = Result<Vec<(Gpu, Result<T, String>)>, String>;
 
 impl Gpus {
     pub fn open() -> Self {
-        let chips = |driver: Driver| {
-            let cupti = Cupti::open(Some(driver.major));
-            let chip = |index| Ok(Chip::of(cupti.clone()?, index)?);
-            driver.gpus.into_iter().enumerate().map(|(index, gpu)| (gpu, chip(index))).collect()
+        let chips = |driver: Cuda| {
+            let cupti = Cupti::open(Some(driver.major_version()?));
+            let with_chip = |(index, cuda::Gpu { name, uuid })| {
+                (Gpu { name, uuid }, cupti.clone().and_then(|cupti| Ok(Chip::of(cupti, index)?)))
+            };
+            Ok(driver.gpus()?.into_iter().enumerate().map(with_chip).collect())
         };
-        Self(Driver::open().map_or(Ok(Vec::new()), |driver| driver.map(chips)))
+        Self(match Cuda::open().and_then(chips) {
+            Err(cuda::Error::NoDriver) => Ok(Vec::new()),
+            found => found.map_err(|error| error.to_string()),
+        })
     }
 
     pub(crate) fn offers(&self, choice: &Choice) -> Each<Offer> {
