@@ -53,6 +53,18 @@ fn registered() -> Vec<(String, String)> {
     found
 }
 
+/// A container may name one library both in a variable and in a file.
+fn each_once(registered: Vec<(String, String)>) -> Vec<(String, String)> {
+    let mut once: Vec<(String, String)> = Vec::new();
+    for (library, origin) in registered {
+        match once.iter_mut().find(|known| known.0 == library && !library.is_empty()) {
+            Some((_, origins)) => *origins = format!("{origins} and {origin}"),
+            None => once.push((library, origin)),
+        }
+    }
+    once
+}
+
 /// Why the dynamic linker cannot load `library`. This is how `ldd` asks, and it runs no code.
 fn obstacle(library: &str) -> anyhow::Result<Option<String>> {
     let mut command = own_command()?;
@@ -109,7 +121,7 @@ fn gpu_vendors() -> Vec<String> {
 }
 
 pub fn check(scratch: &Path, devices: &[DeviceInfo]) -> anyhow::Result<Vec<Check>> {
-    let registered = registered();
+    let registered = each_once(registered());
     let mut checks = Vec::new();
     for (library, origin) in &registered {
         checks.push(driver(scratch, library, origin)?);
