@@ -13,6 +13,8 @@ use std::hash::Hash;
 const GUARD_NS: u64 = 3_000;
 /// A launch's times may take in this much in which no compute unit works.
 const LAUNCHING_NS: u64 = 30_000;
+/// The hundredths of a sample that a kernel must fill, where the source also counts without it.
+const FILLED: u64 = 90;
 
 /// What became of the time of a kernel, or of a launch, that was sampled.
 #[derive(Clone, Copy, Debug, Default)]
@@ -84,6 +86,8 @@ impl Sum {
 pub struct Tally {
     pub coverage: Coverage,
     samples: u64,
+    /// On a CPU, the unmeasured time of launches that are too brief to fill a sample.
+    brief_ns: u64,
     sums: Vec<Sum>,
 }
 
@@ -91,7 +95,9 @@ impl Tally {
     /// By counter, if there is enough to go by.
     pub fn sums(&self, source: Source) -> Option<&[Sum]> {
         let least = if source.reads_sensors() { 5 } else { 1 };
-        (self.coverage.is_enough() && self.samples >= least).then_some(&self.sums)
+        // Among brief launches, those that do fill a sample are the ones that stalled.
+        let is_typical = self.coverage.measured_ns >= self.brief_ns;
+        (self.coverage.is_enough() && is_typical && self.samples >= least).then_some(&self.sums)
     }
 }
 
@@ -172,7 +178,7 @@ impl<'a, Key: Copy + Ord + Hash> Attribution<'a, Key> {
             let is_alone = match (near.len() - own.len(), busy_ns) {
                 // An idle GPU counts nothing, but a host and a board go on.
                 (0, Some(_)) => true,
-                (0, None) => fills(90),
+                (0, None) => fills(FILLED),
                 // A transfer adds little to the memory traffic of a kernel that fills the sample.
                 (others, _) => others == transfers && self.header.gpu.is_some() && fills(99),
             };
@@ -188,6 +194,11 @@ impl<'a, Key: Copy + Ord + Hash> Attribution<'a, Key> {
                 _ => &mut coverage.crowded_ns,
             } += running_ns;
             if is_foreign || !is_alone {
+                let is_brief =
+                    |span: &Span| span.end_ns.saturating_sub(span.start_ns) < ns / 100 * FILLED;
+                if self.header.source == Source::Perf && own.iter().all(|own| is_brief(own.1)) {
+                    tally.brief_ns += running_ns;
+                }
                 continue;
             }
             coverage.beside_transfers_ns += if transfers > 0 { running_ns } else { 0 };

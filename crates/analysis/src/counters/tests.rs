@@ -112,6 +112,21 @@ fn short_launches_of_one_kernel_are_measured_and_of_two_in_turn_are_not() {
 }
 
 #[test]
+fn on_a_cpu_a_stalled_launch_does_not_speak_for_brief_ones() {
+    let mut header = Header { source: Source::Perf, ..header() };
+    header.counters[0].name = "not the busy time".into();
+    let has_figures = |spans: Vec<Span>| {
+        let mut seen = Attribution::new(&header, &spans, kernel_of);
+        seen.add(&sample(&spans, 0));
+        seen.tallies[&0].sums(Source::Perf).is_some()
+    };
+    let stalled = [(0, 300_000, 500_000)];
+    assert!(!has_figures(in_turn([(0, 300_000, 25_000); 80].into_iter().chain(stalled))));
+    assert!(has_figures(in_turn([(0, 1_000, 25_000); 80])), "together they fill samples");
+    assert!(has_figures(in_turn([(0, 307_000, 120_000); 80])), "any of them may fill one");
+}
+
+#[test]
 fn kernels_side_by_side_are_said_to_overlap() {
     let spans = [0, 1].map(|kernel| launch(kernel, BEGIN_NS + INTERVAL_NS, 9 * INTERVAL_NS));
     for (coverage, rate) in attribute(&spans, &sample(&spans, 0)) {
