@@ -3,7 +3,7 @@ use anyhow::Context;
 use clscope_analysis::Trace;
 use clscope_analysis::counters::Counters;
 use clscope_counters::{Inventory, Listed, Supply};
-use clscope_report::counters::{Details, write_samples};
+use clscope_report::counters::{Details, Watched, write_samples};
 use clscope_report::table::{DIM, Table};
 use clscope_report::units::plain;
 use std::io;
@@ -62,7 +62,7 @@ fn show(path: &Path, args: &Args) -> anyhow::Result<()> {
     let counters = Counters::of(&trace).with_context(|| {
         format!("{} has no counters; record with `clscope run --counters`", path.display())
     })?;
-    output::print_result(args.json, &counters, Details(&counters))
+    output::print_result(args.json, &counters, Details(&counters, Watched::Program))
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {

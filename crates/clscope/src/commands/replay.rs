@@ -6,7 +6,7 @@ use crate::launch::counters::CounterOptions;
 use crate::{output, typed};
 use anyhow::{Context, ensure};
 use clscope_replay::{Capture, Group, Replay, Rounds, Variant};
-use clscope_report::counters::Details;
+use clscope_report::counters::{Details, Watched};
 use clscope_report::replay::Text;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -93,7 +93,7 @@ fn replay(args: Args) -> anyhow::Result<u8> {
     } else {
         output::print(Text(&replay))?;
         if let Some(counters) = &counters {
-            output::print(format_args!("\n{}", Details(counters)))?;
+            output::print(format_args!("\n{}", Details(counters, Watched::Replay)))?;
         }
     }
     Ok((replay.measured.matches == Some(false)).into())

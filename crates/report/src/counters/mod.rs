@@ -70,8 +70,15 @@ fn first_of_each<T, K: Ord>(
     items.filter(move |item| seen.insert(key(item)))
 }
 
+/// What the counters watched, which decides what is left to try.
+#[derive(Clone, Copy)]
+pub enum Watched {
+    Program,
+    Replay,
+}
+
 /// The sentences that say what the figures of `kernels` leave out.
-pub fn caveats(counters: &Counters, kernels: &[KernelCounters]) -> Vec<String> {
+pub fn caveats(counters: &Counters, kernels: &[KernelCounters], watched: Watched) -> Vec<String> {
     let those = |test: &dyn Fn(&KernelCounters) -> bool, what: &str| {
         let names = kernels.iter().filter(|it| test(it)).map(|it| &it.name[..]);
         let names: Vec<_> = first_of_each(names, |name| *name).collect();
@@ -80,15 +87,18 @@ pub fn caveats(counters: &Counters, kernels: &[KernelCounters]) -> Vec<String> {
         (!names.is_empty())
             .then(|| format!("{}{more} {what}", names[..names.len().min(3)].join(", ")))
     };
+    let too_short = match watched {
+        Watched::Program => {
+            "ran too briefly for the interval; lower --counter-interval, or use `replay --counters`"
+        }
+        Watched::Replay => "ran too briefly for the interval; capture a longer launch",
+    };
     let obstacles = [
         (
             Obstacle::Overlap,
             "ran beside other commands; `replay --counters` measures a kernel alone",
         ),
-        (
-            Obstacle::TooShort,
-            "ran too briefly for the interval; lower --counter-interval, or use `replay --counters`",
-        ),
+        (Obstacle::TooShort, too_short),
         (Obstacle::OtherWork, "shared samples with work that is not in the trace"),
         (Obstacle::NoSamples, "ran mostly while nothing was sampled"),
     ];
@@ -120,10 +130,10 @@ fn about(device: &DeviceCounters) -> String {
 fn footer(
     f: &mut Formatter,
     counters: &Counters,
-    shown: &[KernelCounters],
+    caveats: Vec<String>,
     most: usize,
 ) -> fmt::Result {
-    warnings(f, caveats(counters, shown), most)?;
+    warnings(f, caveats, most)?;
     let lines = first_of_each(counters.devices.iter().map(about), String::clone);
     lines.take(most).try_for_each(|line| writeln!(f, "{DIM}{line}{DIM:#}"))
 }
@@ -164,12 +174,12 @@ impl Display for Verdicts<'_> {
         for (name, advice) in first_of_each(advice, |it| it.0).take(limit(3)) {
             writeln!(f, "{BOLD}{}{BOLD:#}: {advice}.", plain(name, limit(28)))?;
         }
-        footer(f, self.counters, shown, limit(6))
+        footer(f, self.counters, caveats(self.counters, shown, Watched::Program), limit(6))
     }
 }
 
 /// Every figure of every kernel.
-pub struct Details<'a>(pub &'a Counters);
+pub struct Details<'a>(pub &'a Counters, pub Watched);
 
 impl Display for Details<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -197,7 +207,7 @@ impl Display for Details<'_> {
                 writeln!(f)?;
             }
         }
-        footer(f, self.0, &self.0.kernels, usize::MAX)
+        footer(f, self.0, caveats(self.0, &self.0.kernels, self.1), usize::MAX)
     }
 }
 

@@ -2,7 +2,7 @@
 //! `counters/SERIES/BLOCK`, with the samples. The viewer's `data/counters.ts` describes them.
 
 use super::{Site, to_json};
-use crate::counters::caveats;
+use crate::counters::{Watched, caveats};
 use clscope_analysis::counters::series::Series;
 use clscope_analysis::counters::{Counters, Kind};
 
@@ -88,7 +88,7 @@ fn overview(site: &Site) -> Option<Value> {
         })
     };
     let mut piece = json!(counters);
-    piece["notes"] = caveats(counters, &counters.kernels).into();
+    piece["notes"] = caveats(counters, &counters.kernels, Watched::Program).into();
     piece["series"] = all(site).iter().map(outline).collect();
     Some(piece)
 }

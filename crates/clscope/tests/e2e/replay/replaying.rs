@@ -63,6 +63,15 @@ fn an_edit_from_a_pipe_has_its_counters() {
 }
 
 #[test]
+fn a_replay_too_brief_to_count_is_not_told_to_replay() {
+    let case = Case::on_pocl();
+    let options = ["--runs", "1", "--counters", "--counter-interval", "50ms"];
+    on(&case, "replay", &shaded(&case).trace, &options)
+        .assert_status(0)
+        .assert_printed("too briefly for the interval; capture a longer launch");
+}
+
+#[test]
 fn an_edit_that_hangs_or_does_not_fit_is_explained() {
     let case = Case::on_pocl();
     let trace = shaded(&case).trace;
