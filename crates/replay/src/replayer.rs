@@ -56,7 +56,7 @@ impl Replayer {
         self.worker = None;
     }
 
-    pub(crate) fn device(&mut self) -> Result<DeviceInfo, Error> {
+    pub fn device(&mut self) -> Result<DeviceInfo, Error> {
         match self.ask(&Request::Device)? {
             Reply::Device(device) => Ok(*device),
             _ => Err(out_of_step()),

@@ -12,6 +12,7 @@ mod sampler;
 pub(crate) use board::READINGS;
 pub use chip::Metric;
 pub(crate) use metrics::METRICS;
+pub use sampler::INTERVAL_NS;
 
 use crate::{Choice, Destination};
 use chip::Chip;

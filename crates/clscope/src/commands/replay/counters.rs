@@ -5,6 +5,7 @@ use crate::launch::{self, Launch, Recording};
 use anyhow::{Context, ensure};
 use clscope_analysis::Trace;
 use clscope_analysis::counters::{Counters, Source};
+use clscope_counters::nvidia;
 use clscope_replay::{Batch, Replayer, Rounds, Variant};
 use std::process::Stdio;
 use std::time::Duration;
@@ -19,8 +20,12 @@ pub fn measure(
     edit: &Variant,
     launch_ns: u64,
 ) -> anyhow::Result<Counters> {
+    // A kernel must fill a CPU's sample. An idle GPU counts nothing, so there it need not, and a
+    // finer interval would only risk overflowing the ring.
+    let is_gpu = replayer.device()?.r#type == "gpu";
+    let finest_ns = if is_gpu { nvidia::INTERVAL_NS } else { FINE_INTERVAL_NS };
     let interval_ns =
-        options.counter_interval.unwrap_or((launch_ns / 8).clamp(FINE_INTERVAL_NS, 1_000_000));
+        options.counter_interval.unwrap_or((launch_ns / 8).clamp(finest_ns, 1_000_000));
     // Restoring the memory then never shares a sample with a launch.
     let pause_ns = 3 * interval_ns;
     let batch =
