@@ -17,6 +17,12 @@ lto = "fat"
 codegen-units = 1
 strip = "symbols"
 
+# For tests: a failed check stops the recording with an internal error.
+[profile.checked-layer]
+inherits = "release"
+debug-assertions = true
+overflow-checks = true
+
 [profile.preload]
 inherits = "layer"
 opt-level = "s"
@@ -55,6 +61,13 @@ fn source_of(name: &str) -> String {
     variable(&format!("DEP_CLSCOPE_{}_SOURCE", name.to_uppercase()))
 }
 
+/// A development build gets a layer with debug assertions and overflow checks, unless
+/// `EMBEDDED_RELEASE` asks for the one that is shipped.
+fn is_checked() -> bool {
+    println!("cargo::rerun-if-env-changed=EMBEDDED_RELEASE");
+    variable("PROFILE") == "debug" && env::var_os("EMBEDDED_RELEASE").is_none()
+}
+
 fn main() -> io::Result<()> {
     let out = PathBuf::from(variable("OUT_DIR"));
     let manifest_folder = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
@@ -82,7 +95,8 @@ fn main() -> io::Result<()> {
     let target_folder =
         env::var_os("EMBEDDED_TARGET_DIR").map_or(out.join("target"), PathBuf::from);
     for name in ["layer", "preload"] {
-        let built = build(&manifest_folder, &workspace, &target_folder, name)?;
+        let profile = if name == "layer" && is_checked() { "checked-layer" } else { name };
+        let built = build(&manifest_folder, &workspace, &target_folder, name, profile)?;
         fs::copy(built, out.join(format!("{name}.so")))?;
     }
     Ok(())
@@ -107,6 +121,7 @@ fn build(
     workspace: &Path,
     target_folder: &Path,
     name: &str,
+    profile: &str,
 ) -> io::Result<PathBuf> {
     let target = variable("TARGET");
     // An object that `scripts/package` gives, as its linker would choose another unwinder.
@@ -119,7 +134,7 @@ fn build(
             "--package",
             &format!("embedded-{name}"),
             "--profile",
-            name,
+            profile,
             "--target",
             &target,
         ])
@@ -137,5 +152,5 @@ fn build(
     if !status.success() {
         return Err(io::Error::other(format!("the {name} library did not build")));
     }
-    Ok(target_folder.join(target).join(name).join(format!("libembedded_{name}.so")))
+    Ok(target_folder.join(target).join(profile).join(format!("libembedded_{name}.so")))
 }

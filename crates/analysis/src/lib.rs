@@ -17,7 +17,7 @@ mod life;
 mod listing;
 pub mod model;
 pub mod page;
-mod parameters;
+pub mod parameters;
 mod ranges;
 pub mod resources;
 pub mod rows;

@@ -84,11 +84,11 @@ pub fn list(
             emit,
             going: true,
         };
-        let (_, damage) = walk::walk(&process, &functions, &mut lister);
+        let (world, damage) = walk::walk(&process, &functions, &mut lister);
         if !lister.going {
             break;
         }
-        problems.extend(Problem::of_recording(&process, damage));
+        problems.extend(Problem::of_recording(&process, &world, damage));
     }
     Ok(problems)
 }

@@ -15,6 +15,7 @@ use clscope_trace::{NoteKind, Timing, setting};
 use device_clock::DeviceClocks;
 use host_reads::HostReads;
 use pending::Pending;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -29,6 +30,8 @@ pub struct World {
     pub now_ns: u64,
     /// Kept only where transfers are hashed.
     host_reads: Option<HostReads>,
+    /// The extension functions that the program called, and that could not be recorded.
+    pub untraced_calls: BTreeSet<String>,
 }
 
 /// Sees only the calls that are in scope.
@@ -159,6 +162,9 @@ pub fn walk(
                 }
                 Record::Note(note) if matches!(note.kind, NoteKind::Module | NoteKind::Stack) => {
                     world.stacks.learn(&note)
+                }
+                Record::Note(note) if note.kind == NoteKind::UntracedCall => {
+                    world.untraced_calls.insert(crate::call::text(note.bytes));
                 }
                 Record::Note(note) => observer.note(&world, &note),
             }

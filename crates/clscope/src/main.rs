@@ -119,7 +119,7 @@ fn main() -> ExitCode {
             launch::resources::assemble_with_driver(&trace, &cache).map(|()| 0)
         }
     };
-    match outcome {
+    let status = match outcome {
         Ok(status) => ExitCode::from(status),
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -128,5 +128,7 @@ fn main() -> ExitCode {
                 .downcast_ref::<launch::NotStarted>()
                 .map_or(failure, |cause| cause.status().into())
         }
-    }
+    };
+    launch::end_as_the_program_did();
+    status
 }

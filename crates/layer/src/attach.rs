@@ -1,12 +1,31 @@
-//! The two ways in: a loader initialises the layer, or the preload library hands over a loader.
+//! The two ways in: the preload library hands over a loader, or a loader initialises the layer.
 
 use crate::call::write_answer;
 use crate::guard::guarded;
 use crate::loader::Loader;
-use crate::{entry, memory, settings};
+use crate::{entry, memory, scope, settings, thread};
 use clscope_api::{DISPATCH_ENTRIES, FUNCTIONS, Function, cl};
 use clscope_preload::Lookup;
+use clscope_trace::write::sanitizers;
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::sync::Once;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The layer has a heap of its own. In the program's heap, a leak checker would either report our
+/// tables or follow the handles in them, and so miss the objects that the program leaks.
+pub use dlmalloc::GlobalDlmalloc as Heap;
+
+/// Comes first in every exported function.
+pub fn prepare() {
+    static FORK_HANDLERS: Once = Once::new();
+    sanitizers::detect();
+    // SAFETY: nothing has been allocated yet, and the layer is never unloaded.
+    FORK_HANDLERS.call_once(|| unsafe { dlmalloc::enable_alloc_after_fork() });
+    if sanitizers::are_present() {
+        // The short path does not hide its work from them.
+        scope::NARROWED.store(true, Relaxed);
+    }
+}
 
 /// `clGetLayerInfo`.
 ///
@@ -23,7 +42,7 @@ pub unsafe fn layer_info(name: u32, size: usize, value: *mut u8, size_out: *mut 
 }
 
 /// `clInitLayer` and `clInitLayerWithProperties`, for which no property is defined. Every loader
-/// in a process calls it, and gets a table of its own.
+/// in a process calls it, and gets a table of its own unless its symbols already lead to us.
 ///
 /// # Safety
 /// `next` has `entries` function pointers, and the others are valid for writes.
@@ -39,6 +58,11 @@ pub unsafe fn init_layer(
         mend_layer_list();
         // Another copy of clscope, from an outer run, is the one that was not asked for.
         if !settings::is_for_this_library() {
+            return None;
+        }
+        // A loader starts its layers inside one of its calls.
+        let caller = thread::local().calling.get().loader_index().and_then(Loader::at);
+        if caller.is_some_and(Loader::is_covered) {
             return None;
         }
         let loader = Loader::adopt(next);
@@ -81,6 +105,15 @@ pub unsafe fn adopt(lookup: Lookup, loader: *const c_void) -> *const c_void {
         Loader::adopt(&FUNCTIONS[..DISPATCH_ENTRIES].iter().map(address).collect::<Vec<_>>())
     });
     adopted.map_or(std::ptr::null(), |loader| std::ptr::from_ref(loader).cast())
+}
+
+/// [`clscope_preload::Cover`].
+///
+/// # Safety
+/// `token` is from [`adopt`].
+pub unsafe fn cover(token: *const c_void) {
+    // SAFETY: the caller's contract.
+    unsafe { token.cast::<Loader>().as_ref() }.into_iter().for_each(Loader::cover);
 }
 
 /// [`clscope_preload::Wrap`].

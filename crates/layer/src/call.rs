@@ -6,11 +6,9 @@
 use crate::entry::{self, Args, Binding};
 use crate::guard::guarded;
 use crate::loader::Loader;
-use crate::record::Recording;
-use crate::thread::{self, Calling};
+use crate::thread;
 use crate::{capture, extension, overrides, record, scope, select, timing};
 use clscope_api::{Function, Len, Returns, Role, cl, for_each_param};
-use clscope_trace::Timing;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 
@@ -23,7 +21,7 @@ pub const PROPERTY_WORDS: usize = 64;
 
 /// The driver's arguments, and memory of ours that it writes to. It is apart from [`Call`], which the optimiser can
 /// then keep in registers.
-struct Slots {
+pub struct Slots {
     args: Args,
     status: i32,
     event: u64,
@@ -80,7 +78,7 @@ pub trait Row: Copy {
 pub unsafe fn handle(row: impl Row, binding: &Binding, given: &Args) -> u64 {
     let local = thread::local();
     let outer = local.calling.get();
-    let calling = Calling::new(row.function().id, binding.loader);
+    let calling = binding.calling;
     // SAFETY: the caller's contract; the stages put only valid arguments in place.
     let real =
         |args: Args| unsafe { entry::invoke(binding.real, entry::arity(row.function()), &args) };
@@ -130,55 +128,9 @@ pub unsafe fn handle(row: impl Row, binding: &Binding, given: &Args) -> u64 {
     after.unwrap_or(call.result)
 }
 
-/// [`handle`] for a function that only the recording stage acts on. The usual call then stays in
-/// registers from end to end; any other goes to `general`.
-///
-/// # Safety
-/// As for [`handle`].
-#[inline(always)]
-pub unsafe fn handle_plain(
-    row: impl Row,
-    binding: &Binding,
-    given: Args,
-    general: impl FnOnce(Args) -> u64,
-) -> u64 {
-    #[cold]
-    #[inline(never)]
-    fn exit_otherwise(
-        function: &'static Function,
-        binding: &Binding,
-        given: Args,
-        result: u64,
-        recording: Recording,
-    ) {
-        let mut slots = MaybeUninit::uninit();
-        guarded(|| {
-            let call = Call::new(function, binding, &given, slots.as_mut_ptr());
-            record::exit(recording, &Call { result, status: result as i32, ..call }, Timing::Off);
-        });
-    }
-    let local = thread::local();
-    let Some(lane) = record::admit_at_once(local) else { return general(given) };
-    let mut slots = MaybeUninit::uninit();
-    let mut call = Call::new(row.function(), binding, &given, slots.as_mut_ptr());
-    // Writing in place cannot panic.
-    let recording = record::enter(Some(lane), &call);
-    local.calling.set(Calling::new(call.function.id, binding.loader));
-    // SAFETY: the caller's contract.
-    call.result = unsafe { entry::invoke(binding.real, entry::arity(call.function), &given) };
-    local.calling.set(Calling::NOTHING);
-    call.learn_status();
-    if let Some(recording) = recording.and_then(record::returned)
-        && !record::exit_in_place(recording, &call, Timing::Off)
-    {
-        exit_otherwise(call.function, binding, given, call.result, recording);
-    }
-    call.result
-}
-
 impl<'a> Call<'a> {
     #[inline(always)]
-    fn new(
+    pub fn new(
         function: &'static Function,
         binding: &'a Binding,
         given: &'a Args,

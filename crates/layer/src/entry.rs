@@ -4,8 +4,9 @@
 //! one register or one 8-byte stack slot. So a wrapper needs only its function's arity. Each
 //! function has several wrappers, since the real one differs between loaders and platforms.
 
-use crate::call;
 use crate::loader::Loader;
+use crate::thread::Calling;
+use crate::{call, quick};
 use clscope_api::{Class, FUNCTIONS, Function, Id, MAX_PARAMS, Param, Role};
 use seq_macro::seq;
 use std::ptr::null_mut;
@@ -21,6 +22,7 @@ const ROWS: usize = FUNCTIONS.len();
 pub struct Binding {
     pub real: usize,
     pub loader: &'static Loader,
+    pub calling: Calling,
 }
 
 static BINDINGS: [[AtomicPtr<Binding>; SLOTS]; ROWS] =
@@ -47,7 +49,8 @@ pub fn bind(function: &Function, real: usize, loader: &'static Loader) -> Option
                 }
                 Some(bound) if !(reclaim && bound.loader.is_closed()) => {}
                 _ => {
-                    let binding = Box::into_raw(Box::new(Binding { real, loader }));
+                    let calling = Calling::new(function.id, loader);
+                    let binding = Box::into_raw(Box::new(Binding { real, loader, calling }));
                     if slot.compare_exchange(seen, binding, AcqRel, Acquire).is_ok() {
                         return Some(wrapper);
                     }
@@ -137,7 +140,7 @@ impl<const ROW: usize> call::Row for Hot<ROW> {
 }
 
 #[inline(never)]
-unsafe fn interpreted(row: usize, binding: &Binding, args: &Args) -> u64 {
+pub unsafe fn interpreted(row: usize, binding: &Binding, args: &Args) -> u64 {
     // SAFETY: the caller's contract.
     unsafe { call::handle(&FUNCTIONS[row], binding, args) }
 }
@@ -157,7 +160,7 @@ macro_rules! wrappers {
                     // SAFETY: the program has called an OpenCL function with these arguments.
                     unsafe {
                         if const { is_hot(FUNCTIONS[ROW].id) && matches!(FUNCTIONS[ROW].class, Class::SetArgument) } {
-                            call::handle_plain(Hot::<ROW>, binding, args, |args| interpreted(ROW, binding, &args))
+                            quick::set_argument(Hot::<ROW>, binding, [args[0], args[1], args[2], args[3]])
                         } else if const { is_hot(FUNCTIONS[ROW].id) } {
                             call::handle(Hot::<ROW>, binding, &args)
                         } else {

@@ -2,9 +2,8 @@
 
 use crate::call::Call;
 use crate::loader::{self, Loader};
-use crate::{entry, memory, record};
+use crate::{entry, memory, untraced};
 use clscope_api::{Function, Id, Version, cl};
-use clscope_trace::NoteKind;
 
 #[inline(always)]
 pub fn wrap_result(call: &mut Call) {
@@ -25,7 +24,7 @@ fn wrap(call: &mut Call) {
     });
     match function.and_then(|function| entry::bind(function, real, loader)) {
         Some(wrapper) => call.result = wrapper as u64,
-        None => record::note(NoteKind::Untraced, &[], &name),
+        None => call.result = untraced::watch(real, name) as u64,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Keeps our failures and side effects from the program.
 
-use clscope_trace::write::{Reply, spawn_background};
+use clscope_trace::write::{Reply, Then, sanitizers, spawn_background};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -9,9 +9,11 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs `work`. If it panics, the recording stops and says so, and the program goes on.
+/// Runs `work` unseen by sanitizers. If it panics, the recording stops and says so, and the program
+/// goes on.
 #[inline(always)]
 pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let _hidden = sanitizers::hide();
     match catch_unwind(AssertUnwindSafe(work)) {
         Ok(value) => Some(value),
         Err(payload) => {
@@ -47,6 +49,7 @@ pub fn tell(message: &str) {
         // SAFETY: the line is readable.
         unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
         done.send(());
+        Then::EndThread
     };
     keeping_errno(|| {
         if spawn_background("tell", write).is_ok() {

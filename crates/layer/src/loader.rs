@@ -15,8 +15,12 @@ pub struct Loader {
     /// The library that the next table leads into.
     library: Option<CString>,
     pinned: AtomicBool,
-    pub view: OnceLock<View>,
+    /// Every call of the loader comes to us through its symbols.
+    covered: AtomicBool,
+    pub view: OnceLock<&'static View>,
 }
+
+static LOADERS: Mutex<Vec<&Loader>> = Mutex::new(Vec::new());
 
 /// The path of the library that holds `address`.
 pub fn library_of(address: usize) -> Option<CString> {
@@ -31,7 +35,6 @@ pub fn library_of(address: usize) -> Option<CString> {
 impl Loader {
     /// The loader with this table. One that is closed and reopened in its old place is the same.
     pub fn adopt(table: &[usize]) -> &'static Self {
-        static LOADERS: Mutex<Vec<&Loader>> = Mutex::new(Vec::new());
         let mut next = [0; DISPATCH_ENTRIES];
         next[..table.len()].copy_from_slice(table);
         let library = library_of(next[0]);
@@ -46,10 +49,23 @@ impl Loader {
             next,
             library,
             pinned: false.into(),
+            covered: false.into(),
             view: OnceLock::new(),
         }));
         loaders.push(loader);
         loader
+    }
+
+    pub fn at(index: u16) -> Option<&'static Self> {
+        lock(&LOADERS).get(usize::from(index)).copied()
+    }
+
+    pub fn cover(&self) {
+        self.covered.store(true, Relaxed);
+    }
+
+    pub fn is_covered(&self) -> bool {
+        self.covered.load(Relaxed)
     }
 
     pub fn is_closed(&self) -> bool {
@@ -57,10 +73,15 @@ impl Loader {
     }
 
     /// Keeps the loader mapped for good, since we will hold objects that need it.
+    #[inline]
     pub fn pin(&self) {
-        if self.pinned.swap(true, Relaxed) {
-            return;
+        if !self.pinned.load(Relaxed) && !self.pinned.swap(true, Relaxed) {
+            self.keep_libraries();
         }
+    }
+
+    #[cold]
+    fn keep_libraries(&self) {
         let functions = self.next.iter().filter(|&&address| address != 0);
         for library in functions.filter_map(|&address| library_of(address)).collect::<BTreeSet<_>>()
         {
@@ -86,7 +107,22 @@ impl Loader {
     pub unsafe fn call(&self, id: Id, given: &[u64]) -> Option<u64> {
         let real = *self.next.get(id as usize).filter(|&&real| real != 0)?;
         // SAFETY: the caller's contract.
-        Some(unsafe { Self::call_at(real, id, given) })
+        Some(unsafe { self.call_at(real, id, given) })
+    }
+
+    /// The address of a function of the dispatch table, or of a platform's extension.
+    ///
+    /// # Safety
+    /// `platform` must be live.
+    pub unsafe fn address_on(&self, platform: u64, id: Id) -> Option<usize> {
+        let of_extension = || {
+            let name = CString::new(id.function().name).ok()?;
+            let lookup = [platform, name.as_ptr() as u64];
+            // SAFETY: the caller's contract.
+            Some(unsafe { self.call(Id::clGetExtensionFunctionAddressForPlatform, &lookup) }?
+                as usize)
+        };
+        self.next.get(id as usize).copied().or_else(of_extension).filter(|&real| real != 0)
     }
 
     /// Calls the function `id`, which is at `real`.
@@ -94,11 +130,11 @@ impl Loader {
     /// # Safety
     /// As for [`Self::call`].
     #[inline]
-    pub unsafe fn call_at(real: usize, id: Id, given: &[u64]) -> u64 {
+    pub unsafe fn call_at(&self, real: usize, id: Id, given: &[u64]) -> u64 {
         let mut args = [0; MAX_PARAMS];
         args[..given.len()].copy_from_slice(given);
         let local = thread::local();
-        let outer = local.calling.replace(thread::Calling::own(id));
+        let outer = local.calling.replace(thread::Calling::own(id, self));
         // SAFETY: the caller's contract.
         let result = unsafe { entry::invoke(real, given.len(), &args) };
         local.calling.set(outer);

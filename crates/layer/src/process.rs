@@ -8,8 +8,8 @@ use crate::settings::{self, Settings};
 use crate::thread::{self, ThreadLane};
 use crate::timing::Collector;
 use clscope_trace::clock::{boottime_ns, monotonic_ns, realtime_ns};
-use clscope_trace::write::{Lane, Options, Recorder};
-use clscope_trace::{ProcessInfo, StopReason, Vital, folder};
+use clscope_trace::write::{Cost, Lane, Options, Recorder};
+use clscope_trace::{ProcessInfo, StopReason, folder};
 use std::path::Path;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
@@ -97,7 +97,7 @@ impl Process {
                 tell(&format!("nothing is recorded: cannot write {}: {error}", trace.display()))
             })
             .ok()?;
-        recorder.vital(Vital::CallPicos).store(Lane::measure_cost(recorder), Relaxed);
+        recorder.set_call_cost(Lane::measure_cost(recorder));
         register_exit_handler();
         settings.stacks.then(crate::stacks::turn_on);
         settings.hash_transfers.then(crate::record::hashes::turn_on);
@@ -121,7 +121,7 @@ impl Process {
 
     /// Counts the time since `began_ns` as spent by us on one of the program's threads.
     pub fn charge_since(&self, began_ns: u64) {
-        self.recorder.vital(Vital::SetupNs).fetch_add(monotonic_ns() - began_ns, Relaxed);
+        self.recorder.charge(Cost::Setup, monotonic_ns() - began_ns);
     }
 }
 

@@ -36,7 +36,15 @@ pub fn encode<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
 
 /// This process's rank in its job, if it is in one.
 pub fn rank() -> Option<u32> {
-    const VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
+    // A launcher comes before the resource managers that it may run under.
+    const VARIABLES: [&str; 6] = [
+        "OMPI_COMM_WORLD_RANK",
+        "PMIX_RANK",
+        "PMI_RANK",
+        "PALS_RANKID",
+        "FLUX_TASK_RANK",
+        "SLURM_PROCID",
+    ];
     VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok())
 }
 

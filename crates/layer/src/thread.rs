@@ -17,6 +17,8 @@ pub struct Calling(u32);
 
 impl Calling {
     pub const NOTHING: Self = Self(u32::MAX);
+    /// Marks a call that we make ourselves.
+    const OWN: u32 = 1 << 31;
 
     #[inline(always)]
     pub fn new(id: Id, loader: &Loader) -> Self {
@@ -24,8 +26,12 @@ impl Calling {
     }
 
     #[inline(always)]
-    pub fn own(id: Id) -> Self {
-        Self(0xffff << 16 | id as u32)
+    pub fn own(id: Id, loader: &Loader) -> Self {
+        Self(Self::new(id, loader).0 | Self::OWN)
+    }
+
+    pub fn loader_index(self) -> Option<u16> {
+        (self != Self::NOTHING).then_some(((self.0 & !Self::OWN) >> 16) as u16)
     }
 
     /// Whether `inner` is this same call, passed on by a library that wraps another loader.
@@ -97,6 +103,13 @@ impl ThreadLane {
         self.state() == State::Recording
     }
 
+    /// Implies [`Self::is_recording`]: otherwise the lane has no chunk.
+    #[inline(always)]
+    pub fn is_quick(self) -> bool {
+        // SAFETY: only this thread uses the memory. After a fork it is zero, which reads as no chunk.
+        unsafe { Lane::is_quick(&raw const (*self.0.as_ptr()).lane) }
+    }
+
     /// Runs `work`, which must not call the driver, on a lane that is recording.
     #[inline(always)]
     pub fn with<T>(self, work: impl FnOnce(&mut Lane) -> T) -> T {
@@ -141,11 +154,11 @@ impl ThreadLane {
 }
 
 impl Local {
-    /// The thread's lane, if it has one that is recording and is in no other call.
+    /// The thread's lane, if it can take a quick record and the thread is in no other call.
     #[inline(always)]
-    pub fn ready_lane(&self) -> Option<ThreadLane> {
+    pub fn quick_lane(&self) -> Option<ThreadLane> {
         let lane = ThreadLane(NonNull::new(self.thread.get())?);
-        (lane.is_recording() && self.calling.get() == Calling::NOTHING).then_some(lane)
+        (lane.is_quick() && self.calling.get() == Calling::NOTHING).then_some(lane)
     }
 
     /// The thread's lane, unless nothing is being recorded.
@@ -181,8 +194,8 @@ impl Local {
     /// For a child on a kernel that does not wipe memory on fork.
     pub fn forget_lane(&self) {
         if let Some(thread) = NonNull::new(self.thread.get()) {
-            // SAFETY: only this thread uses the memory.
-            unsafe { (*thread.as_ptr()).state = State::Forked };
+            // SAFETY: only this thread uses the memory. This is what the kernel would have done.
+            unsafe { thread.write_bytes(0, 1) };
         }
     }
 }

@@ -1,5 +1,8 @@
 //! The small library that every process of a run preloads. It finds OpenCL loaders as they are
-//! mapped, and attaches the layer to those that will not load it themselves.
+//! mapped, and points their symbols at the layer.
+//!
+//! A loader's own support for layers is not enough. Some loaders have none, and the others start
+//! their layers only when asked for platforms. A library that is handed OpenCL objects never asks.
 //!
 //! It exports no OpenCL function and replaces none of libc's, so a program finds the loader that
 //! it would have found. It needs libc alone, so it changes no other library's choice either.
@@ -13,7 +16,6 @@ mod activity_logger;
 mod elf;
 mod host;
 mod redirect;
-mod watch;
 
 pub use activity_logger::{Logger, LoggerCall, pass};
 
@@ -31,8 +33,16 @@ macro_rules! export {
         /// after the library and its dependencies are relocated, and before its constructors.
         #[unsafe(no_mangle)]
         extern "C" fn __gmon_start__() {
-            $crate::scan();
+            $crate::on_library_start();
         }
+
+        #[used]
+        #[unsafe(link_section = ".init_array")]
+        static AT_START: extern "C" fn() = $crate::scan;
+
+        #[used]
+        #[unsafe(link_section = ".fini_array")]
+        static AT_EXIT: extern "C" fn() = $crate::note_missed_loaders;
 
         /// AddressSanitizer otherwise refuses to run behind a preloaded library.
         #[unsafe(no_mangle)]
@@ -44,8 +54,23 @@ macro_rules! export {
 
 const PLATFORM_IDS: &CStr = c"clGetPlatformIDs";
 
+/// A program that is built with `-pg` has a profiling hook of its own, which hides ours.
+static HOOK_IS_CALLED: AtomicBool = AtomicBool::new(false);
+
+pub fn on_library_start() {
+    HOOK_IS_CALLED.store(true, Relaxed);
+    scan();
+}
+
+/// Without the hook, a loader that the program opened itself is recorded only if it takes layers.
+pub extern "C" fn note_missed_loaders() {
+    if !HOOK_IS_CALLED.load(Relaxed) && host::trace().is_some() {
+        elf::for_each_matching(is_new_loader, note_unattached);
+    }
+}
+
 /// Attaches to every loader that has been mapped since the last call.
-pub fn scan() {
+pub extern "C" fn scan() {
     static SCANNING: AtomicBool = AtomicBool::new(false);
     static SEEN: AtomicU64 = AtomicU64::new(0);
     // Loading the layer comes back here. Other threads are held off by the dynamic linker's lock.
@@ -70,15 +95,29 @@ fn is_new_loader(object: &Object) -> bool {
 }
 
 fn attach(loader: &Object) {
-    if host::layer_is_listed() && loader.has_constant(b"OPENCL_LAYERS\0") {
-        watch::attach(loader);
-        host::note("layer", loader.path());
-    } else {
-        host::note(
-            if attach_by_symbols(loader).is_some() { "symbols" } else { "failed" },
-            loader.path(),
-        );
+    match attach_by_symbols(loader) {
+        Some(()) => host::note("symbols", loader.path()),
+        None => note_unattached(loader),
     }
+}
+
+fn note_unattached(loader: &Object) {
+    let takes_layers = host::layer_is_listed() && loader.has_constant(b"OPENCL_LAYERS\0");
+    let how = if takes_layers && host::layer_is_loaded() { "layer" } else { "failed" };
+    host::note(how, loader.path());
+}
+
+/// Whether the library is nothing but a loader. One with a loader linked into it has calls of
+/// its own, which do not go through its symbols.
+fn is_only_a_loader(library: &Object) -> bool {
+    let Some(symbols) = library.symbols() else { return false };
+    let mut is_only = true;
+    library.for_each_symbol(|index| {
+        let name = symbols.name(index).to_bytes();
+        is_only &= symbols.function(index).is_none()
+            || matches!(name, [b'c', b'l', ..] | b"_init" | b"_fini");
+    });
+    is_only
 }
 
 /// Gives the address of the loader's function of a name, or 0.
@@ -89,6 +128,9 @@ pub type Adopt = unsafe extern "C" fn(Lookup, loader: *const c_void) -> *const c
 pub type Wrap =
     unsafe extern "C" fn(token: *const c_void, name: *const c_char, real: usize) -> usize;
 
+/// The layer's `clscope_cover`: says that every call of a loader now comes through the wrappers.
+pub type Cover = unsafe extern "C" fn(token: *const c_void);
+
 fn attach_by_symbols(loader: &Object) -> Option<()> {
     unsafe extern "C" fn lookup(loader: *const c_void, name: *const c_char) -> usize {
         // SAFETY: the layer passes back the object given below, and a C string.
@@ -98,7 +140,16 @@ fn attach_by_symbols(loader: &Object) -> Option<()> {
     unsafe {
         let adopt: Adopt = host::layer_function(c"clscope_adopt")?;
         let wrap: Wrap = host::layer_function(c"clscope_wrap")?;
+        let cover: Cover = host::layer_function(c"clscope_cover")?;
         let token = adopt(lookup, core::ptr::from_ref(loader).cast());
-        redirect::redirect(loader, b"cl", |name, real| wrap(token, name.as_ptr(), real))
+        redirect::redirect(loader, b"cl", |name, real| wrap(token, name.as_ptr(), real))?;
+        // The layer has wrappers for only so many loaders.
+        if is_new_loader(loader) {
+            return None;
+        }
+        if is_only_a_loader(loader) {
+            cover(token);
+        }
     }
+    Some(())
 }

@@ -128,6 +128,7 @@ impl Display for Text<'_> {
             )?;
         }
         match (findings.len(), left_out) {
+            (0, _) if self.findings.calls == 0 => writeln!(f, "There is no call to check."),
             (0, _) => writeln!(f, "No findings."),
             (_, 0) => writeln!(f, "{}.", totals(findings)),
             _ => writeln!(f, "{}; --all shows the {left_out} left out.", totals(findings)),

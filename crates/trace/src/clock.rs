@@ -66,14 +66,23 @@ impl Clock {
         Self { cycles: cfg!(target_arch = "x86_64") && tsc }
     }
 
+    /// Whether [`Self::counter_tick`] is this clock's tick.
+    pub fn is_counter(self) -> bool {
+        self.cycles
+    }
+
+    #[inline(always)]
+    pub fn counter_tick() -> u64 {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has the instruction.
+        return unsafe { std::arch::x86_64::_rdtsc() } >> CYCLE_SHIFT;
+        #[cfg(not(target_arch = "x86_64"))]
+        monotonic_ns()
+    }
+
     #[inline(always)]
     pub fn tick(self) -> u64 {
-        #[cfg(target_arch = "x86_64")]
-        if self.cycles {
-            // SAFETY: every x86-64 processor has the instruction.
-            return unsafe { std::arch::x86_64::_rdtsc() } >> CYCLE_SHIFT;
-        }
-        monotonic_ns()
+        if self.cycles { Self::counter_tick() } else { monotonic_ns() }
     }
 
     /// The tightest of a few readings, since any one may be interrupted.

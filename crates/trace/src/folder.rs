@@ -24,6 +24,11 @@ pub const BLOBS: &str = "blobs";
 pub const LEDGER: &str = "ledger";
 /// Made by the process that tells the user that recording has stopped.
 pub const ANNOUNCED: &str = "announced";
+/// Start the names of the empty files through which a job's ranks agree.
+pub const JOB: &str = "job-";
+pub const REPLACING: &str = "replacing-";
+/// Starts the extension of a file that [`write_whole`] has not finished.
+pub(crate) const PARTIAL: &str = "partial-";
 
 /// Options that create a file which only its owner can read.
 pub fn private_file() -> OpenOptions {
@@ -50,7 +55,7 @@ pub(crate) fn create_numbered(path: impl Fn(u32) -> PathBuf) -> io::Result<(u32,
 
 /// Creates or replaces a file so that others, who may be reading or writing it, see it whole.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let partial = |number| path.with_extension(format!("partial-{number}"));
+    let partial = |number| path.with_extension(format!("{PARTIAL}{number}"));
     let (number, mut file) = create_numbered(partial)?;
     let written = file.write_all(bytes).and_then(|()| fs::rename(partial(number), path));
     written.inspect_err(|_| _ = fs::remove_file(partial(number)))
@@ -92,19 +97,6 @@ pub fn write_marker(path: &Path) -> io::Result<()> {
     let mut marker = private_file().open(path.join(MARKER))?;
     marker.write_all(text.as_bytes())?;
     marker.set_len(text.len() as u64)
-}
-
-/// Whether a file of this name in a trace was written by a recording. Users may add their own.
-pub fn is_recorded(name: &str) -> bool {
-    let numbered =
-        |stem: &str| stem.rsplit_once('-').is_some_and(|(_, last)| last.parse::<u32>().is_ok());
-    match name.rsplit_once('.') {
-        Some((stem, LOG | POOL | RUN)) => numbered(stem),
-        Some((_, extension)) => {
-            [LOADER, SYMBOLS, COUNTERS, RESOURCES, CAPTURE, INSIDE].contains(&extension)
-        }
-        None => name == LEDGER || name == ANNOUNCED,
-    }
 }
 
 /// The start of the names of a process's files.

@@ -16,6 +16,16 @@ pub const MAX_LANES: u32 = 16_384;
 pub const POOL_MAGIC: u64 = u64::from_le_bytes(*b"CLSPOOL1");
 pub const VITAL_WORDS: usize = 32;
 
+/// The vitals are followed by two arrays of check words. A writer stores a word's check in the
+/// first array, then the word, then its check in the second array. So wherever the process is
+/// killed, an intact word matches at least one of its two checks.
+pub const CHECK_ARRAYS: usize = 2;
+
+/// The check of 0 is 0, so a word that was never written is intact.
+pub const fn check_of(word: u64) -> u64 {
+    word.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
 /// The position of a word among a process's vitals.
 #[derive(Clone, Copy, Debug)]
 pub enum Vital {

@@ -81,6 +81,8 @@ coded! {
         Mark = 8,
         /// Bytes: a setting's name, a zero, and a pattern of it that has matched something.
         Matched = 9,
+        /// Bytes: the name of an [`Untraced`](Self::Untraced) function that the program has called.
+        UntracedCall = 10,
         /// An executable or library that stacks lead through. `docs/stacks.md` has this and the rest.
         Module = 16,
         /// Defines a stack by its frames.

@@ -71,8 +71,9 @@ pub fn check(
     let end_ns = checker.coverage.paused_ns.unwrap_or(end_ns);
     checker.slice(&world, end_ns, Extent::All);
     let wall_ns = end_ns.saturating_sub(checker.start_ns.unwrap_or(end_ns));
-    let problems = Problem::of_recording(process, damage);
-    let found = Findings { problems, ..checker.finish(&world, info, wall_ns) };
+    let problems = Problem::of_recording(process, &world, damage);
+    let found =
+        Findings { problems, calls: checker.calls, ..checker.finish(&world, info, wall_ns) };
     Checked { info: info.clone(), found, wall_ns }
 }
 

@@ -60,6 +60,7 @@ impl Findings {
             by_process.push(own.findings);
             all.problems.extend(own.problems);
             all.is_abridged |= own.is_abridged;
+            all.calls += own.calls;
             for skipped in own.skipped {
                 if !all.skipped.contains(&skipped) {
                     all.skipped.push(skipped);

@@ -18,6 +18,9 @@ pub struct Findings {
     /// `Options::max_calls` was reached.
     #[serde(skip)]
     pub is_abridged: bool,
+    /// How many calls were checked.
+    #[serde(skip)]
+    pub calls: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]

@@ -172,15 +172,17 @@ impl Summary {
         let resolver = crate::resources::Resolver::new(trace);
         let (mut devices, mut processes, mut calls_in_flight) =
             (Vec::new(), Vec::new(), Vec::new());
+        let mut found_no_platform = false;
         for (mut digest, lifetime) in digests.into_iter().zip(lifetimes) {
             let (pid, process_ns) = (digest.info.pid, lifetime.end_ns - lifetime.start_ns);
             overhead.add(&digest);
             problems.append(&mut digest.problems);
             problems.extend(Problem::of_ending(pid, lifetime.ending));
-            if digest.tables.is_empty()
-                && digest.in_flight.is_empty()
+            if digest.in_flight.is_empty()
                 && digest.catalog.platforms.is_empty()
+                && digest.tables.has_only_found_no_platform()
             {
+                found_no_platform |= !digest.tables.is_empty();
                 continue;
             }
             let own_time = digest.host_time.over(lifetime.start_ns..lifetime.end_ns);
@@ -215,6 +217,9 @@ impl Summary {
             });
         }
         problems.extend(Problem::of_runs(trace, &processes));
+        let empty =
+            processes.is_empty().then(|| Emptiness::of(trace, &problems, found_no_platform));
+        problems.extend(empty.as_ref().and_then(|empty| Problem::of_emptiness(empty, &problems)));
         let launched = trace.runs.first().map(|run| &run.command);
         let ranks = ranks.finish();
         Ok(Self {
@@ -225,7 +230,7 @@ impl Summary {
                 .cloned()
                 .unwrap_or_default(),
             wall_ns,
-            empty: processes.is_empty().then(|| Emptiness::of(trace, &problems)),
+            empty,
             problems,
             host_time,
             devices,

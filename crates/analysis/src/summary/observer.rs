@@ -158,7 +158,7 @@ impl<'a> Tally<'a> {
             image: process.image,
             alive: process.alive,
             vitals: process.vitals.clone(),
-            problems: Problem::of_recording(process, damage),
+            problems: Problem::of_recording(process, &world, damage),
             calls: count,
             first_ns: host.first_ns,
             last_ns: last_beat_ns.max(world.now_ns),

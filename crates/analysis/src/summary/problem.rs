@@ -1,9 +1,10 @@
 //! Why a trace is incomplete, or empty.
 
 use super::{ProcessEnd, ProcessSummary};
+use crate::walk::World;
 use crate::{Attachment, Ending, Error, Trace};
 use ProblemKind::*;
-use clscope_trace::read::{Damage, Process};
+use clscope_trace::read::{Damage, Process, Stray};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,7 @@ pub enum ProblemKind {
     Stopped,
     Damaged,
     NotAttached,
+    Untraced,
     Empty,
 }
 
@@ -26,6 +28,7 @@ impl ProblemKind {
             Stopped => "stopped",
             Damaged => "damaged",
             NotAttached => "not_attached",
+            Untraced => "untraced",
             Empty => "empty",
         }
     }
@@ -55,6 +58,17 @@ fn signal_name(signal: i32) -> String {
     }
 }
 
+const STRAY_CAUSE: &str = "it ran without clscope's environment variables or libraries. If a wrapper \
+                           removes them, put `clscope run` inside the wrapper";
+
+/// The processes that ran without the preload library or its variables, and have no log.
+fn unrecorded_strays(trace: &Trace) -> impl Iterator<Item = &Stray> {
+    trace.runs.iter().flat_map(|run| {
+        let has_log = |stray: &Stray| trace.logs_on(&run.host).any(|(pid, _)| pid == stray.pid);
+        run.strays.iter().filter(move |stray| !has_log(stray))
+    })
+}
+
 impl Problem {
     fn of_process(kind: ProblemKind, pid: u32, what: &str) -> Self {
         Self { kind, pid: Some(pid), message: format!("process {pid} {what}") }
@@ -79,9 +93,10 @@ impl Problem {
         Ok((read, problems))
     }
 
-    /// Whether work may be missing for it. Worker processes often end with `_exit`, and lose none.
+    /// Whether the run may look quicker for it. Worker processes often end with `_exit`, and lose
+    /// nothing. The time in an untraced function still counts, as the program's own.
     pub fn loses_work(&self) -> bool {
-        self.kind != Vanished
+        !matches!(self.kind, Vanished | Untraced)
     }
 
     /// Whether the [`Emptiness`] of a trace with this problem says the same.
@@ -102,10 +117,27 @@ impl Problem {
                 ),
             )
         });
-        damaged.chain(failed).map(|(kind, message)| Self { kind, pid: None, message }).collect()
+        let of_files =
+            damaged.chain(failed).map(|(kind, message)| Self { kind, pid: None, message });
+        let strays = unrecorded_strays(trace).filter_map(|stray| {
+            let (name, library) = (&stray.name, stray.library.as_ref()?);
+            let what = format!("({name}) is not recorded, and it loaded {library}: {STRAY_CAUSE}");
+            Some(Self::of_process(NotAttached, stray.pid, &what))
+        });
+        of_files.chain(strays).collect()
     }
 
-    pub(crate) fn of_recording(process: &Process, damage: Damage) -> Vec<Self> {
+    /// The problem of a trace that is empty because clscope could not enter the program.
+    pub(super) fn of_emptiness(empty: &Emptiness, known: &[Self]) -> Option<Self> {
+        let is_told = known.iter().any(|problem| problem.kind == NotAttached);
+        (empty.reason == "not_attached" && !is_told).then(|| Self {
+            kind: NotAttached,
+            pid: None,
+            message: empty.message.clone(),
+        })
+    }
+
+    pub(crate) fn of_recording(process: &Process, world: &World, damage: Damage) -> Vec<Self> {
         let pid = process.info.pid;
         let losses = [
             (damage.truncated, "its end is missing".into()),
@@ -125,7 +157,14 @@ impl Problem {
         let stopped = process.vitals.stop_cause().map(|cause| {
             Self::of_process(Stopped, pid, &format!("is recorded only in part: {cause}"))
         });
-        damaged.into_iter().chain(stopped).collect()
+        let untraced = world.untraced_calls.iter().map(|function| {
+            Self::of_process(
+                Untraced,
+                pid,
+                &format!("called {function}, which clscope cannot record"),
+            )
+        });
+        damaged.into_iter().chain(stopped).chain(untraced).collect()
     }
 
     pub(super) fn of_ending(pid: u32, ending: ProcessEnd) -> Option<Self> {
@@ -177,7 +216,8 @@ impl From<Emptiness> for Problem {
 }
 
 impl Emptiness {
-    pub(super) fn of(trace: &Trace, problems: &[Problem]) -> Self {
+    /// `found_no_platform` says that a process asked for platforms, and got none.
+    pub(super) fn of(trace: &Trace, problems: &[Problem], found_no_platform: bool) -> Self {
         let damaged = problems.iter().any(|problem| matches!(problem.kind, Damaged | Stopped));
         let loader = |wanted| {
             trace
@@ -204,7 +244,15 @@ impl Emptiness {
                     "clscope could not attach to {path}; is the folder of clscope's libraries readable to the program?"
                 ),
             )
-        } else if let Some(path) = loader(Attachment::NoPlatform) {
+        } else if let Some(stray) = unrecorded_strays(trace).find(|stray| stray.library.is_some()) {
+            let (name, library) = (&stray.name, stray.library.as_deref().unwrap_or_default());
+            ("not_attached", format!("{name} loaded {library}, but {STRAY_CAUSE}"))
+        } else if let Some(path) = loader(Attachment::NoPlatform).or(trace
+            .loaders
+            .first()
+            .filter(|_| found_no_platform)
+            .map(|loader| &loader.path))
+        {
             (
                 "no_platform",
                 format!(
@@ -228,6 +276,8 @@ impl Emptiness {
             )
         } else if let Some(obstacle) = run.and_then(|run| run.obstacle.as_ref()) {
             ("not_attached", format!("clscope could not attach: {obstacle}"))
+        } else if let Some(stray) = unrecorded_strays(trace).last() {
+            ("not_attached", format!("{} may have used OpenCL, but {STRAY_CAUSE}", stray.name))
         } else {
             ("never_loaded", format!("the program never loaded an OpenCL library{exit}"))
         };

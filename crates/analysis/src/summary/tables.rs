@@ -172,6 +172,13 @@ impl Tables {
         self.calls.is_empty()
     }
 
+    /// Whether every call, if there is any, asked for platforms and was told that there are none.
+    pub fn has_only_found_no_platform(&self) -> bool {
+        let status = Some(Status(clscope_api::cl::CL_PLATFORM_NOT_FOUND_KHR));
+        self.calls.values().all(|calls| calls.errors == calls.count)
+            && self.errors.keys().all(|failure| failure.status == status)
+    }
+
     pub fn add_calls(&mut self, calls: CallSummary) {
         let row = self.calls.entry(calls.name.clone()).or_default();
         (row.name, row.is_plain) = (calls.name, calls.is_plain);

@@ -1,7 +1,8 @@
 use crate::output;
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use clscope_analysis::Trace;
 use clscope_analysis::findings::{self, Findings, Options, Severity};
+use clscope_analysis::summary::Summary;
 use clscope_report::findings::Text;
 use clscope_report::units::plain;
 use std::path::{Path, PathBuf};
@@ -85,8 +86,12 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     let trace = Trace::open(&args.trace)?;
     crate::launch::resources::complete(&trace);
     let findings = Findings::of(&trace, &Options { disabled, max_calls: None })?;
-    if trace.logs().is_empty() {
-        output::tell("the trace has no OpenCL call to check; `clscope report` says why");
+    if findings.calls == 0 {
+        let empty = Summary::of(&trace)?.empty.map(|empty| plain(&empty.message, usize::MAX));
+        let why = empty.unwrap_or_else(|| "every call is outside the recorded scope".into());
+        let path = args.trace.display();
+        ensure!(args.fail_on.is_none(), "--fail-on cannot judge {path}, which has no call: {why}");
+        output::tell(format_args!("the trace has no OpenCL call to check: {why}"));
     }
     let text = Text { findings: &findings, all: args.all };
     output::ignore_closed_pipe(output::print_result(args.json, &findings, text))?;

@@ -1,6 +1,6 @@
 use crate::launch::resources;
-use crate::output;
-use anyhow::{Context, ensure};
+use crate::{output, save};
+use anyhow::ensure;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clscope_analysis::Trace;
 use clscope_analysis::summary::Summary;
@@ -41,7 +41,6 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     let is_empty = fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none());
     // A dumped source is what people edit for --replace-source.
     ensure!(is_empty || args.force, "{place} is not empty; give another folder, or --force");
-    fs::create_dir_all(folder).with_context(|| format!("cannot create {place}"))?;
 
     let kinds =
         if args.only.is_empty() { Kind::ALL.map(|(_, kind)| kind).into() } else { args.only };
@@ -49,8 +48,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         resources::complete(&trace);
     }
     let summary = Summary::of(&trace)?;
-    let outcome = dump::write(&trace, &summary, folder, &kinds)
-        .with_context(|| format!("cannot write to {place}"))?;
+    let outcome = save::folder(folder, |stage| dump::write(&trace, &summary, stage, &kinds))?;
     for note in summary.problems.iter().map(|problem| &problem.message).chain(&outcome.notes) {
         output::tell(plain(note, usize::MAX));
     }

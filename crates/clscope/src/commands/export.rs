@@ -1,11 +1,11 @@
+use crate::save::Destination;
 use crate::{output, save};
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clscope_analysis::Trace;
 use clscope_analysis::summary::Summary;
 use clscope_report::export::{FORMATS, Format, Source, Writer};
 use clscope_report::units::plain;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -32,8 +32,7 @@ fn format_parser() -> impl TypedValueParser<Value = &'static Format> {
 pub fn main(args: Args) -> anyhow::Result<u8> {
     let trace = Trace::open(&args.trace)?;
     let summary = Summary::of(&trace)?;
-    write(&Source { trace: &trace, summary: &summary }, args.format, &args.output)
-        .with_context(|| format!("cannot write {}", args.output.display()))?;
+    write(&Source { trace: &trace, summary: &summary }, args.format, &args.output)?;
     tell_problems(&summary);
     Ok(0)
 }
@@ -48,21 +47,24 @@ pub fn tell_problems(summary: &Summary) {
 }
 
 fn write(source: &Source, format: &Format, path: &Path) -> anyhow::Result<()> {
-    let name = format.name;
-    let is_stdout = path == Path::new("-");
-    let is_one_file = !matches!(format.writer, Writer::Folder(_));
-    ensure!(!is_one_file || !path.is_dir(), "it is a folder, and {name} is one file");
+    let (name, place) = (format.name, path.display());
     match format.writer {
-        Writer::Stream(write) => save::stream(path, |out| write(source, out)),
+        Writer::Stream(write) => Destination::new(path, &[])?.stream(|out| write(source, out)),
         Writer::File(write) => {
-            ensure!(!is_stdout && !save::is_special(path), "{name} needs a regular file");
-            save::file(path, |fresh| write(source, fresh))
+            let destination = Destination::new(path, &[])?;
+            ensure!(
+                destination.is_regular_file(),
+                "cannot write {place}: {name} needs a regular file"
+            );
+            destination.file(|fresh| write(source, fresh))
         }
         Writer::Folder(write) => {
-            let is_folder = !is_stdout && (path.is_dir() || !path.exists());
-            ensure!(is_folder, "{name} needs a folder, for a file for each table");
-            fs::create_dir_all(path)?;
-            save::staged(path, |stage| write(source, stage))
+            let is_folder = path != Path::new("-") && (path.is_dir() || !path.exists());
+            ensure!(
+                is_folder,
+                "cannot write {place}: {name} needs a folder, for a file for each table"
+            );
+            save::folder(path, |stage| write(source, stage))
         }
     }
 }

@@ -1,4 +1,3 @@
-use anyhow::Context;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 use std::fs;
@@ -8,7 +7,7 @@ use std::path::PathBuf;
 /// What the first page has beyond `--help`, in the form of a command's `after_help`.
 const SECTIONS: &str = "\
 Exit status:
-`run`, `demo` and `rcprof` give the program's status, or 128 + N for signal N. Otherwise:
+`run`, `demo` and `rcprof` give the program's status, or 128 + N for signal N. If the program dies of SIGINT, so do they. Otherwise:
   0    Success
   1    A gate failed, a replay differs, or `doctor` found no device
   2    Bad usage, or input that cannot be read
@@ -35,12 +34,13 @@ pub fn main(args: Args, cli: clap::Command) -> anyhow::Result<u8> {
         io::stdout().write_all(&page(&cli)?.1)?;
         return Ok(0);
     };
-    let context = || format!("cannot write to {}", folder.display());
-    fs::create_dir_all(&folder).with_context(context)?;
-    for command in cli.get_subcommands().filter(|command| !command.is_hide_set()).chain([&cli]) {
-        let (name, text) = page(command)?;
-        fs::write(folder.join(name), text).with_context(context)?;
-    }
+    let mut commands = cli.get_subcommands().filter(|command| !command.is_hide_set()).chain([&cli]);
+    crate::save::folder(&folder, |stage| {
+        commands.try_for_each(|command| {
+            let (name, text) = page(command)?;
+            fs::write(stage.join(name), text)
+        })
+    })?;
     Ok(0)
 }
 

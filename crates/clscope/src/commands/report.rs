@@ -32,7 +32,8 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     let mut trace = Trace::open(&args.trace)?;
     crate::launch::resources::complete(&trace);
     if let Some(path) = &args.html {
-        save::page(&page::Site::new(trace), path, args.html_limit)?;
+        let destination = save::Destination::new(path, &[])?;
+        save::page(&page::Site::new(trace), &destination, args.html_limit)?;
         if !args.json && !args.all {
             return Ok(0);
         }

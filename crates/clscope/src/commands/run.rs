@@ -36,7 +36,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
 
 /// Fails only before the program starts. After that, the status is the program's.
 pub fn record(recording: &Recording, command: &[OsString], quiet: bool) -> anyhow::Result<u8> {
-    let launch = Launch::prepare(recording, command)?;
+    let mut launch = Launch::prepare(recording, command)?;
     let trace = launch.trace().to_owned();
     let ending = launch.run()?;
     if !quiet

@@ -1,6 +1,7 @@
 use super::replay::target::{Target, parse_group, tamed};
+use crate::save::Destination;
 use crate::{output, values};
-use anyhow::Context;
+use anyhow::anyhow;
 use clscope_replay::Group;
 use clscope_replay::tune::{Plan, Progress, Tune};
 use clscope_report::replay::tune::Report;
@@ -8,8 +9,7 @@ use clscope_report::units::counted;
 use clscope_trace::capture::source::is_word_char;
 use clscope_trace::folder;
 use indicatif::{ProgressBar, ProgressStyle};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 const STEPS: u64 = 1000;
@@ -71,8 +71,8 @@ fn tune(args: Args) -> anyhow::Result<u8> {
     let in_trace = || args.target.trace.join(format!("{name:.200}.{}", folder::TUNED));
     let path = args.output.clone().unwrap_or_else(in_trace);
     // A search that cannot be saved is not begun.
-    let unwritable = || format!("cannot write {}; choose another file with -o", path.display());
-    draft(&path).with_context(unwritable)?;
+    let destination = Destination::new(&path, &[])
+        .map_err(|error| anyhow!("{error:#}; choose another file with -o"))?;
 
     let bar = ProgressBar::new(STEPS).with_message("timing the original");
     bar.set_style(ProgressStyle::with_template("{bar:30} {elapsed:>4}  {wide_msg}")?);
@@ -87,17 +87,11 @@ fn tune(args: Args) -> anyhow::Result<u8> {
     let tune = tune?;
 
     if let Some(tuning) = &tune.tuning {
-        let (text, mut file) = (serde_json::to_string_pretty(tuning)?, draft(&path)?);
-        let written = writeln!(file, "{text}").and_then(|()| Ok(file.persist(&path)?));
-        written.with_context(unwritable)?;
+        let text = serde_json::to_string_pretty(tuning)?;
+        destination.stream(|out| writeln!(out, "{text}"))?;
     }
     let file = tune.tuning.as_ref().map(|_| path.to_string_lossy());
     let report = Report { tune: &tune, file: file.as_deref() };
     output::print_result(args.target.json, &report, &report)?;
     Ok((tune.original.matches == Some(false)).into())
-}
-
-fn draft(path: &Path) -> anyhow::Result<tempfile::NamedTempFile> {
-    anyhow::ensure!(!path.exists() || path.is_file(), "it is not a plain file");
-    Ok(tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?)
 }

@@ -1,33 +1,73 @@
 //! Claims the trace's folder. The ranks of one job agree on it through the folder alone.
 
-use super::job::{self, JOB};
-use anyhow::{Context, bail};
-use clscope_trace::folder::{self, private_file, private_folder};
+use super::{earlier, job};
+use anyhow::{Context, bail, ensure};
+use clscope_trace::folder::{self, JOB, REPLACING, private_file, private_folder};
 use clscope_trace::read::Trace;
-use std::fs;
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-const REPLACING: &str = "replacing-";
 const REPLACE_PATIENCE: Duration = Duration::from_secs(60);
 
-pub fn claim(requested: Option<&Path>, program: &Path, force: bool) -> anyhow::Result<PathBuf> {
-    let job = job::id();
-    let stem = format!("clscope-{}", program.file_name().unwrap_or_default().to_string_lossy());
-    let path = match (requested, &job) {
-        (Some(path), _) => path.into(),
-        (None, Some(job)) => format!("{stem}-{job}.trace").into(),
-        (None, None) if force => format!("{stem}.trace").into(),
-        (None, None) => unused_name(&stem)
-            .context("cannot create a trace in this folder; choose another with -o")?,
-    };
-    // A lone run is a job of one, so that two which race for a folder do not share it unawares.
-    let job = job.unwrap_or_else(|| {
-        format!("{:x}", clscope_trace::clock::realtime_ns() ^ u64::from(std::process::id()))
-    });
-    take(&path, &job, force).map(|()| path)
+/// A trace's folder, which no other run replaces while this exists.
+pub struct Claim {
+    pub path: PathBuf,
+    /// Each launcher holds a shared lock on it. Replacing the trace takes an exclusive one.
+    marker: File,
+}
+
+impl Claim {
+    pub fn new(requested: Option<&Path>, program: &Path, force: bool) -> anyhow::Result<Self> {
+        let job = job::id();
+        let stem = format!("clscope-{}", program.file_name().unwrap_or_default().to_string_lossy());
+        let path = match (requested, &job) {
+            (Some(path), _) => path.into(),
+            (None, Some(job)) => format!("{stem}-{job}.trace").into(),
+            (None, None) if force => format!("{stem}.trace").into(),
+            (None, None) => unused_name(&stem)
+                .context("cannot create a trace in this folder; choose another with -o")?,
+        };
+        // A lone run is a job of one, so that two which race for a folder do not share it unawares.
+        let job = job.unwrap_or_else(|| {
+            format!("{:016x}", clscope_trace::clock::realtime_ns() ^ u64::from(std::process::id()))
+        });
+        let began = Instant::now();
+        loop {
+            if let Some(marker) = take(&path, &job, force)? {
+                return Ok(Self { path, marker });
+            }
+            ensure!(
+                began.elapsed() < REPLACE_PATIENCE,
+                "cannot replace {}: another rank began to replace it and did not finish",
+                path.display()
+            );
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    /// Gives the folder up, as the program did not start. The last of a job's ranks to do so puts
+    /// back the trace that was there before, or a lone run removes the folder that it made.
+    pub fn withdraw(&self) {
+        let _ = self.marker.unlock();
+        let is_unused = || Trace::open(&self.path).is_ok_and(|trace| trace.logs().is_empty());
+        if is_locked_by_others(&self.marker) || !is_unused() {
+            return;
+        }
+        if earlier::is_kept(&self.path) {
+            let _ = earlier::restore(&self.path);
+        } else if job::id().is_none() && earlier::remove_recording(&self.path).is_ok() {
+            let marker = self.path.join(folder::MARKER);
+            let _ = fs::remove_file(marker).and_then(|()| fs::remove_dir(&self.path));
+        }
+    }
+}
+
+/// Takes the exclusive lock if it can. On a file system without locks, nobody has one.
+fn is_locked_by_others(marker: &File) -> bool {
+    matches!(marker.try_lock(), Err(TryLockError::WouldBlock))
 }
 
 fn unused_name(stem: &str) -> io::Result<PathBuf> {
@@ -43,7 +83,8 @@ fn unused_name(stem: &str) -> io::Result<PathBuf> {
     unreachable!("the numbers do not run out")
 }
 
-fn take(path: &Path, job: &str, force: bool) -> anyhow::Result<()> {
+/// Gives the locked marker, or `None` if another rank is changing the folder.
+fn take(path: &Path, job: &str, force: bool) -> anyhow::Result<Option<File>> {
     let context = || format!("cannot create the trace {}", path.display());
     if path.exists() && !path.is_dir() {
         bail!(
@@ -57,7 +98,8 @@ fn take(path: &Path, job: &str, force: bool) -> anyhow::Result<()> {
     // The token is the first file of a job's trace, so it is looked for last.
     let is_trace = Trace::version(path).is_some();
     match (is_empty || token.exists(), is_trace) {
-        (true, _) => {}
+        (true, _) if !is_empty => {}
+        (true, _) => _ = private_file().open(&token).with_context(context)?,
         (false, false) => bail!(
             "{} holds files and is not a trace, so it is never replaced; choose another name",
             path.display()
@@ -75,53 +117,38 @@ fn take(path: &Path, job: &str, force: bool) -> anyhow::Result<()> {
             |error| if error.kind() == ErrorKind::PermissionDenied { Ok(()) } else { Err(error) },
         )
         .with_context(context)?;
-    private_file().open(&token).and_then(|_| folder::prepare(path)).with_context(context)
+    folder::prepare(path).with_context(context)?;
+    let marker = open_marker(path).with_context(context)?;
+    let _ = marker.lock_shared();
+    Ok(token.exists().then_some(marker))
 }
 
-/// One rank empties the folder while the others wait for the token.
-fn replace(path: &Path, token: &Path, lock: &Path) -> io::Result<()> {
+/// On NFS, an exclusive lock needs a file that is open for writing.
+fn open_marker(path: &Path) -> io::Result<File> {
+    private_file().open(path.join(folder::MARKER))
+}
+
+/// One rank sets the recording aside, and turns its lock into the token. For the others this does nothing.
+fn replace(path: &Path, token: &Path, lock: &Path) -> anyhow::Result<()> {
     match private_file().create_new(true).open(lock) {
-        Ok(_) if token.exists() => fs::remove_file(lock),
-        Ok(_) => {
-            remove_contents(path, lock)?;
-            folder::write_marker(path)?;
-            fs::rename(lock, token)
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(()),
+        created => created?,
+    };
+    let replace_alone = || {
+        if token.exists() {
+            return Ok(());
         }
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            let began = Instant::now();
-            while !token.exists() {
-                if began.elapsed() > REPLACE_PATIENCE {
-                    return Err(io::Error::other(
-                        "another rank began to replace it and did not finish",
-                    ));
-                }
-                std::thread::sleep(Duration::from_millis(10));
-            }
-            Ok(())
-        }
-        Err(error) => Err(error),
-    }
-}
-
-/// Removes what a recording wrote, but for the marker and `spared`. A user's own files stay.
-fn remove_contents(path: &Path, spared: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(path)? {
-        let file = entry?.path();
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        if name == folder::BLOBS {
-            fs::remove_dir_all(&file)?;
-        } else if file != spared
-            && (folder::is_recorded(&name) || name.starts_with(JOB) || name.starts_with(REPLACING))
-        {
-            fs::remove_file(&file)?;
-        }
-    }
-    Ok(())
-}
-
-/// Removes the trace of a program that did not start, unless another rank has written to it.
-pub fn discard_if_unused(path: &Path) {
-    if job::id().is_none() && remove_contents(path, path).is_ok() {
-        let _ = fs::remove_file(path.join(folder::MARKER)).and_then(|()| fs::remove_dir(path));
-    }
+        let marker = open_marker(path)?;
+        let is_written = || Trace::open(path).is_ok_and(|trace| trace.is_being_written());
+        ensure!(
+            !is_locked_by_others(&marker) && !is_written(),
+            "another run is still writing it; wait for that run, or choose another name"
+        );
+        earlier::set_aside(path, lock)?;
+        folder::write_marker(path)?;
+        Ok(fs::rename(lock, token)?)
+    };
+    let replaced = replace_alone();
+    let _ = fs::remove_file(lock);
+    replaced
 }

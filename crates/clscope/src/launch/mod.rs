@@ -4,6 +4,7 @@ pub mod capture;
 mod child;
 pub mod counters;
 mod device;
+mod earlier;
 mod environment;
 mod folder;
 mod job;
@@ -13,6 +14,8 @@ mod program;
 pub mod resources;
 mod scope;
 mod signals;
+mod strays;
+mod watch;
 
 pub use child::{Said, own_command, own_program};
 pub use device::DeviceOptions;
@@ -21,13 +24,16 @@ pub use job::is_last;
 pub use libraries::Libraries;
 pub use options::Recording;
 pub use program::{NotStarted, find};
+pub use signals::{end_as_the_program_did, on_termination};
 
 use anyhow::{Context, ensure};
 use clscope_trace::clock::monotonic_ns;
 use clscope_trace::read::{Ending, LoaderNote, Run, Trace, seal};
+use folder::Claim;
 use std::ffi::OsString;
+use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 /// The status of a failure of ours before the program starts.
@@ -64,15 +70,16 @@ pub fn standalone(recording: &Recording, libraries: Option<&Path>) -> anyhow::Re
             .context("cannot unpack clscope's libraries; give a folder with --libraries")?,
     };
     let settings = recording.settings(&libraries)?;
-    let trace = folder::claim(recording.output.as_deref(), Path::new("env"), recording.force)?;
-    Environment::new(&trace, &libraries, settings)
+    let claim = Claim::new(recording.output.as_deref(), Path::new("env"), recording.force)?;
+    earlier::discard(&claim.path);
+    Environment::new(&claim.path, &libraries, settings)
 }
 
 pub struct Launch {
     pub command: Command,
     words: Vec<String>,
     obstacle: Option<String>,
-    trace: PathBuf,
+    claim: Claim,
     recording: Recording,
     counters: Option<counters::Prepared>,
     /// They may exist only as long as this does.
@@ -87,19 +94,20 @@ impl Launch {
         let libraries = Libraries::unpack()?;
         let settings = recording.settings(&libraries)?;
         let counters = recording.counters.prepare()?;
-        let trace = folder::claim(recording.output.as_deref(), &file, recording.force)?;
+        let claim = Claim::new(recording.output.as_deref(), &file, recording.force)?;
+        let trace = &claim.path;
         if let Some(outer) = std::env::var_os(clscope_layer::settings::TRACE) {
-            let _ = LoaderNote::leave_nested(outer.as_ref(), &std::path::absolute(&trace)?);
+            let _ = LoaderNote::leave_nested(outer.as_ref(), &std::path::absolute(trace)?);
         }
         let mut command = Command::new(name);
         command.args(arguments);
-        Environment::new(&trace, &libraries, settings)?.apply(&mut command);
+        Environment::new(trace, &libraries, settings)?.apply(&mut command);
         let words = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         Ok(Self {
             command,
             words,
             obstacle: program::obstacle(&file),
-            trace,
+            claim,
             recording: recording.clone(),
             counters,
             _libraries: libraries,
@@ -107,7 +115,7 @@ impl Launch {
     }
 
     pub fn trace(&self) -> &Path {
-        &self.trace
+        &self.claim.path
     }
 
     /// How many runs it takes to sample all the counters.
@@ -115,45 +123,69 @@ impl Launch {
         self.counters.as_ref().map_or(1, |counters| counters.passes)
     }
 
-    /// Runs the program to its end.
-    pub fn run(mut self) -> anyhow::Result<Ending> {
-        let max_size = self.recording.max_size;
-        let mut counters = self.counters.map(|counters| counters.start(&self.trace, max_size));
+    /// Runs the program to its end. The trace stays claimed for as long as `self` exists.
+    pub fn run(&mut self) -> anyhow::Result<Ending> {
+        let (trace, max_size) = (&self.claim.path, self.recording.max_size);
+        let mut counters = self.counters.take().map(|counters| counters.start(trace, max_size));
         let signals = signals::Relay::install(&mut self.command)?;
         let start_ns = monotonic_ns();
         let mut child = self.command.spawn().map_err(|cause| {
             drop(counters.take());
-            folder::discard_if_unused(&self.trace);
+            self.claim.withdraw();
             NotStarted { program: self.words[0].clone(), cause }
         })?;
         let sampling = counters.as_mut().and_then(counters::Started::follow);
-        let host = clscope_trace::folder::host_name();
+        let watch = watch::Watch::start(child.id(), trace.clone());
         let mut run = Run {
-            host,
+            host: clscope_trace::folder::host_name(),
             pid: child.id(),
-            command: self.words,
+            command: self.words.clone(),
             start_ns,
             end_ns: None,
             ending: None,
-            obstacle: self.obstacle,
+            obstacle: self.obstacle.clone(),
+            strays: Vec::new(),
         };
         // The logs are whole without this file, and on a full disk the layer has its say.
-        let _ = run.save(&self.trace);
+        let _ = run.save(trace);
         let status = signals.wait(&mut child).context("lost track of the program")?;
         let ending =
             status.signal().map_or(Ending::Exited(status.code().unwrap_or(0)), Ending::Signalled);
         (run.end_ns, run.ending) = (Some(monotonic_ns()), Some(ending));
+        run.strays = watch.map(watch::Watch::finish).unwrap_or_default();
         // A saved ending tells other ranks that this one's files are whole.
         drop((sampling, counters));
-        let _ = run.save(&self.trace);
-        if let Ok(trace) = Trace::open(&self.trace) {
-            seal(&trace, &run.host);
-            resources::keep(&trace, &run);
-            self.recording.capture.finish(&trace);
-            if self.recording.stacks {
-                clscope_analysis::stacks::keep_symbols(&trace, &run);
-            }
+        let _ = run.save(trace);
+        let Ok(opened) = Trace::open(trace) else { return Ok(ending) };
+        if let Some(kind) = failure_to_start(ending)
+            && opened.logs().is_empty()
+            && earlier::is_kept(trace)
+        {
+            self.claim.withdraw();
+            let cause = format!(
+                "it ended with status {}, so {} is not replaced",
+                exit_status(ending),
+                trace.display()
+            );
+            let cause = io::Error::new(kind, cause);
+            return Err(NotStarted { program: self.words[0].clone(), cause }.into());
+        }
+        earlier::discard(trace);
+        seal(&opened, &run.host);
+        resources::keep(&opened, &run);
+        self.recording.capture.finish(&opened);
+        if self.recording.stacks {
+            clscope_analysis::stacks::keep_symbols(&opened, &run);
         }
         Ok(ending)
+    }
+}
+
+/// A shell, `env` and the dynamic linker end with these statuses when they cannot start a program.
+fn failure_to_start(ending: Ending) -> Option<io::ErrorKind> {
+    match ending {
+        Ending::Exited(126) => Some(io::ErrorKind::PermissionDenied),
+        Ending::Exited(127) => Some(io::ErrorKind::NotFound),
+        _ => None,
     }
 }

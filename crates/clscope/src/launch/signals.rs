@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -23,6 +23,8 @@ const RELAYED: [c_int; 7] = [
     libc::SIGALRM,
 ];
 
+/// The last program died of SIGINT.
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static PIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
 
 /// Rust's runtime ignores SIGPIPE before `main`, so this looks first.
@@ -44,6 +46,42 @@ fn set_of(signals: impl IntoIterator<Item = c_int>) -> sigset_t {
         signals.into_iter().for_each(|signal| _ = libc::sigaddset(set.as_mut_ptr(), signal));
         set.assume_init()
     }
+}
+
+/// Ends this process by `signal`, as if it had never been handled or blocked.
+fn die_of(signal: c_int) {
+    let _ = signal_hook::low_level::emulate_default_handler(signal);
+}
+
+/// A shell stops a loop or a script at Ctrl-C only if its command dies of the signal. The status
+/// 130 is not enough.
+pub fn end_as_the_program_did() {
+    if INTERRUPTED.load(Relaxed) {
+        die_of(libc::SIGINT);
+    }
+}
+
+/// Runs `clean_up` before a signal ends this process, and keeps what it returns until then. A
+/// signal that is ignored, as under `nohup`, stays so. No program may be launched after this.
+pub fn on_termination<T>(clean_up: impl Fn() -> T + Send + 'static) -> io::Result<()> {
+    let is_ignored = |signal| {
+        let mut action = MaybeUninit::<libc::sigaction>::zeroed();
+        // SAFETY: this only reads the action, and zero is a valid one.
+        unsafe {
+            libc::sigaction(signal, std::ptr::null(), action.as_mut_ptr());
+            action.assume_init().sa_sigaction == SIG_IGN
+        }
+    };
+    let fatal = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+    let mut signals =
+        signal_hook::iterator::Signals::new(fatal.into_iter().filter(|&it| !is_ignored(it)))?;
+    let wait = move || {
+        for signal in &mut signals {
+            let _kept = clean_up();
+            die_of(signal);
+        }
+    };
+    std::thread::Builder::new().spawn(wait).map(drop)
 }
 
 pub struct Relay {
@@ -77,6 +115,7 @@ impl Relay {
     pub fn wait(mut self, child: &mut Child) -> io::Result<ExitStatus> {
         loop {
             if let Some(status) = child.try_wait()? {
+                INTERRUPTED.store(status.signal() == Some(libc::SIGINT), Relaxed);
                 return Ok(status);
             }
             // SAFETY: the set is initialised, and the child has not been reaped, so its id is its own.

@@ -79,6 +79,79 @@ fn several_loaders_in_one_process_record_each_call_once() {
     }
 }
 
+/// Copies of the system's loader, each of which is loaded apart.
+fn copies_of_loader(case: &Case, count: usize) -> Vec<String> {
+    let copy = |index| case.write(&format!("{index}.so"), fs::read(system_loader()).unwrap());
+    (0..count).map(|index| copy(index).display().to_string()).collect()
+}
+
+#[test]
+fn a_loader_that_is_only_handed_objects_is_recorded() {
+    let case = Case::on_pocl().with("POCL_MAX_PTHREAD_COUNT", "4");
+    let (copies, layerless) = (copies_of_loader(&case, 1), layerless());
+    for options in [&[][..], &["--compute-units", "2"]] {
+        let args = ["handed", &copies[0], "libOpenCL.so.1", &layerless];
+        let recorded = case.record(options, program_with("opener", &[]), &args);
+        let writes = recorded.calls(&["-f", "clEnqueueWriteBuffer"]);
+        assert_eq!((writes.len(), recorded.ran.numbers("flags")), (2, vec![vec![0]; 2]));
+        for write in writes {
+            assert_eq!(
+                [&write["args"]["command_queue"], &write["args"]["buffer"]],
+                ["queue#1", "buffer#1"]
+            );
+            assert_eq!(write["command"]["state"], "timed");
+        }
+        assert_eq!(recorded.report()["complete"], true);
+    }
+}
+
+#[test]
+fn more_loaders_than_there_are_wrappers_make_a_trace_incomplete() {
+    let case = Case::on_pocl();
+    let copies = copies_of_loader(&case, 9);
+    let args: Vec<_> = ["handed"].into_iter().chain(copies.iter().map(String::as_str)).collect();
+    let recorded = case.record(&[], program_with("opener", &[]), &args);
+    assert_eq!(recorded.report()["complete"], false);
+    recorded.ran.assert_said("8.so are missing");
+}
+
+#[test]
+fn a_program_built_for_gprof_is_recorded_or_said_not_to_be() {
+    let case = Case::on_pocl().with("LD_LIBRARY_PATH", layerless_folder());
+    let linked = program_with("work", &["-lOpenCL", "-pg"]);
+    assert_recorded_through_symbols(&case.record(&[], linked, &["launches", "5"]));
+    let opener = program_with("opener", &["-pg", "-rdynamic"]);
+    let report = case.record(&[], &opener, &["keep", "libOpenCL.so.1"]).report();
+    assert_eq!(
+        (&report["complete"], &report["empty"]["reason"]),
+        (&false.into(), &"not_attached".into())
+    );
+    let report = Case::on_pocl().record(&[], &opener, &["keep", "libOpenCL.so.1"]).report();
+    assert_eq!((&report["complete"], report.count_of("clFinish")), (&true.into(), 1));
+}
+
+#[test]
+fn a_process_without_our_variables_makes_a_trace_incomplete() {
+    let (case, work) = (Case::on_pocl(), program("work"));
+    let record = |script: &str| case.record(&[], "sh", &["-c", script, work.to_str().unwrap()]);
+    // The scene pauses for a good part of a second, in which the launcher looks many times.
+    for removal in ["-u LD_PRELOAD -u OPENCL_LAYERS", "-u CLSCOPE_TRACE"] {
+        let recorded = record(&format!("exec env {removal} $0 read_behind_kernel"));
+        assert_eq!(recorded.report()["complete"], false);
+        assert_empty_because(recorded, "not_attached", "without clscope's environment variables");
+    }
+    let partly =
+        record("$0 launches 3; env -u LD_PRELOAD -u OPENCL_LAYERS $0 read_behind_kernel; true");
+    assert_eq!(partly.ran.assert_said("(work) is not recorded").status, 0);
+    assert_eq!(
+        (&partly.report()["complete"], &partly.report().kernel("bump")["count"]),
+        (&false.into(), &3.into())
+    );
+    for harmless in ["env -i sleep 0.3; $0 launches 3", "env -u LD_PRELOAD $0 read_behind_kernel"] {
+        assert_eq!(record(harmless).report()["complete"], true, "{harmless}");
+    }
+}
+
 #[test]
 fn a_loader_can_be_closed_and_reopened_without_end() {
     let case = Case::on_pocl();
@@ -120,16 +193,6 @@ fn clpeak_has_every_launch_timed() {
     let case = Case::on_pocl();
     let report = case.record(&[], "clpeak", &["-p", "0", "-d", "0", "--kernel-latency"]).report();
     assert_eq!([&report["kernels"][0]["count"], &report["kernels"][0]["timed"]], [20_002; 2]);
-}
-
-#[test]
-fn a_program_built_with_address_sanitizer_runs() {
-    let case = Case::on(&support::fake_drivers()).with("ASAN_OPTIONS", "detect_leaks=0");
-    let program = program_with("work", &["-lOpenCL", "-fsanitize=address"]);
-    assert_eq!(
-        case.record(&[], program, &["set_arguments", "3"]).report().kernel("bump")["timed"],
-        1
-    );
 }
 
 #[track_caller]

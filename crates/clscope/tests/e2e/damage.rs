@@ -78,6 +78,31 @@ fn what_is_intact_is_read_and_what_is_not_is_said() {
 }
 
 #[test]
+fn a_damaged_word_of_a_pools_header_is_said_and_changes_no_time() {
+    let case = Case::on_pocl();
+    let script = format!("env $($0 env -o t.trace) {} launches 5", program("work").display());
+    case.bare("sh", &["-c", &script, binary().to_str().unwrap()]).assert_status(0);
+    let (trace, path) = (case.path("t.trace"), file_of(&case.path("t.trace"), "pool"));
+    let (pool, intact) = (fs::read(&path).unwrap(), report(&trace));
+    assert_eq!(intact["complete"], true);
+    for word in 0..32 {
+        let mut bytes = pool.clone();
+        bytes[8 * word..][..5].iter_mut().for_each(|byte| *byte = !*byte);
+        fs::write(&path, bytes).unwrap();
+        let damaged = report(&trace);
+        assert_eq!(damaged["complete"], false, "word {word}");
+        assert!(
+            damaged["wall_ns"].number() <= intact["wall_ns"].number() * 101 / 100,
+            "word {word}"
+        );
+        assert!(
+            damaged["overhead"]["setup_ns"].number() <= intact["overhead"]["setup_ns"].number()
+        );
+        assert_eq!(damaged.kernel("bump")["count"], 5);
+    }
+}
+
+#[test]
 fn only_this_hosts_pools_are_sealed() {
     let case = Case::on_pocl();
     let script = format!("env $($0 env -o t.trace) {} memory", program("work").display());

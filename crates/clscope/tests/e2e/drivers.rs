@@ -62,7 +62,16 @@ fn vendors_extensions_are_recorded_per_platform_and_unknown_ones_named() {
     // This driver gives no version, so the function's signature is not known.
     assert_eq!(calls.one("name", "clCommandBarrierWithWaitListKHR")["args"], json!({}));
     assert_eq!(report["untraced_functions"], json!(["clDoSomethingNewFAKE"]));
-    recorded.ran.assert_said("clDoSomethingNewFAKE");
+    assert_eq!(
+        [&report["complete"], &report["problems"][0]["kind"]],
+        [&json!(false), &json!("untraced")]
+    );
+    recorded.ran.assert_said("called clDoSomethingNewFAKE");
+    let unused = case.record(&[], program("extensions"), &["unused_lookup"]).report();
+    assert_eq!(
+        [&unused["complete"], &unused["untraced_functions"][0]],
+        [&json!(true), &json!("clDoSomethingNewFAKE")]
+    );
 }
 
 fn assert_command_buffers_are_recorded(case: Case) {

@@ -26,20 +26,6 @@ static cl_int group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_g
   return status;
 }
 
-cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *used) {
-  if (name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
-  if (value) *(cl_layer_api_version *)value = CL_LAYER_API_VERSION_100;
-  if (used) *used = sizeof(cl_layer_api_version);
-  return CL_SUCCESS;
-}
-
-cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *next, cl_uint *own_entries, const cl_icd_dispatch **table) {
-  *own_entries = entries < sizeof own / sizeof(void *) ? entries : sizeof own / sizeof(void *);
-  memcpy(&below, next, *own_entries * sizeof(void *));
-  own = below;
-  own.clGetPlatformInfo = platform_info;
-  own.clGetDeviceInfo = device_info;
-  own.clGetKernelWorkGroupInfo = group_info;
-  *table = &own;
-  return CL_SUCCESS;
-}
+#define OVERRIDES \
+  own.clGetPlatformInfo = platform_info, own.clGetDeviceInfo = device_info, own.clGetKernelWorkGroupInfo = group_info
+#include "layer.h"

@@ -86,4 +86,8 @@ static void unified_memory(void) {
   RUN(clMemBlockingFreeINTEL, rig.context, resident);
 }
 
-SCENES(SCENE(vendors), SCENE(paced_launches), SCENE(command_buffer), SCENE(shared_memory), SCENE(unified_memory))
+static void unused_lookup(void) {
+  EXPECT(clGetExtensionFunctionAddressForPlatform(rig_with(0).platform, "clDoSomethingNewFAKE") != NULL, 1);
+}
+
+SCENES(SCENE(unused_lookup), SCENE(vendors), SCENE(paced_launches), SCENE(command_buffer), SCENE(shared_memory), SCENE(unified_memory))

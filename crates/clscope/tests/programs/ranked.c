@@ -5,20 +5,20 @@
 int MPI_Init(int *, char ***);
 int MPI_Finalize(void);
 
-static void work_as(const char *rank_variable) {
+static void work_as(const char *rank) {
   Rig rig = rig_with(0);
   static char host[BYTES];
   OK(clEnqueueWriteBuffer(rig.queue, rig.buffer, CL_FALSE, 0, BYTES, host, 0, NULL, NULL));
-  launch(rig.queue, rig.bump, 10 * (atoi(getenv(rank_variable)) + 1));
+  launch(rig.queue, rig.bump, 10 * (atoi(rank) + 1));
   OK(clFinish(rig.queue));
 }
 
 static void mpi(void) {
   OK(MPI_Init(NULL, NULL));
-  work_as("OMPI_COMM_WORLD_RANK");
+  work_as(getenv("OMPI_COMM_WORLD_RANK"));
   OK(MPI_Finalize());
 }
 
-static void slurm(void) { work_as("SLURM_PROCID"); }
+static void task(void) { work_as(arguments[0]); }
 
-SCENES(SCENE(mpi), SCENE(slurm))
+SCENES(SCENE(mpi), SCENE(task))

@@ -4,9 +4,9 @@
 //! whatever the launch is waiting for.
 
 use super::layout::{Origin, Piece};
+use super::lease::Lease;
 use crate::loader::Loader;
-use clscope_api::{DISPATCH_ENTRIES, Id, cl::*, status_name};
-use std::ffi::CString;
+use clscope_api::{Id, cl::*, status_name};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -59,6 +59,7 @@ impl Queue {
     /// # Safety
     /// The queue must be live while the result is used.
     pub unsafe fn of(loader: &'static Loader, handle: u64) -> Option<Self> {
+        loader.pin();
         // SAFETY: the caller's contract, and a queue keeps its device.
         let ask = |id, object, name| unsafe { loader.query(id, &[object]).word(name) };
         let about = |name| ask(Id::clGetCommandQueueInfo, handle, name);
@@ -78,15 +79,8 @@ impl Queue {
     unsafe fn call(&self, id: Id, args: &[u64]) -> i32 {
         // SAFETY: the caller's contract; the address is the platform's for this function.
         unsafe {
-            if (id as usize) < DISPATCH_ENTRIES {
-                return self.loader.status(id, args);
-            }
-            let name = CString::new(id.function().name).unwrap_or_default();
-            let lookup = [self.platform, name.as_ptr() as u64];
-            match self.loader.call(Id::clGetExtensionFunctionAddressForPlatform, &lookup) {
-                None | Some(0) => CL_INVALID_OPERATION,
-                Some(real) => Loader::call_at(real as usize, id, args) as i32,
-            }
+            let real = self.loader.address_on(self.platform, id);
+            real.map_or(CL_INVALID_OPERATION, |real| self.loader.call_at(real, id, args) as i32)
         }
     }
 }
@@ -98,6 +92,8 @@ pub struct Copies {
     first_waits: Vec<u64>,
     pub last: Option<Arc<Event>>,
     contents: Vec<Vec<u8>>,
+    /// On the allocations that they read.
+    leases: Vec<Lease>,
 }
 
 fn failure(id: Id, status: i32) -> String {
@@ -107,7 +103,7 @@ fn failure(id: Id, status: i32) -> String {
 
 impl Copies {
     pub fn after(events: Vec<u64>) -> Self {
-        Self { first_waits: events, last: None, contents: Vec::new() }
+        Self { first_waits: events, last: None, contents: Vec::new(), leases: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
@@ -161,7 +157,8 @@ impl Copies {
         // SAFETY: the caller's contract; `host` is not freed while a command may write to it.
         unsafe {
             match *origin {
-                Origin::Pointer { address, copy } => {
+                Origin::Pointer { address, copy, ref lease } => {
+                    self.leases.push(lease.clone());
                     self.enqueue(queue, copy, &[0, host, address, size])
                 }
                 Origin::Buffers(ref pieces) => {
@@ -222,9 +219,12 @@ impl Copies {
 
 impl Drop for Copies {
     fn drop(&mut self) {
-        // After a failure too, it is not known that the driver has stopped writing.
+        // After a failure too, it is not known that the driver has stopped copying.
         if self.status() != CL_COMPLETE {
-            std::mem::forget(std::mem::take(&mut self.contents));
+            std::mem::forget((
+                std::mem::take(&mut self.contents),
+                std::mem::take(&mut self.leases),
+            ));
         }
     }
 }

@@ -128,6 +128,7 @@ impl Flight {
             let arrived = self.before.contents().into_iter().flatten().skip(known);
             arrived.for_each(|contents| subject.layout.add_pointees(contents));
         }
+        subject.layout.release_others();
         self.may_wait &= self.before.status() == CL_COMPLETE;
         Ok(())
     }

@@ -90,7 +90,8 @@ impl Search<'_> {
     fn find(&mut self, name: &str, beside: Option<&Path>) -> Option<usize> {
         let near = beside.map(|folder| folder.join(name));
         let mut names = near.iter().map(PathBuf::as_path).chain([Path::new(name)]);
-        let given = names.find_map(|name| self.embedded.iter().find(|(given, _)| name == given));
+        let given =
+            names.find_map(|name| self.embedded.iter().find(|(given, _)| name == Path::new(given)));
         if let Some((name, text)) = given {
             return self.add(name, || Some(text.clone()));
         }

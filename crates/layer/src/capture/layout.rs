@@ -1,6 +1,7 @@
 //! Works out which memory a launch can reach, and where in it each argument is.
 
-use super::objects::{Allocations, Kernel, Value};
+use super::lease::Lease;
+use super::objects::{Allocation, Allocations, Kernel, Value};
 use crate::loader::{Loader, Query};
 use crate::memory;
 use clscope_api::{Id, Kind, cl::*};
@@ -23,6 +24,7 @@ pub enum Origin {
     Pointer {
         address: u64,
         copy: Id,
+        lease: Lease,
     },
 }
 
@@ -241,9 +243,8 @@ impl Layout {
     fn add_allocation(&mut self, start: u64) -> usize {
         let known = self.regions.iter().position(|region| region.memory.address() == Some(start));
         known.unwrap_or_else(|| {
-            let allocation = self.allocations.0[&start];
-            let origin = Origin::Pointer { address: start, copy: allocation.copy };
-            self.add(allocation.memory, allocation.size, origin)
+            let Allocation { size, memory, copy, lease, .. } = self.allocations.0[&start].clone();
+            self.add(memory, size, Origin::Pointer { address: start, copy, lease })
         })
     }
 
@@ -261,6 +262,11 @@ impl Layout {
 
     pub fn add_pointees(&mut self, bytes: &[u8]) {
         self.pointees(bytes).into_iter().for_each(|start| _ = self.add_allocation(start));
+    }
+
+    /// Lets the program free the allocations that are no regions. None may be added after this.
+    pub fn release_others(&mut self) {
+        self.allocations.0.values_mut().for_each(|allocation| allocation.lease = Lease::default());
     }
 
     /// Whether `bytes` point into an allocation that is no region.

@@ -8,6 +8,7 @@ mod flight;
 mod gates;
 mod headers;
 mod layout;
+mod lease;
 mod objects;
 mod programs;
 pub mod tuning;
@@ -84,7 +85,12 @@ fn prepare(call: &mut Call) -> Option<Box<Held>> {
     let (stage, mut held) = (&process.capture, Box::<Held>::default());
     if call.function.class != Class::SetArgument {
         stage.land(process.recorder);
-        lock(&stage.objects).forget(call);
+        let mut freed = lock(&stage.objects).forget(call);
+        if call.function.class != Class::Free {
+            lease::postpone_enqueued(call, freed);
+        } else if let Some(freed) = freed.pop() {
+            freed.postpone(call, || stage.land(process.recorder));
+        }
         held.detour = stage.gates.hold_back(call);
     }
     if let Id::clEnqueueNDRangeKernel | Id::clEnqueueTask = call.function.acts_as {

@@ -1,5 +1,6 @@
 //! What only a program's calls say about its objects: which are alive, and the kernels' arguments.
 
+use super::lease::{Freed, Lease};
 use super::programs::Recipe;
 use super::{Stage, lock, tuning};
 use crate::call::Call;
@@ -42,13 +43,14 @@ pub struct Kernel {
     pub declared: BTreeMap<u32, Vec<u8>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Allocation {
     pub context: u64,
     pub size: u64,
     pub memory: Memory,
     /// The function that copies from it.
     pub copy: Id,
+    pub lease: Lease,
 }
 
 /// Shared and unified memory, by address.
@@ -118,7 +120,9 @@ fn new_kernel(stage: &Stage, call: &Call, handle: u64) -> Option<()> {
 
 impl Objects {
     /// Follows a release before it is made: afterwards another thread may have the handle.
-    pub fn forget(&mut self, call: &Call) {
+    /// Returns the allocations that the call frees.
+    pub fn forget(&mut self, call: &Call) -> Vec<Freed> {
+        let mut addresses = Vec::new();
         match call.function.class {
             Class::Release => {
                 let object = self.objects.get_mut(&call.given[0]);
@@ -129,17 +133,26 @@ impl Objects {
                 }
             }
             Class::Free => {
-                _ = self.allocations.0.remove(&(call.named("svm_pointer") | call.named("ptr")))
+                let address = call.named("svm_pointer") | call.named("ptr");
+                let allocation = self.allocations.0.get(&address);
+                addresses
+                    .extend(allocation.filter(|it| it.context == call.given[0]).map(|_| address));
             }
-            Class::Command(clscope_api::Work::Free) => {
-                let freed = memory::read_words(call.named("svm_pointers"), call.arg(1u8));
-                freed.iter().flatten().for_each(|address| _ = self.allocations.0.remove(address));
+            // With a callback, the program frees the memory itself.
+            Class::Command(clscope_api::Work::Free) if call.named("pfn_free_func") == 0 => {
+                addresses = memory::read_words(call.named("svm_pointers"), call.arg(1u8))
+                    .unwrap_or_default();
             }
             _ if call.function.acts_as == Id::clSetUserEventStatus => {
                 self.open_user_events.remove(&call.given[0]);
             }
             _ => {}
         }
+        let take = |address| {
+            let Allocation { context, lease, .. } = self.allocations.0.remove(&address)?;
+            Some(Freed { context, address, lease })
+        };
+        addresses.into_iter().filter_map(take).collect()
     }
 
     fn learn(&mut self, call: &Call, made: Option<Kind>) -> Option<()> {
@@ -235,5 +248,6 @@ fn allocation(call: &Call) -> Allocation {
         Id::clSVMAllocAMD => svm(Id::clEnqueueSVMMemcpyAMD),
         _ => svm(Id::clEnqueueSVMMemcpy),
     };
-    Allocation { context: call.named("context"), size: call.named("size"), memory, copy }
+    let (context, size) = (call.named("context"), call.named("size"));
+    Allocation { context, size, memory, copy, lease: Lease::default() }
 }

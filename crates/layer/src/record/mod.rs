@@ -40,12 +40,6 @@ pub fn admit(local: &Local, call: &Call) -> (Option<ThreadLane>, bool) {
     )
 }
 
-/// [`admit`], where that takes no work.
-#[inline(always)]
-pub fn admit_at_once(local: &Local) -> Option<ThreadLane> {
-    local.ready_lane().filter(|_| !NARROWED.load(Relaxed))
-}
-
 /// Writes the entry before the real call, so that a crash or a hang in it can be named.
 #[inline(always)]
 pub fn enter(lane: Option<ThreadLane>, call: &Call) -> Option<Recording> {

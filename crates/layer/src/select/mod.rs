@@ -18,6 +18,11 @@ fn is_selecting() -> bool {
     Settings::get().selection.is_some()
 }
 
+fn view_for(call: &Call) -> &'static View {
+    let is_given_an_object = call.function.subject().is_some() && call.given[0] != 0;
+    if is_given_an_object { View::for_objects(call.loader()) } else { View::of(call.loader()) }
+}
+
 #[inline(always)]
 pub fn before(call: &mut Call) {
     use Id::*;
@@ -34,7 +39,7 @@ pub fn before(call: &mut Call) {
         _ => return,
     };
     if is_selecting() {
-        call.aside(move |call| stage(call, View::of(call.loader())));
+        call.aside(move |call| stage(call, view_for(call)));
     }
 }
 
@@ -49,7 +54,7 @@ pub fn after(call: &mut Call) {
         _ => return,
     };
     if call.succeeded() && is_selecting() {
-        call.aside(move |call| stage(call, View::of(call.loader())));
+        call.aside(move |call| stage(call, view_for(call)));
     }
 }
 

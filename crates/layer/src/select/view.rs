@@ -1,7 +1,7 @@
 //! The devices that a program is shown through one loader.
 
 use super::Partition;
-use crate::guard::tell;
+use crate::guard::{lock, tell};
 use crate::loader::{self, Loader};
 use crate::settings::{DeviceKey, Selection, Settings};
 use clscope_api::{DEVICE_TYPES, Id, cl::*, status_name};
@@ -21,19 +21,45 @@ pub struct View {
     pub contexts: Mutex<BTreeMap<u64, Vec<u64>>>,
 }
 
+static VIEWS: Mutex<Vec<&View>> = Mutex::new(Vec::new());
+
 impl View {
+    /// The view for a call that lists platforms or devices.
     pub fn of(loader: &'static Loader) -> &'static Self {
         loader.view.get_or_init(|| {
             let view =
-                Settings::get().selection.as_ref().map(|selection| Self::new(loader, selection));
-            view.and_then(|view| view.inspect_err(|why| tell(why)).ok()).unwrap_or_default()
+                Settings::get().selection.as_ref().map(|selection| Self::find(loader, selection));
+            let view = view.and_then(|view| view.inspect_err(|why| tell(why)).ok());
+            view.unwrap_or_else(|| Box::leak(Box::default()))
         })
     }
 
-    fn new(loader: &Loader, selection: &Selection) -> Result<Self, String> {
+    /// The view for a call that is given objects, which may have come from another loader.
+    pub fn for_objects(loader: &'static Loader) -> &'static Self {
+        let known = loader.view.get().copied().or_else(|| lock(&VIEWS).first().copied());
+        known.unwrap_or_else(|| Self::of(loader))
+    }
+
+    /// Loaders that find the same device share its view, so that all show the same parts of it.
+    fn find(loader: &Loader, selection: &Selection) -> Result<&'static Self, String> {
         let key = &selection.device;
-        let (platform, root) = find(loader, key)
+        let (platform, root) = find_device(loader, key)
             .ok_or_else(|| format!("the program's loader has no device called {}", key.name))?;
+        if let Some(known) = lock(&VIEWS).iter().find(|known| known.root == root) {
+            return Ok(known);
+        }
+        let view = Box::leak(Box::new(Self::new(loader, selection, platform, root)?));
+        lock(&VIEWS).push(view);
+        Ok(view)
+    }
+
+    fn new(
+        loader: &Loader,
+        selection: &Selection,
+        platform: u64,
+        root: u64,
+    ) -> Result<Self, String> {
+        let key = &selection.device;
         // The parts must not outlive the loader.
         loader.pin();
         let fail = |why| format!("{} {why}", key.name);
@@ -79,7 +105,7 @@ impl View {
 }
 
 /// Goes by names, as loaders differ in their order of platforms.
-fn find(loader: &Loader, key: &DeviceKey) -> Option<(u64, u64)> {
+fn find_device(loader: &Loader, key: &DeviceKey) -> Option<(u64, u64)> {
     // SAFETY: each handle has just been listed.
     unsafe {
         let is_called = |id, handle, query, name: &str| {

@@ -18,6 +18,7 @@ use clscope_api::{Class, Function};
 use clscope_trace::NoteKind;
 use clscope_trace::PYTHON_MODULE;
 use clscope_trace::clock::monotonic_ns;
+use clscope_trace::write::Cost;
 use modules::Modules;
 use rustc_hash::FxHashMap;
 use std::num::NonZeroU32;
@@ -170,8 +171,7 @@ impl Stacks {
         if self.uncharged_ns >= BATCH_NS
             && let Some(process) = Process::started()
         {
-            let total = process.recorder.vital(clscope_trace::Vital::SetupNs);
-            total.fetch_add(std::mem::take(&mut self.uncharged_ns), Relaxed);
+            process.recorder.charge(Cost::Setup, std::mem::take(&mut self.uncharged_ns));
         }
     }
 }

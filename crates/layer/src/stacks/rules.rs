@@ -8,8 +8,8 @@ use super::unwind::{Frame, MAX_STEPS};
 use crate::memory;
 use crate::thread::ThreadLane;
 use gimli::{
-    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, LittleEndian, Reader, RegisterRule, UnwindContext,
-    UnwindExpression, UnwindSection, X86_64,
+    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, LittleEndian, Reader, Register, RegisterRule,
+    UnwindContext, UnwindContextStorage, UnwindExpression, UnwindSection, UnwindTableRow, X86_64,
 };
 use std::cell::Cell;
 use std::ops::Range;
@@ -40,6 +40,15 @@ pub enum Rule {
     Unusual,
 }
 
+/// The library's default has room for every register of any processor, and takes more of the stack
+/// than a small thread has. A function with more rules than fit here is left to the system.
+struct Storage;
+
+impl UnwindContextStorage<usize> for Storage {
+    type Rules = [(Register, RegisterRule<usize>); 8];
+    type Stack = [UnwindTableRow<usize, Self>; 3];
+}
+
 impl Rule {
     pub fn at(module: Loaded, address: u64) -> Self {
         Self::read(module, address).unwrap_or(Self::End)
@@ -51,7 +60,8 @@ impl Rule {
         let index = EhFrameHdr::new(index, LittleEndian).parse(&bases, 8).ok()?;
         let start = index.eh_frame_ptr().direct().ok()?;
         let tables = EhFrame::new(module.bytes_from(start)?, LittleEndian);
-        let (bases, mut context) = (bases.set_eh_frame(start), UnwindContext::new());
+        let (bases, mut context) =
+            (bases.set_eh_frame(start), UnwindContext::<_, Storage>::new_in());
         let Some(index) = index.table() else { return Some(Self::Unusual) };
         let entry =
             index.fde_for_address(&tables, &bases, address, EhFrame::cie_from_offset).ok()?;

@@ -57,12 +57,12 @@ pub fn before(call: &mut Call) {
         clSetMemObjectDestructorCallback
         | clSetContextDestructorCallback
         | clSetProgramReleaseCallback => EAGER.store(true, Relaxed),
-        // Memory must come free when it would have; a program with kernels cannot be rebuilt.
-        clReleaseMemObject
-        | clReleaseCommandQueue
-        | clReleaseContext
-        | clBuildProgram
-        | clCompileProgram => settle(),
+        // Memory must come free when it would have.
+        clReleaseMemObject | clReleaseCommandQueue | clReleaseContext => settle(),
+        // A program that still has kernels cannot be built again.
+        clBuildProgram | clCompileProgram => {
+            keeping_errno(|| Process::started().map(|process| process.collector.settle_all()));
+        }
         _ => match (function.class, function.yields) {
             (Class::Allocate, _) | (Class::Create, Some(Kind::Memory)) => settle(),
             (Class::Release, _) if EAGER.load(Relaxed) => settle(),

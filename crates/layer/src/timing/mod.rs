@@ -2,6 +2,7 @@
 
 mod collector;
 mod hiding;
+mod pending;
 mod queues;
 mod sampling;
 
@@ -13,7 +14,7 @@ use crate::process::{self, Process};
 use crate::record::Recording;
 use clscope_api::{Class, Function, Id, Role, Work, for_each_param};
 use clscope_trace::Timing;
-use collector::Pending;
+use pending::Pending;
 use queues::{Edit, Queue};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -105,6 +106,8 @@ pub fn hand_over(call: &Call, plan: Plan, timing: Timing, recording: Option<Reco
                 .zip(Process::started())
             {
                 Some((Recording { lane, start, end }, process)) => {
+                    // The queue may come from another loader, and the program may close this one.
+                    loader.pin();
                     if !lent {
                         loader.status(Id::clRetainEvent, &[event]);
                     }

@@ -2,7 +2,8 @@
 
 use crate::folder::open_plain;
 use crate::pool_layout::{
-    BLOCK_LEN, CHUNK_CAPACITY, CHUNK_HEADER_LEN, MAX_LANES, POOL_MAGIC, VITAL_WORDS,
+    BLOCK_LEN, CHECK_ARRAYS, CHUNK_CAPACITY, CHUNK_HEADER_LEN, MAX_LANES, POOL_MAGIC, VITAL_WORDS,
+    check_of,
 };
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::FileExt;
@@ -22,10 +23,34 @@ pub struct Snapshot {
     pub damaged: bool,
 }
 
+/// Whether a running process is writing to this pool.
+pub(super) fn is_locked(pool: &File) -> bool {
+    matches!(pool.try_lock_shared(), Err(TryLockError::WouldBlock))
+}
+
 fn chunk_header(file: &File, offset: u64) -> Option<[u32; 3]> {
     let mut bytes = [[0; 4]; 3];
     file.read_exact_at(bytes.as_flattened_mut(), offset).ok()?;
     Some(bytes.map(u32::from_le_bytes))
+}
+
+/// The vitals, and whether all are intact. A damaged word reads as 0, which means unknown.
+fn read_vitals(file: &File, alive: bool) -> Option<(Vec<u8>, bool)> {
+    let mut bytes = [[[0; 8]; VITAL_WORDS]; 1 + CHECK_ARRAYS];
+    file.read_exact_at(bytes.as_flattened_mut().as_flattened_mut(), 0).ok()?;
+    let [mut words, before, after] = bytes.map(|words| words.map(u64::from_le_bytes));
+    if words[0] != POOL_MAGIC {
+        return None;
+    }
+    // The first release wrote no checks. A running process changes the words while we read them.
+    let is_checked = !alive && (before, after) != Default::default();
+    let mut is_intact = true;
+    for (index, word) in words.iter_mut().enumerate().filter(|_| is_checked) {
+        if ![before[index], after[index]].contains(&check_of(*word)) {
+            (*word, is_intact) = (0, false);
+        }
+    }
+    Some((words.map(u64::to_le_bytes).concat(), is_intact))
 }
 
 impl Snapshot {
@@ -34,14 +59,10 @@ impl Snapshot {
     /// Read the log afterwards: a chunk that has been freed meanwhile is then on it.
     pub fn take(path: &Path) -> Option<Self> {
         let file = open_plain(path).ok()?;
-        let alive = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-        let mut vitals = vec![0; VITAL_WORDS * 8];
-        let readable = file.read_exact_at(&mut vitals, 0).is_ok();
-        if !readable || !vitals.starts_with(&POOL_MAGIC.to_le_bytes()) {
-            vitals.clear();
-        }
+        let alive = is_locked(&file);
+        let (vitals, is_intact) = read_vitals(&file, alive).unwrap_or_default();
         let len = file.metadata().ok()?.len();
-        let damaged = !alive && (vitals.is_empty() || len % BLOCK_LEN as u64 != 0);
+        let damaged = !alive && (!is_intact || len % BLOCK_LEN as u64 != 0);
         let mut snapshot = Self { alive, vitals, chunks: Vec::new(), damaged };
         for offset in (0..len).step_by(BLOCK_LEN).skip(1).take(2 * MAX_LANES as usize) {
             let Some([published, lane, sequence]) = chunk_header(&file, offset) else { break };

@@ -57,11 +57,12 @@ impl Vitals {
         self.last_beat().ns.max(self.get(Vital::ExitNs))
     }
 
+    /// The anchor of the last heartbeat, or of the one before if that is damaged.
     pub fn last_beat(&self) -> Anchor {
-        match self.get(Vital::Beats) % 2 {
-            0 => Anchor { tick: self.get(Vital::EvenTick), ns: self.get(Vital::EvenNs) },
-            _ => Anchor { tick: self.get(Vital::OddTick), ns: self.get(Vital::OddNs) },
-        }
+        let mut anchors = [(Vital::EvenTick, Vital::EvenNs), (Vital::OddTick, Vital::OddNs)]
+            .map(|(tick, ns)| Anchor { tick: self.get(tick), ns: self.get(ns) });
+        anchors.rotate_left((self.get(Vital::Beats) % 2) as usize);
+        anchors.into_iter().find(|anchor| anchor.tick != 0 && anchor.ns != 0).unwrap_or_default()
     }
 
     /// Whether the recording stopped before its process did.

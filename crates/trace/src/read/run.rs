@@ -25,6 +25,18 @@ pub struct Run {
     pub ending: Option<Ending>,
     /// Why the preload library cannot enter the program, if the launcher can tell.
     pub obstacle: Option<String>,
+    #[serde(default)]
+    pub strays: Vec<Stray>,
+}
+
+/// A process of a run that the launcher saw without the preload library or its variables.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stray {
+    pub pid: u32,
+    /// The name of its program.
+    pub name: String,
+    /// The OpenCL loader or driver that it had loaded, if one was seen.
+    pub library: Option<String>,
 }
 
 impl Run {
@@ -48,7 +60,7 @@ impl Run {
 pub enum Attachment {
     /// It was left to load the layer itself.
     Layer,
-    /// It ignores layers, so its symbols were redirected.
+    /// Its symbols were redirected.
     Symbols,
     /// It told the program that there is no platform.
     NoPlatform,

@@ -1,7 +1,7 @@
 //! A trace's folder.
 
 use super::process::name_parts;
-use super::{LoaderNote, Process, Run};
+use super::{Contents, LoaderNote, Process, Run};
 use crate::folder::{self, read_json, read_start};
 use crate::{BlobId, FORMAT_VERSION};
 use std::path::{Path, PathBuf};
@@ -48,12 +48,8 @@ impl Trace {
         if !fs::metadata(path).map_err(Error::at(path))?.is_dir() {
             return Err(Error::NotATrace(path.into()));
         }
-        let entries = fs::read_dir(path).map_err(Error::at(path))?;
-        let mut files: Vec<_> = entries.filter_map(|entry| Some(entry.ok()?.path())).collect();
-        files.retain(|file| {
-            file.file_name().is_some_and(|name| folder::is_recorded(&name.to_string_lossy()))
-        });
-        files.sort();
+        let contents = Contents::of(path).map_err(Error::at(path))?;
+        let files: Vec<_> = contents.readable().cloned().collect();
         let with = |extension| with_extension(&files, extension);
         let mut trace = Self {
             path: path.into(),
@@ -110,6 +106,13 @@ impl Trace {
     /// The logs: one for each process image that called OpenCL.
     pub fn logs(&self) -> &[PathBuf] {
         &self.logs
+    }
+
+    /// Whether a running process is writing to the trace.
+    pub fn is_being_written(&self) -> bool {
+        self.files(folder::POOL)
+            .flat_map(folder::open_plain)
+            .any(|pool| super::pool::is_locked(&pool))
     }
 
     /// The logs of one host, each with its process's id. None is opened.

@@ -3,15 +3,14 @@
 use super::files::{Failure, Files};
 use super::pool::Chunk;
 use super::recorder::{Errand, Queues};
-use super::{Options, Recorder, Reply, thread};
+use super::{Cost, Options, Recorder, Reply, thread};
 use crate::clock::{Clock, thread_cpu_ns};
 use crate::frame::{CODEC_STORED, Framer, Header, Label, kind};
 use crate::pool_layout::{BLOCK_LEN, POOL_MAGIC};
 use crate::{Signature, StopReason, Vital};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::sync::{Condvar, Mutex};
+use std::sync::atomic::Ordering::Release;
 use std::time::{Duration, Instant};
 
 /// Full chunks that are worth a wake-up, which costs the waker several microseconds.
@@ -60,10 +59,10 @@ impl Drain {
         let clock = Clock::detect();
         let anchor = clock.anchor();
         let (files, vitals) = Files::create(options)?;
-        let (queues, work, room) = (Mutex::default(), Condvar::new(), Condvar::new());
+        let (costs_ns, queues, work, room) = Default::default();
         let signatures = Signature::encode_table();
         let mut drain = Self {
-            recorder: Box::leak(Box::new(Recorder { clock, vitals, queues, work, room })),
+            recorder: Box::leak(Box::new(Recorder { clock, vitals, costs_ns, queues, work, room })),
             files,
             framer: Framer::new()?,
             table: Signature::table_id(&signatures),
@@ -75,12 +74,14 @@ impl Drain {
             last_beat: Instant::now(),
             counted_cpu_ns: 0,
         };
-        drain.recorder.vital(Vital::Table).store(drain.table.into(), Relaxed);
-        drain.recorder.vital(Vital::Magic).store(POOL_MAGIC, Relaxed);
+        vitals.set(Vital::Table, drain.table.into());
+        vitals.set(Vital::Magic, POOL_MAGIC);
         drain.attempt(|Self { files, framer, table, .. }| {
-            for (kind, payload) in
-                [(kind::PROCESS, options.process.encode()), (kind::SIGNATURES, signatures)]
-            {
+            // With two anchors, the log can convert ticks even if the pool's anchors are lost.
+            for (kind, payload, anchor) in [
+                (kind::PROCESS, options.process.encode(), anchor),
+                (kind::SIGNATURES, signatures, clock.anchor()),
+            ] {
                 let label = Label { kind, table: *table, anchor, ..Label::default() };
                 files.append(&[framer.frame(label, &payload)?])?;
             }
@@ -181,16 +182,17 @@ impl Drain {
         let recorder = self.recorder;
         self.last_beat = Instant::now();
         let counted = std::mem::replace(&mut self.counted_cpu_ns, thread_cpu_ns());
-        recorder.vital(Vital::BackgroundNs).fetch_add(self.counted_cpu_ns - counted, Relaxed);
+        recorder.charge(Cost::Background, self.counted_cpu_ns - counted);
+        recorder.publish_costs();
         let anchor = recorder.clock.anchor();
-        let beats = recorder.vital(Vital::Beats).load(Relaxed) + 1;
+        let beats = recorder.vitals.get(Vital::Beats) + 1;
         let (tick, ns) = match beats % 2 {
             0 => (Vital::EvenTick, Vital::EvenNs),
             _ => (Vital::OddTick, Vital::OddNs),
         };
-        recorder.vital(tick).store(anchor.tick, Relaxed);
-        recorder.vital(ns).store(anchor.ns, Relaxed);
-        recorder.vital(Vital::Beats).store(beats, Release);
+        recorder.vitals.set(tick, anchor.tick);
+        recorder.vitals.set(ns, anchor.ns);
+        recorder.vitals.set(Vital::Beats, beats);
         self.attempt(|drain| drain.files.mirror(recorder.vitals));
     }
 }

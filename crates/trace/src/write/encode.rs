@@ -10,6 +10,12 @@ use clscope_api::{FUNCTIONS, Function, MAX_PARAMS, Role, for_each_param};
 /// The words that a lane remembers between the records of a chunk.
 pub type State = [u64; STATE_OFFSETS[FUNCTIONS.len()] as usize];
 
+/// It is built on the heap, as the calling thread's stack may be smaller than it.
+pub fn new_state() -> Box<State> {
+    let words = vec![0; size_of::<State>() / 8].into_boxed_slice();
+    words.try_into().unwrap_or_else(|_| unreachable!("the length is that of the array"))
+}
+
 /// The most that is kept of the data behind one pointer.
 pub const MAX_FIELD: usize = 4 << 20;
 
@@ -31,6 +37,11 @@ pub struct Outcome {
     pub timing: Timing,
 }
 
+/// Has the compiler keep the branch that calls this out of the straight path.
+#[cold]
+#[inline(always)]
+fn unlikely() {}
+
 /// Space for a record. Its user has reserved [`Encode::bound`] bytes behind the pointer.
 pub struct Output(*mut u8);
 
@@ -50,6 +61,7 @@ impl Output {
         out.number(record.tag());
         out.number(ticks);
         record.body(&mut out, state);
+        debug_assert!(out.0 as usize - start as usize <= record.bound());
         out.0
     }
 
@@ -58,6 +70,7 @@ impl Output {
         // SAFETY: every bound allows `MAX_LEN` bytes for each number.
         unsafe {
             while value >= 0x80 {
+                unlikely();
                 self.0.write(value as u8 | 0x80);
                 self.0 = self.0.add(1);
                 value >>= 7;
@@ -154,22 +167,27 @@ impl Encode for Entry<'_> {
     #[inline(always)]
     fn body(&self, out: &mut Output, state: &mut State) {
         let first = STATE_OFFSETS[self.function.id as usize] as usize + 1;
+        let word =
+            |position: usize, role: Role| Some(role.by_value()?.defined_bits(self.args[position]));
+        // With few parameters the mask is one byte, and so can be filled in afterwards.
+        let (mask, is_short) = (out.0, self.function.params.len() < 8);
         let (mut changed, mut slot) = (0, first);
         for_each_param!(self.function, |position, role| {
-            if let Some(scalar) = role.by_value() {
-                changed |=
-                    u64::from(scalar.defined_bits(self.args[position]) != state[slot]) << position;
+            if !is_short && word(position, role).is_some_and(|word| word != state[slot]) {
+                changed |= 1 << position;
             }
             slot += Wire::of(role).remembered();
         });
         out.number(changed);
-        if changed == 0 {
-            return;
-        }
         slot = first;
         for_each_param!(self.function, |position, role| {
-            if let Some(scalar) = role.by_value().filter(|_| changed >> position & 1 == 1) {
-                out.delta(scalar.defined_bits(self.args[position]), &mut state[slot]);
+            if let Some(word) = word(position, role).filter(|&word| word != state[slot]) {
+                unlikely();
+                out.delta(word, &mut state[slot]);
+                if is_short {
+                    // SAFETY: this is the byte that was written for the mask above.
+                    unsafe { *mask |= 1 << position };
+                }
             }
             slot += Wire::of(role).remembered();
         });

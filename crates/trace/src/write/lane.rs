@@ -1,7 +1,9 @@
 //! One thread's way into the pool: fill a record in place, then publish it with one store.
 
 use super::Recorder;
-use super::encode::{Encode, Entry, Exit, Field, Fragment, Note, Outcome, Output, State};
+use super::encode::{
+    Encode, Entry, Exit, Field, Fragment, Note, Outcome, Output, State, new_state,
+};
 use super::pool::Chunk;
 use crate::clock::{Clock, monotonic_ns};
 use crate::pool_layout::{CHUNK_CAPACITY, DEVICE_LANE};
@@ -13,6 +15,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 /// A longer record is written in fragments.
 const MAX_RECORD: usize = 16 << 10;
 const FRAGMENT_LEN: usize = 8 << 10;
+/// The most that a quick record can take.
+const MAX_QUICK: usize = 512;
 
 /// Stands in for a chunk's count while the lane has no chunk.
 static UNPUBLISHED: AtomicU32 = AtomicU32::new(0);
@@ -23,6 +27,8 @@ pub struct Lane {
     /// The chunk's data, and its end; null without a chunk.
     start: *mut u8,
     limit: *mut u8,
+    /// A quick record may start below this. It is null unless the clock is the cycle counter.
+    quick_limit: *mut u8,
     published: &'static AtomicU32,
     /// The time of the chunk's last record.
     written_tick: u64,
@@ -32,7 +38,7 @@ pub struct Lane {
     sequence: u32,
     chunk: Option<Chunk>,
     recorder: &'static Recorder,
-    state: State,
+    state: Box<State>,
 }
 
 // SAFETY: the pointers are into the chunk that the lane owns.
@@ -54,6 +60,7 @@ impl Lane {
             cursor: null_mut(),
             start: null_mut(),
             limit: null_mut(),
+            quick_limit: null_mut(),
             published: &UNPUBLISHED,
             written_tick: 0,
             latest_tick: 0,
@@ -62,7 +69,7 @@ impl Lane {
             sequence: 0,
             chunk: None,
             recorder,
-            state: [0; _],
+            state: new_state(),
         }
     }
 
@@ -71,8 +78,7 @@ impl Lane {
         const CALLS: u64 = 128;
         let mut memory = vec![0u8; CHUNK_CAPACITY];
         let mut lane = Self::new(recorder, DEVICE_LANE);
-        lane.start = memory.as_mut_ptr();
-        lane.limit = lane.start.wrapping_add(CHUNK_CAPACITY);
+        lane.fill(memory.as_mut_ptr());
         let function = Id::clSetKernelArg.function();
         let outcome = Outcome { status: 0, result: 0, timing: Timing::Off };
         let round = |_| {
@@ -122,6 +128,45 @@ impl Lane {
         self.write_if_short(&Exit { function, outcome, fields })
     }
 
+    /// Whether a quick record can be written now. That takes no call and no further check.
+    ///
+    /// # Safety
+    /// `lane` must point to a lane, or to zeroed memory of its size.
+    #[inline(always)]
+    pub unsafe fn is_quick(lane: *const Self) -> bool {
+        // SAFETY: the caller's contract.
+        unsafe { (*lane).cursor < (*lane).quick_limit }
+    }
+
+    /// [`Self::now`] and [`Self::enter`] in one.
+    ///
+    /// # Safety
+    /// [`Self::is_quick`] must hold.
+    #[inline(always)]
+    pub unsafe fn enter_quickly(&mut self, function: &Function, args: &[u64]) {
+        // SAFETY: the caller's contract, and no entry is longer than `MAX_QUICK`.
+        unsafe { self.write_quickly(&Entry { function, args }) }
+    }
+
+    /// [`Self::now`] and [`Self::exit`] in one, for a call that has succeeded.
+    ///
+    /// # Safety
+    /// [`Self::is_quick`] must hold, and `fields` may have no more than 8 bytes of data.
+    #[inline(always)]
+    pub unsafe fn exit_quickly(&mut self, function: &Function, fields: &[Field]) {
+        let outcome = Outcome { status: 0, result: 0, timing: Timing::Off };
+        // SAFETY: the caller's contract.
+        unsafe { self.write_quickly(&Exit { function, outcome, fields }) }
+    }
+
+    #[inline(always)]
+    unsafe fn write_quickly(&mut self, record: &impl Encode) {
+        debug_assert!(self.cursor < self.quick_limit && record.bound() <= MAX_QUICK);
+        self.latest_tick = Clock::counter_tick().max(self.latest_tick);
+        // SAFETY: the caller's contract.
+        unsafe { self.write_in_place(record) };
+    }
+
     pub fn complete(&mut self, completion: &Completion) -> bool {
         self.write(completion)
     }
@@ -146,13 +191,28 @@ impl Lane {
                 return Some(false);
             }
         }
+        // SAFETY: `bound` bytes are left in the chunk.
+        unsafe { self.write_in_place(record) };
+        Some(true)
+    }
+
+    /// # Safety
+    /// The record's bound must be left in the chunk.
+    #[inline(always)]
+    unsafe fn write_in_place(&mut self, record: &impl Encode) {
         let ticks = self.latest_tick - self.written_tick;
         self.written_tick = self.latest_tick;
-        // SAFETY: `bound` bytes are left in the chunk, which this lane owns.
+        // SAFETY: the caller's contract, and this lane owns the chunk.
         self.cursor = unsafe { Output::write(self.cursor, record, ticks, &mut self.state) };
         self.published
             .store((self.cursor as usize - self.start as usize) as u32, Ordering::Release);
-        Some(true)
+    }
+
+    fn fill(&mut self, data: *mut u8) {
+        (self.cursor, self.start, self.limit) = (data, data, data.wrapping_add(CHUNK_CAPACITY));
+        if self.clock.is_counter() {
+            self.quick_limit = self.limit.wrapping_sub(MAX_QUICK);
+        }
     }
 
     #[cold]
@@ -160,7 +220,7 @@ impl Lane {
     fn next_chunk(&mut self) -> bool {
         // SAFETY: the location is this thread's `errno`, which is the program's to set.
         let errno = unsafe { libc::__errno_location().read() };
-        (self.cursor, self.start, self.limit) = (null_mut(), null_mut(), null_mut());
+        [self.cursor, self.start, self.limit, self.quick_limit] = [null_mut(); 4];
         self.chunk = self.recorder.exchange(self.chunk.take());
         // SAFETY: as above.
         unsafe { libc::__errno_location().write(errno) };
@@ -168,8 +228,7 @@ impl Lane {
         chunk.assign(self.id, self.sequence);
         self.sequence += 1;
         self.published = chunk.published();
-        (self.cursor, self.start) = (chunk.data(), chunk.data());
-        self.limit = self.start.wrapping_add(CHUNK_CAPACITY);
+        self.fill(chunk.data());
         self.written_tick = 0;
         self.state.fill(0);
         true
@@ -180,7 +239,7 @@ impl Lane {
     #[inline(never)]
     fn write_in_fragments(&mut self, record: &impl Encode) -> bool {
         let mut whole = vec![0; record.bound()];
-        let mut state = Box::new([0; _]);
+        let mut state = new_state();
         // SAFETY: `whole` has the record's bound.
         let end = unsafe { Output::write(whole.as_mut_ptr(), record, 0, &mut state) };
         whole.truncate(end as usize - whole.as_ptr() as usize);

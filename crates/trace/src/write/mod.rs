@@ -9,10 +9,11 @@ mod files;
 mod lane;
 mod pool;
 mod recorder;
+pub mod sanitizers;
 mod thread;
 
 pub use encode::{Field, Outcome};
 pub(crate) use files::{Budget, Failure};
 pub use lane::Lane;
-pub use recorder::{Options, Recorder};
-pub use thread::{BACKGROUND_PREFIX, Reply, spawn_background};
+pub use recorder::{Cost, Options, Recorder};
+pub use thread::{BACKGROUND_PREFIX, Reply, Then, spawn_background};

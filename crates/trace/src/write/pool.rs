@@ -1,6 +1,7 @@
 //! The pool file and its mapping.
 
-use crate::pool_layout::{BLOCK_LEN, CHUNK_HEADER_LEN, VITAL_WORDS};
+use crate::Vital;
+use crate::pool_layout::{BLOCK_LEN, CHECK_ARRAYS, CHUNK_HEADER_LEN, VITAL_WORDS, check_of};
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
@@ -8,7 +9,35 @@ use std::os::unix::fs::FileExt;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-pub type Vitals = [AtomicU64; VITAL_WORDS];
+/// The start of the pool's first block.
+#[repr(C)]
+pub struct Vitals {
+    words: [AtomicU64; VITAL_WORDS],
+    checks: [[AtomicU64; VITAL_WORDS]; CHECK_ARRAYS],
+}
+
+impl Vitals {
+    pub fn get(&self, vital: Vital) -> u64 {
+        self.words[vital as usize].load(Ordering::Acquire)
+    }
+
+    /// Only one thread at a time may set a given word.
+    pub fn set(&self, vital: Vital, value: u64) {
+        let [before, after] = self.checks.each_ref().map(|checks| &checks[vital as usize]);
+        before.store(check_of(value), Ordering::Release);
+        self.words[vital as usize].store(value, Ordering::Release);
+        after.store(check_of(value), Ordering::Release);
+    }
+
+    /// Reads in the reverse of the writer's order, so each word still matches one of its checks.
+    fn to_bytes(&self) -> Vec<u8> {
+        let load = |words: &[AtomicU64; VITAL_WORDS]| {
+            words.each_ref().map(|word| word.load(Ordering::Acquire).to_le_bytes())
+        };
+        let [after, words, before] = [&self.checks[1], &self.words, &self.checks[0]].map(load);
+        [words, before, after].as_flattened().concat()
+    }
+}
 
 /// One block of the pool, which is never unmapped.
 ///
@@ -137,8 +166,7 @@ impl PoolFile {
                 *header = now;
             }
         }
-        let words = vitals.each_ref().map(|word| word.load(Ordering::Relaxed).to_le_bytes());
-        self.file.write_all_at(words.as_flattened(), 0)
+        self.file.write_all_at(&vitals.to_bytes(), 0)
     }
 }
 

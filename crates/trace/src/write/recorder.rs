@@ -2,14 +2,14 @@
 
 use super::files::Failure;
 use super::pool::{Chunk, Vitals};
-use super::{Reply, drain, spawn_background};
+use super::{Reply, Then, drain, spawn_background};
 use crate::clock::{Clock, monotonic_ns};
 use crate::pool_layout::MAX_LANES;
 use crate::{BlobId, ProcessInfo, StopReason, Vital};
 use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -44,10 +44,23 @@ pub(super) struct Queues {
     pub stalled: usize,
 }
 
+/// A kind of time that recording costs.
+#[derive(Clone, Copy)]
+pub enum Cost {
+    /// A thread of the program waited for a free chunk.
+    Stall,
+    /// A thread of the program did work for the recorder.
+    Setup,
+    /// Processor time of the recorder's own threads.
+    Background,
+}
+
 /// One process's recording. It is never torn down: calls can come until the process is gone.
 pub struct Recorder {
     pub clock: Clock,
     pub(super) vitals: &'static Vitals,
+    /// By [`Cost`]. Any thread adds to them, and each heartbeat copies them to the vitals.
+    pub(super) costs_ns: [AtomicU64; 3],
     pub(super) queues: Mutex<Queues>,
     /// Signalled when the drain has something to do.
     pub(super) work: Condvar,
@@ -59,12 +72,27 @@ impl Recorder {
     /// Creates the process's files and starts the drain.
     pub fn start(options: Options) -> io::Result<&'static Self> {
         let (reply, started) = Reply::pair();
-        spawn_background("drain", move || drain::run(&options, reply))?;
+        spawn_background("drain", move || {
+            drain::run(&options, reply);
+            Then::EndThread
+        })?;
         started.wait(DISK_PATIENCE).ok_or(io::ErrorKind::TimedOut)?
     }
 
-    pub fn vital(&self, vital: Vital) -> &AtomicU64 {
-        &self.vitals[vital as usize]
+    pub fn charge(&self, cost: Cost, ns: u64) {
+        self.costs_ns[cost as usize].fetch_add(ns, Relaxed);
+    }
+
+    pub(super) fn publish_costs(&self) {
+        let vitals = [Vital::StallNs, Vital::SetupNs, Vital::BackgroundNs];
+        for (vital, ns) in vitals.into_iter().zip(&self.costs_ns) {
+            self.vitals.set(vital, ns.load(Relaxed));
+        }
+    }
+
+    /// Notes what recording one call costs.
+    pub fn set_call_cost(&self, picoseconds: u64) {
+        self.vitals.set(Vital::CallPicos, picoseconds);
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, Queues> {
@@ -72,22 +100,27 @@ impl Recorder {
     }
 
     pub fn is_stopped(&self) -> bool {
-        self.vital(Vital::Stopped).load(Acquire) != 0
+        self.vitals.get(Vital::Stopped) != 0
     }
 
     /// Why the recording has stopped, if it has.
     pub fn stop_cause(&self) -> Option<String> {
-        let word = |vital| self.vital(vital).load(Acquire);
+        let word = |vital| self.vitals.get(vital);
         self.is_stopped()
             .then(|| StopReason::explain(word(Vital::Stopped), word(Vital::StoppedErrno)))
     }
 
     /// Ends the recording. What is in the pool stays there, and no lane gets another chunk.
     pub fn stop(&self, reason: StopReason) {
+        self.stop_with(reason, 0);
+    }
+
+    fn stop_with(&self, reason: StopReason, errno: i32) {
         let _queues = self.lock();
         if !self.is_stopped() {
-            self.vital(Vital::StoppedNs).store(monotonic_ns(), Relaxed);
-            self.vital(Vital::Stopped).store(reason as u64, Release);
+            self.vitals.set(Vital::StoppedErrno, errno as u64);
+            self.vitals.set(Vital::StoppedNs, monotonic_ns());
+            self.vitals.set(Vital::Stopped, reason as u64);
         }
         self.room.notify_all();
     }
@@ -96,9 +129,7 @@ impl Recorder {
         match failure {
             Failure::SizeLimit => self.stop(StopReason::SizeLimit),
             Failure::Io(error) => {
-                let errno = error.raw_os_error().unwrap_or(libc::EIO);
-                self.vital(Vital::StoppedErrno).store(errno as u64, Relaxed);
-                self.stop(StopReason::WriteFailed);
+                self.stop_with(StopReason::WriteFailed, error.raw_os_error().unwrap_or(libc::EIO));
             }
         }
     }
@@ -118,7 +149,7 @@ impl Recorder {
 
     /// Notes that the process is exiting in order. Recording goes on.
     pub fn mark_exit(&self) {
-        self.vital(Vital::ExitNs).store(monotonic_ns(), Relaxed);
+        self.vitals.set(Vital::ExitNs, monotonic_ns());
         self.send(Errand::Beat, Duration::from_millis(500));
     }
 
@@ -154,7 +185,7 @@ impl Recorder {
                 .wait_while(queues, |queues| queues.free.is_empty() && !self.is_stopped())
                 .unwrap_or_else(PoisonError::into_inner);
             queues.stalled -= 1;
-            self.vital(Vital::StallNs).fetch_add(monotonic_ns() - start, Relaxed);
+            self.charge(Cost::Stall, monotonic_ns() - start);
         }
         let chunk = if self.is_stopped() { None } else { queues.free.pop() };
         let wake = queues.full.len() >= drain::BATCH || queues.free.len() < drain::LOW_WATER;

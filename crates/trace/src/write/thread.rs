@@ -1,5 +1,6 @@
 //! Threads that the program cannot notice.
 
+use super::sanitizers;
 use std::ffi::{CString, c_void};
 use std::io;
 use std::mem::MaybeUninit;
@@ -11,21 +12,37 @@ use std::time::Duration;
 /// The start of the name of every thread that [`spawn_background`] starts.
 pub const BACKGROUND_PREFIX: &str = "clscope-";
 
+/// What follows when a background thread's work is over.
+pub enum Then {
+    EndThread,
+    /// The program's own threads have all ended.
+    EndProcess,
+}
+
 /// Starts a thread with every signal blocked, so that none of the program's is delivered to it.
 ///
 /// The standard library's threads and channels register destructors, which takes the dynamic
 /// linker's lock. A program that calls OpenCL from a library's constructor holds that lock, and
 /// would wait for us for ever.
-pub fn spawn_background(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    type Start = (CString, Box<dyn FnOnce()>);
+pub fn spawn_background(
+    name: &str,
+    work: impl FnOnce() -> Then + Send + 'static,
+) -> io::Result<()> {
+    type Start = (CString, Box<dyn FnOnce() -> Then>);
     extern "C" fn run(start: *mut c_void) -> *mut c_void {
+        let hidden = sanitizers::hide();
         // SAFETY: the argument is the box made below, and the name is a C string.
         let work = unsafe {
             let (name, work) = *Box::from_raw(start.cast::<Start>());
             libc::prctl(libc::PR_SET_NAME, name.as_ptr());
             work
         };
-        let _ = catch_unwind(AssertUnwindSafe(work));
+        let ending = catch_unwind(AssertUnwindSafe(work)).unwrap_or(Then::EndThread);
+        drop(hidden);
+        if let Then::EndProcess = ending {
+            // SAFETY: this is what the program's last thread would have done.
+            unsafe { libc::exit(0) };
+        }
         null_mut()
     }
     let start: Box<Start> =
@@ -71,6 +88,9 @@ impl<T> Reply<T> {
 /// our files, and its own get the numbers that they would have had. Before Linux 5.9 this fails,
 /// and `Files` has to check its descriptors instead.
 pub(super) fn leave_descriptor_table() {
+    if sanitizers::tracks_descriptors() {
+        return;
+    }
     // SAFETY: the table is unshared before anything is closed, so no other thread is affected.
     let left = unsafe {
         libc::syscall(libc::SYS_close_range, 0u32, u32::MAX, libc::CLOSE_RANGE_UNSHARE) == 0

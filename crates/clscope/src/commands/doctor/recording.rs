@@ -39,7 +39,7 @@ pub fn loader(scratch: &Path) -> anyhow::Result<(Check, Option<Vec<DeviceInfo>>)
     } else if let Some(path) = noted(Attachment::Layer) {
         Topic::Loader.passed(path, "it takes layers")
     } else if let Some(path) = noted(Attachment::Symbols) {
-        Topic::Loader.passed(path, "it ignores layers, so clscope attaches by its symbols")
+        Topic::Loader.passed(path, "clscope attaches to it by its symbols")
     } else {
         let cause = said.failure.as_deref().unwrap_or("clscope could not see it load");
         if cause.starts_with("there is no OpenCL loader") {

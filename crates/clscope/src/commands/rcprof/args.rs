@@ -2,7 +2,7 @@
 
 use anyhow::bail;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const MODES: &str = "Modes";
 const TRACE: &str = "With --apitrace";
@@ -183,6 +183,19 @@ fn separator(text: &str) -> Result<char, &'static str> {
 }
 
 impl Args {
+    /// The files that the options name, and that are read.
+    pub fn inputs(&self) -> Vec<&Path> {
+        let single = [
+            &self.occupancydisplay,
+            &self.envvarfile,
+            &self.apifilterfile,
+            &self.kernellistfile,
+            &self.atpfile,
+            &self.apirulesfile,
+        ];
+        single.into_iter().flatten().chain(&self.counterfile).map(PathBuf::as_path).collect()
+    }
+
     pub fn refuse_what_cannot_apply(&self) -> anyhow::Result<()> {
         const HSA: &str = "it is for HSA, and clscope profiles OpenCL; ROCm's rocprofv3 does HSA";
         let refused = &self.refused;

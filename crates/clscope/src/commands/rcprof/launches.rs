@@ -4,8 +4,7 @@ use super::outputs::Outputs;
 use super::{Args, lists};
 use crate::launch::counters::FINE_INTERVAL_NS;
 use crate::output;
-use crate::save;
-use anyhow::Context;
+use crate::save::Destination;
 use clscope_analysis::counters::Launches;
 use clscope_analysis::rows::{self, Launch};
 use clscope_counters::Choice;
@@ -25,8 +24,7 @@ pub fn list_counters(args: &Args) -> anyhow::Result<()> {
         })
         .collect();
     let path = args.outputfile.as_deref().unwrap_or("-".as_ref());
-    save::stream(path, |out| out.write_all(text.as_bytes()))
-        .with_context(|| format!("cannot write {}", path.display()))
+    Destination::new(path, &args.inputs())?.stream(|out| out.write_all(text.as_bytes()))
 }
 
 /// The options of `run` that sample what the counter files name. Like rcprof, it goes on without

@@ -47,9 +47,7 @@ pub fn main(mut args: Args) -> anyhow::Result<u8> {
     let records = args.apitrace || args.perfcounter || args.occupancy;
     match &args.atpfile {
         _ if records => record(&args, disabled),
-        Some(file) if args.command.is_empty() => {
-            pages::of_atp(file, args.outputfile.as_deref(), disabled).map(|()| 0)
-        }
+        Some(file) if args.command.is_empty() => pages::of_atp(file, &args, disabled).map(|()| 0),
         _ if args.tracesummary => {
             bail!("--tracesummary needs --atpfile, or --apitrace and a program")
         }
@@ -92,7 +90,7 @@ fn recording(args: &Args, trace: &Path) -> anyhow::Result<Recording> {
 
 fn record(args: &Args, disabled: Vec<&'static str>) -> anyhow::Result<u8> {
     ensure!(!args.command.is_empty(), "no program was given");
-    let outputs = Outputs::of(args)?;
+    let mut outputs = Outputs::of(args)?;
     // The name keeps it apart from the traces of `run`, which only --force replaces.
     let trace = outputs.path("rcprof.trace");
     let recording = recording(args, &trace)?;
@@ -102,7 +100,20 @@ fn record(args: &Args, disabled: Vec<&'static str>) -> anyhow::Result<u8> {
     let session = program.session(args.sessionname.clone().unwrap_or_else(folder_name));
 
     program.enter()?;
-    let status = launch::exit_status(Launch::prepare(&recording, &program.words)?.run()?);
+    // The program's arguments may name its script or its data.
+    outputs.protect(&program.words);
+    let wanted = [
+        (args.apitrace, "atp"),
+        (args.perfcounter, "csv"),
+        (args.occupancy, "occupancy"),
+        (args.tracesummary, "html"),
+    ];
+    std::fs::create_dir_all(outputs.folder())?;
+    for (_, extension) in wanted.into_iter().filter(|(is_wanted, _)| *is_wanted) {
+        outputs.destination(extension)?;
+    }
+    let mut launch = Launch::prepare(&recording, &program.words)?;
+    let status = launch::exit_status(launch.run()?);
     if !launch::is_last(&trace) {
         return Ok(status);
     }

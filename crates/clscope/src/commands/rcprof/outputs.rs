@@ -2,7 +2,7 @@
 
 use super::Args;
 use crate::output;
-use crate::save;
+use crate::save::Destination;
 use anyhow::{Context, ensure};
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -15,6 +15,8 @@ pub struct Outputs {
     named: PathBuf,
     /// The kind of file that gets the very name.
     first: &'static str,
+    /// Absolute too.
+    inputs: Vec<PathBuf>,
 }
 
 impl Outputs {
@@ -34,13 +36,25 @@ impl Outputs {
                 home.join(if args.apitrace { "apitrace.atp" } else { "Session1.csv" })
             }
         };
-        Self::named(&named, first)
+        Self::named(&named, first, args)
     }
 
-    pub fn named(path: &Path, first: &'static str) -> anyhow::Result<Self> {
+    pub fn named(path: &Path, first: &'static str, args: &Args) -> anyhow::Result<Self> {
         let is_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
         ensure!(!is_folder, "--outputfile {} is a folder; name a file in it", path.display());
-        Ok(Self { named: std::path::absolute(path)?, first })
+        let mut outputs = Self { named: std::path::absolute(path)?, first, inputs: Vec::new() };
+        outputs.protect(args.inputs());
+        Ok(outputs)
+    }
+
+    /// No output will replace any of these files.
+    pub fn protect(&mut self, files: impl IntoIterator<Item = impl AsRef<Path>>) {
+        self.inputs.extend(files.into_iter().flat_map(std::path::absolute));
+    }
+
+    pub fn destination(&self, extension: &str) -> anyhow::Result<Destination> {
+        let inputs: Vec<_> = self.inputs.iter().map(PathBuf::as_path).collect();
+        Destination::new(&self.path(extension), &inputs)
     }
 
     pub fn folder(&self) -> &Path {
@@ -66,9 +80,9 @@ impl Outputs {
         extension: &str,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> anyhow::Result<()> {
-        let path = self.path(extension);
-        save::stream(&path, write).with_context(|| format!("cannot write {}", path.display()))?;
-        output::tell(format_args!("wrote {}", path.display()));
+        let destination = self.destination(extension)?;
+        destination.stream(write)?;
+        output::tell(format_args!("wrote {}", destination.path().display()));
         Ok(())
     }
 }

@@ -39,15 +39,11 @@ pub fn of_trace(
     ));
 
     let site = page::Site::new(trace).without_rules(options.disabled);
-    save::page(&site, &outputs.path("html"), PAGE_BYTES)
+    save::page(&site, &outputs.destination("html")?, PAGE_BYTES)
 }
 
-pub fn of_atp(
-    path: &Path,
-    named: Option<&Path>,
-    disabled: Vec<&'static str>,
-) -> anyhow::Result<()> {
-    let outputs = Outputs::named(named.unwrap_or(path), "")?;
+pub fn of_atp(path: &Path, args: &Args, disabled: Vec<&'static str>) -> anyhow::Result<()> {
+    let outputs = Outputs::named(args.outputfile.as_deref().unwrap_or(path), "", args)?;
     let mut digest = File::open(path)
         .and_then(|file| Digest::read(BufReader::new(file)))
         .with_context(|| format!("cannot read {}", path.display()))?;
@@ -70,5 +66,5 @@ pub fn of_launch(path: &Path, args: &Args) -> anyhow::Result<()> {
     let entry = Entry::parse(&text, args.occupancyindex);
     let page = rcp::display::page(&entry.map_err(anyhow::Error::msg).with_context(context)?);
     let named = args.outputfile.as_deref().context("name the page with --outputfile")?;
-    Outputs::named(named, "html")?.write("html", |out| out.write_all(page.as_bytes()))
+    Outputs::named(named, "html", args)?.write("html", |out| out.write_all(page.as_bytes()))
 }

@@ -47,8 +47,12 @@ fn as_rank(log: &[u8], rank: u64, started_ns: u64) -> (String, Vec<u8>) {
 
 fn generate(ranks: impl Iterator<Item = u64>) -> (Case, PathBuf) {
     let case = Case::on_pocl();
-    let [usual, slow] = ["SLURM_PROCID=0", "SLURM_PROCID=4"].map(|rank| {
-        let recorded = case.record(&[], "env", &[rank, ranked().to_str().unwrap(), "slurm"]);
+    let [usual, slow] = ["0", "4"].map(|rank| {
+        let recorded = case.record(
+            &[],
+            "env",
+            &[&format!("SLURM_PROCID={rank}"), ranked().to_str().unwrap(), "task", rank],
+        );
         let trace = Trace::open(&recorded.trace).unwrap();
         let log = &trace.logs()[0];
         (fs::read(log).unwrap(), trace.process(log).unwrap().info.started_ns)

@@ -20,13 +20,27 @@ fn mpirun(case: &Case, ranks: u64, options: &[&str]) -> Ran {
 
 /// Starts the tasks of a step together, with the variables that `srun` gives them.
 fn srun(case: &Case, job: &[(&str, &str)], ranks: u64, options: &[&str]) -> Vec<Ran> {
+    let size = ranks.to_string();
+    let step = [
+        ("SLURM_JOB_ID", "77"),
+        ("SLURM_STEP_ID", "0"),
+        ("SLURM_NTASKS", &size),
+        ("SLURM_STEP_NUM_TASKS", &size),
+    ];
+    start_ranks(case, &[&step, job].concat(), "SLURM_PROCID", ranks, options)
+}
+
+fn start_ranks(
+    case: &Case,
+    job: &[(&str, &str)],
+    rank_variable: &str,
+    ranks: u64,
+    options: &[&str],
+) -> Vec<Ran> {
     let task = |rank: u64| {
         let mut command: Command = case.command(binary());
-        command.env("SLURM_JOB_ID", "77").env("SLURM_STEP_ID", "0").envs(job.iter().copied());
-        command
-            .envs(["SLURM_NTASKS", "SLURM_STEP_NUM_TASKS"].map(|name| (name, ranks.to_string())));
-        command.env("SLURM_PROCID", rank.to_string());
-        command.arg("run").args(options).arg("--").arg(ranked()).arg("slurm");
+        command.envs(job.iter().copied()).env(rank_variable, rank.to_string());
+        command.arg("run").args(options).arg("--").arg(ranked()).arg("task").arg(rank.to_string());
         command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     };
     let tasks: Vec<_> = (0..ranks).map(task).collect();
@@ -85,4 +99,29 @@ fn a_slurm_step_makes_one_trace_and_no_other_step_joins_it() {
     assert_holds(&case, "job", 8);
     all_end(srun(&case, &[("SLURM_STEP_ID", "3")], 2, &[]), 0);
     assert_holds(&case, &default_traces(&case)[0], 2);
+}
+
+#[test]
+fn the_ranks_of_intel_mpi_pals_and_flux_share_a_trace() {
+    for (id, rank, size) in [
+        ("I_MPI_HYDRA_UUID", "PMI_RANK", "PMI_SIZE"),
+        ("PALS_APID", "PALS_RANKID", "PALS_LOCAL_SIZE"),
+        ("FLUX_JOB_ID", "FLUX_TASK_RANK", "FLUX_JOB_SIZE"),
+    ] {
+        // Each runs inside a step of Slurm's, which must not be taken for the job.
+        let case = Case::on_pocl()
+            .with("SLURM_JOB_ID", "77")
+            .with("SLURM_STEP_ID", "0")
+            .with("SLURM_PROCID", "0");
+        let job = |name, ranks: u64, options: &[&str], status| {
+            let ranks =
+                start_ranks(&case, &[(id, name), (size, &ranks.to_string())], rank, ranks, options);
+            ranks.iter().for_each(|ran| _ = ran.assert_status(status));
+        };
+        job("first", 3, &["-o", "job"], 0);
+        job("second", 2, &["-o", "job"], 125);
+        assert_holds(&case, "job", 3);
+        job("third", RANKS, &["-o", "job", "--force"], 0);
+        assert_holds(&case, "job", RANKS);
+    }
 }

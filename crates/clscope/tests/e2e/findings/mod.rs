@@ -64,7 +64,17 @@ impl Trial {
 
     /// PoCL passes for a discrete GPU of OpenCL 1.1.
     fn disguised(self) -> Self {
-        Self { case: self.case.with("OPENCL_LAYERS", library("disguise", &[])), ..self }
+        self.under(&["disguise"])
+    }
+
+    /// Waits, launches and allocations take a least time, however threads are scheduled.
+    fn paced(self) -> Self {
+        self.under(&["paced"])
+    }
+
+    fn under(self, layers: &[&str]) -> Self {
+        let layers = std::env::join_paths(layers.iter().map(|name| library(name, &[]))).unwrap();
+        Self { case: self.case.with("OPENCL_LAYERS", layers), ..self }
     }
 
     #[track_caller]
@@ -77,8 +87,6 @@ impl Trial {
     #[track_caller]
     fn against_twin(&self, scene: &str) -> Found {
         self.run(&[scene, "fixed"]).assert_none();
-        // A scheduler can make a planted wait cost nothing, and the rule is then rightly silent.
-        let mut runs = (0..4).map(|_| self.run(&[scene]));
-        runs.find(|found| !found.0.is_empty()).unwrap_or(Found(Vec::new()))
+        self.run(&[scene])
     }
 }

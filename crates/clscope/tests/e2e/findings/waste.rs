@@ -45,16 +45,17 @@ fn an_idle_device_is_put_down_to_a_missing_flush() {
 
 #[test]
 fn waits_and_polls_between_launches_are_needless() {
-    let sync = trial("needless-sync");
+    let sync = trial("needless-sync").paced();
     assert_eq!(priced(sync.against_twin("finishes").one("clFinish")), 499);
-    assert!(priced(sync.against_twin("polling").one("polling")) <= 39);
     sync.run(&["needed_waits"]).assert_none();
+    let polled = Trial { case: sync.case.with("PACED_POLLS", "1"), ..sync };
+    assert_eq!(priced(polled.against_twin("polling").one("polling")), 39);
 }
 
 #[test]
 fn blocking_writes_before_launches() {
     assert_eq!(
-        priced(trial("blocking-write").against_twin("blocking_writes").one("buffer#1")),
+        priced(trial("blocking-write").paced().against_twin("blocking_writes").one("buffer#1")),
         200
     );
 }
@@ -83,7 +84,7 @@ fn rows_read_one_by_one() {
 #[test]
 fn pageable_and_host_resident_memory_matter_only_on_a_discrete_gpu() {
     trial("slow-transfer").run(&["pageable"]).assert_none();
-    let gpu = trial("slow-transfer").disguised();
+    let gpu = trial("slow-transfer").under(&["disguise", "paced"]);
     let found = gpu.against_twin("pageable");
     assert!(found.one("8 writes from pageable memory")["saving_ns"].is_null());
     assert_eq!(gpu.against_twin("host_resident").one("kernel spin")["object"], "buffer#2");
@@ -94,8 +95,8 @@ fn kernels_shorter_than_their_launch() {
     // With more threads, waking them may count as the kernel's time.
     let case = Case::on_pocl().with("POCL_MAX_PTHREAD_COUNT", "1");
     let bound = Trial { case, ..trial("launch-bound") };
-    assert!(priced(bound.against_twin("tiny_kernels").one("bump")) >= 10_000);
     bound.run(&["blocking_writes", "fixed"]).assert_none();
+    assert!(priced(bound.paced().against_twin("tiny_kernels").one("bump")) >= 10_000);
 }
 
 #[test]
@@ -113,7 +114,8 @@ fn a_program_built_again() {
 
 #[test]
 fn a_buffer_made_again() {
-    assert_eq!(priced(trial("allocation-churn").against_twin("churn").one("64.0 KiB")), 4999);
+    let churn = trial("allocation-churn").paced();
+    assert_eq!(priced(churn.against_twin("churn").one("64.0 KiB")), 4999);
 }
 
 #[test]
