@@ -1,5 +1,6 @@
 //! What recording costs, beside the bare program, the floors and Intel's Intercept Layer.
 
+mod growth;
 mod rig;
 
 use anyhow::{Result, ensure};
@@ -18,6 +19,8 @@ enum Part {
     /// Memory, and the speed of `report`, at 100 million calls
     Volume,
     Startup,
+    /// Fails if a cost grows faster than the program that is recorded
+    Growth,
 }
 
 #[derive(clap::Args)]
@@ -25,10 +28,13 @@ pub struct Args {
     /// The Intercept Layer's `cliloader`
     #[arg(long)]
     peer: Option<PathBuf>,
+    /// Another build of clscope, to measure side by side
+    #[arg(long)]
+    baseline: Option<PathBuf>,
     /// The binary to measure [default: build it]
     #[arg(long)]
     clscope: Option<PathBuf>,
-    #[arg(long, value_delimiter = ',', default_value = "setarg,launch,volume,startup")]
+    #[arg(long, value_delimiter = ',', default_value = "setarg,launch,volume,startup,growth")]
     parts: Vec<Part>,
     /// The numbers of threads for `setarg`
     #[arg(long, value_delimiter = ',', default_value = "1,2")]
@@ -42,7 +48,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let clscope = args.clscope.map_or_else(rig::release_binary, Ok)?;
-    let rig = Rig { clscope, peer: args.peer, rounds: args.rounds, scratch: tempfile::tempdir()? };
+    let (baseline, peer, rounds) = (args.baseline, args.peer, args.rounds);
+    let rig = Rig { clscope, baseline, peer, rounds, scratch: tempfile::tempdir()? };
     if !args.program.is_empty() {
         return program(&rig, &args.program);
     }
@@ -60,6 +67,7 @@ pub fn run(args: Args) -> Result<()> {
             Part::Launch => launch(&rig)?,
             Part::Volume => volume(&rig)?,
             Part::Startup => startup(&rig)?,
+            Part::Growth => growth::run(&rig)?,
         }
     }
     Ok(())
@@ -82,6 +90,7 @@ fn setarg(rig: &Rig, threads: u32) -> Result<()> {
         (Under::Bare, &long),
         (Under::Floor, &long),
         (PEER_TRACE, &short),
+        (Under::Baseline, &long),
         (QUIET, &long),
     ])?;
     let total = u64::from(threads) * CALLS;
@@ -89,15 +98,18 @@ fn setarg(rig: &Rig, threads: u32) -> Result<()> {
         recorded(&rig.report()?.0, "clSetKernelArg") == total + 2 * u64::from(threads),
         "calls were lost"
     );
-    let [_, floor, peer, ours] =
+    let [_, floor, peer, baseline, ours] =
         samples.map(|sample| sample.operation_ns - samples[0].operation_ns);
     println!("setarg, {threads} thread(s): {:.1} ns bare", samples[0].operation_ns);
     println!("  floor    +{floor:.1} ns (0 under a loader that ignores layers)");
     println!(
         "  clscope  +{ours:.1} ns, {:.2}x the floor, {:.1} B a call",
         ours / floor,
-        samples[3].trace_bytes / total as f64
+        samples[4].trace_bytes / total as f64
     );
+    if rig.baseline.is_some() {
+        println!("  baseline +{baseline:.1} ns, {:.2}x the floor", baseline / floor);
+    }
     if rig.peer.is_some() {
         println!(
             "  peer     +{peer:.0} ns, {:.0}x clscope, {:.0} B a call",
@@ -113,8 +125,9 @@ fn launch(rig: &Rig) -> Result<()> {
     let (plain, timed) =
         (rig.yardstick("launch", LAUNCHES, 1), rig.yardstick("timed", LAUNCHES, 1));
     let sampled = Under::Clscope(&["--quiet", "--sample", "100"]);
-    let contenders = [Under::Bare, Under::Bare, PEER_TRACE, PEER_SUMMARY, sampled, QUIET];
-    let samples: [_; 6] = rig.compare(std::array::from_fn(|index| {
+    let contenders =
+        [Under::Bare, Under::Bare, PEER_TRACE, PEER_SUMMARY, Under::Baseline, sampled, QUIET];
+    let samples: [_; 7] = rig.compare(std::array::from_fn(|index| {
         (contenders[index], if index == 1 { &timed[..] } else { &plain })
     }))?;
     let kernel = &rig.report()?.0["kernels"][0];
@@ -122,13 +135,16 @@ fn launch(rig: &Rig) -> Result<()> {
         kernel["count"] == LAUNCHES + 100 && kernel["timed"] == kernel["count"],
         "launches were lost or not timed"
     );
-    let [bare, floor, peer, peer_summary, sampled, ours] =
+    let [bare, floor, peer, peer_summary, baseline, sampled, ours] =
         samples.map(|sample| sample.operation_ns / 1e3);
-    let [.., peer_bytes, _, _, our_bytes] =
+    let [.., peer_bytes, _, _, _, our_bytes] =
         samples.map(|sample| sample.trace_bytes / LAUNCHES as f64);
     println!("launch: {bare:.2} µs bare");
     println!("  floor    {floor:.2} µs");
     println!("  clscope  {ours:.2} µs, {:.2}x the floor, {our_bytes:.1} B a launch", ours / floor);
+    if rig.baseline.is_some() {
+        println!("  baseline {baseline:.2} µs, {:.2}x the floor", baseline / floor);
+    }
     println!("  sampled  {sampled:.2} µs, {:.2}x bare, with --sample 100", sampled / bare);
     if rig.peer.is_some() {
         println!(

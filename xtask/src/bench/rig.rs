@@ -12,6 +12,8 @@ pub enum Under {
     Bare,
     Floor,
     Clscope(&'static [&'static str]),
+    /// Another build of clscope.
+    Baseline,
     Peer(&'static [&'static str]),
 }
 
@@ -26,6 +28,7 @@ pub struct Sample {
 
 pub struct Rig {
     pub clscope: PathBuf,
+    pub baseline: Option<PathBuf>,
     pub peer: Option<PathBuf>,
     pub rounds: usize,
     pub scratch: tempfile::TempDir,
@@ -66,16 +69,25 @@ impl Rig {
         ]
     }
 
-    /// `None` for the peer, if there is none.
+    /// [`Self::run`] with a new trace.
     pub fn once(&self, under: Under, words: &[OsString]) -> Result<Option<Sample>> {
+        let _ = fs::remove_dir_all(self.path("trace"));
+        self.run(under, words)
+    }
+
+    /// `None` for the peer or the baseline, if there is none.
+    pub fn run(&self, under: Under, words: &[OsString]) -> Result<Option<Sample>> {
         let trace = self.path("trace");
-        let _ = fs::remove_dir_all(&trace);
         let mut command = Command::new("env");
         match (under, &self.peer) {
             (Under::Bare, _) => &mut command,
             (Under::Floor, _) => command.env("OPENCL_LAYERS", self.path("floor")),
             (Under::Clscope(options), _) => {
                 command.arg(&self.clscope).args(["run", "-o"]).arg(&trace).args(options).arg("--")
+            }
+            (Under::Baseline, _) => {
+                let Some(baseline) = &self.baseline else { return Ok(None) };
+                command.arg(baseline).args(["run", "--quiet", "-o"]).arg(&trace).arg("--")
             }
             (Under::Peer(options), Some(peer)) => {
                 command.arg(peer).args(options).env("CLI_DumpDir", &trace)
