@@ -1,7 +1,11 @@
 // Bundles the viewer into the report crate, where it is committed so that installing needs no Node.
 // `--check` only says whether the committed bundle is current; `--tests` bundles the tests instead.
 import { build } from "esbuild";
-import { readFileSync } from "node:fs";
+import { compileFromFile } from "json-schema-to-typescript";
+import { readFileSync, writeFileSync } from "node:fs";
+
+const options = { additionalProperties: false, bannerComment: "// Generated from schema.json." };
+writeFileSync("src/data/generated.ts", await compileFromFile("schema.json", options));
 
 if (process.argv.includes("--tests")) {
   await build({
@@ -20,7 +24,7 @@ if (process.argv.includes("--tests")) {
       { in: "src/main.ts", out: "page" },
       { in: "src/style/index.css", out: "page" },
     ],
-    outdir: "../crates/report/src/page/bundle",
+    outdir: "../crates/report/src/viewer/bundle",
     bundle: true,
     minify: true,
     lineLimit: 2000,

@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import ts from "typescript-eslint";
 
 export default ts.config(
-  { ignores: ["out"] },
+  { ignores: ["out", "src/data/generated.ts"] },
   js.configs.recommended,
   { files: ["*.js"], languageOptions: { globals: { process: "readonly", console: "readonly" } } },
   {

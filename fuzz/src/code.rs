@@ -2,8 +2,9 @@
 
 use crate::{Target, files, fixture, in_repository};
 use clscope_analysis::parameters;
+use clscope_api::source;
 use clscope_hardware::code::{Format, amd, elf, ptx, spirv};
-use clscope_trace::capture::{options, source};
+use clscope_trace::capture::options;
 use std::process::Command;
 
 const SOURCE: &str = "crates/clscope/tests/programs/resources.cl";

@@ -1,14 +1,15 @@
 //! The readers of a trace's files, and all that is computed from what they read.
 
 use crate::{Target, files, fixture};
+use clscope_analysis::Filter;
 use clscope_analysis::counters::Counters;
-use clscope_analysis::findings::Findings;
-use clscope_analysis::page::Timeline;
-use clscope_analysis::{Filter, Trace};
+use clscope_analysis::summary::Summary;
+use clscope_analysis::timeline::Timeline;
+use clscope_findings::Findings;
+use clscope_model::{Trace, Window};
 use clscope_report::export::{FORMATS, Source, Writer};
 use clscope_report::summary::Report;
-use clscope_trace::clock::Anchor;
-use clscope_trace::frame::{CODEC_STORED, HEADER_LEN, Header, Label, kind};
+use clscope_trace::frame::{Anchor, CODEC_STORED, HEADER_LEN, Header, Label, kind};
 use std::fs;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -36,8 +37,11 @@ fn copy_of(name: &str, without: &str) -> TempDir {
 
 /// Reads a trace as the commands do, and says whether it has a call.
 fn read_everything(folder: &Path) -> bool {
-    let Ok(trace) = Trace::open(folder) else { return false };
-    let (timeline, Ok(summary)) = Timeline::with_summary(&trace) else { return false };
+    let Ok(mut trace) = Trace::open(folder) else { return false };
+    let stores = (Default::default(), Default::default());
+    let Ok((timeline, Ok(summary))) = Timeline::with_summary(&trace, stores.0, stores.1) else {
+        return false;
+    };
     Report { summary: &summary, counters: None, all: true }.to_string();
     serde_json::to_vec(&(&summary, &timeline)).unwrap();
     if let Ok(findings) = Findings::of(&trace, &Default::default()) {
@@ -55,6 +59,14 @@ fn read_everything(folder: &Path) -> bool {
     });
     if let Some(Writer::Stream(write)) = FORMATS.first().map(|format| &format.writer) {
         let _ = write(&Source { trace: &trace, summary: &summary }, &mut std::io::sink());
+    }
+    let middle = Window {
+        from_ns: Some(summary.wall_ns / 2),
+        to_ns: Some(summary.wall_ns / 8 * 7),
+        range: None,
+    };
+    if trace.restrict(middle).is_ok() {
+        let _ = (Summary::of(&trace), Findings::of(&trace, &Default::default()));
     }
     !summary.calls.is_empty()
 }
@@ -175,7 +187,9 @@ pub const POOL: Target = Target {
                 block.resize(64, 0);
                 [block, records.clone()].concat()
             });
-            let blocks = of_kind(kind::VITALS).map(|(_, vitals)| vitals.clone()).chain(chunks);
+            let blocks = of_kind(kind::STATUS_BLOCK)
+                .map(|(_, status_block)| status_block.clone())
+                .chain(chunks);
             blocks
                 .flat_map(|block| [&(block.len() as u16).to_le_bytes(), &block[..]].concat())
                 .collect()

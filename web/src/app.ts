@@ -1,12 +1,24 @@
 // What a view may ask of the page around it.
 
 import type { Trace } from "./data/trace";
-import type { TimelineView } from "./timeline/view";
+import type { Place } from "./data/tracks";
+import type { Finding, ProcessRow, Who } from "./data/types";
+
+/** How other views steer the timeline. */
+export interface Navigation {
+  find(query: string): void;
+  findName(name: string): void;
+  frameSelection(): void;
+  showCall(first: Finding["first"]): void;
+  showPlace(place: Place, from: number, to: number): void;
+  showProcess(process: ProcessRow): void;
+  showRange(who: Who, startNs: number, endNs: number): void;
+}
 
 export interface App {
   trace: Trace;
   /** Goes to a tab, such as `kernels` or `kernels/2`. */
   go(route: string): void;
   /** Goes to the timeline, and gives it to be steered. */
-  timeline(): TimelineView;
+  timeline(): Navigation;
 }

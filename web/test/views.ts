@@ -196,3 +196,13 @@ export const empty: Scene = async (user) => {
   await user.tab("Timeline");
   assert.deepEqual(await user.names(), []);
 };
+
+export const everyViewOpens: Scene = async (user) => {
+  await user.page.getByText("odd step").first().waitFor();
+  for (const tab of ["Findings", "Kernels", "Transfers", "Calls", "Memory", "Call sites"]) {
+    await user.tab(tab);
+    await user.card(tab === "Memory" ? "Memory objects" : tab).waitFor();
+  }
+  await user.tab("Timeline");
+  assert.notDeepEqual(await user.names(), []);
+};

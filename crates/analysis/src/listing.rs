@@ -1,19 +1,19 @@
 //! Every call with its decoded arguments and its command's times, in the order of returning.
 
-use crate::argument::Decoder;
-use crate::call::{Call, Known};
-use crate::command::Command;
-use crate::life::Origins;
-use crate::stacks::Stack;
 use crate::summary::Problem;
-use crate::walk::{self, Observer, World};
-use crate::{Argument, Error, Fate, Status, Trace};
-use clscope_trace::read::Process;
+use clscope_model::argument::Decoder;
+use clscope_model::call::{Call, Known};
+use clscope_model::command::Command;
+use clscope_model::life::Origins;
+use clscope_model::stacks::Stack;
+use clscope_model::walk::{Observer, World};
+use clscope_model::{Argument, Error, Outcome, Process, Spans, Status, Trace, Window};
+use clscope_trace::read::Damage;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-/// The most lines that wait for a command's fate. Beyond that, a second walk looks ahead.
+/// The most lines that wait for a command's outcome. Beyond that, a second walk looks ahead.
 const MAX_HELD: usize = 20_000;
 
 pub struct Filter<'a> {
@@ -42,7 +42,7 @@ pub struct Line<'a> {
     pub arguments: Vec<(&'a str, Argument)>,
     /// The kernel that the call launched.
     pub kernel: Option<String>,
-    pub command: Option<Fate>,
+    pub command: Option<Outcome>,
     /// Of the bytes that the call takes from the host.
     pub hash: Option<u64>,
     pub stack: Option<Rc<Stack>>,
@@ -54,8 +54,7 @@ pub fn list(
     filter: &Filter,
     emit: &mut dyn FnMut(&Line) -> bool,
 ) -> Result<Vec<Problem>, Error> {
-    let headers =
-        walk::each_process(trace, |log, process| (process.info.clone(), process.image, log));
+    let headers = trace.each_process(|log, process| (process.info.clone(), process.image, log));
     let (mut headers, mut problems) = Problem::sift(trace, headers)?;
     let origins =
         Origins::of(trace, headers.iter().map(|(info, ..)| (&info.host, info.started_ns)));
@@ -67,13 +66,13 @@ pub fn list(
             continue;
         }
         let process = trace.process(log)?;
-        let functions = walk::functions(&process);
+        let functions = &process.functions;
         let mut lister = Lister {
             wanted: functions
                 .iter()
                 .map(|known| (filter.function)(&known.signature.name))
                 .collect(),
-            functions: &functions,
+            functions,
             filter,
             process: &process,
             origin_ns: origins.on(&info.host).unwrap_or(0),
@@ -84,7 +83,7 @@ pub fn list(
             emit,
             going: true,
         };
-        let (world, damage) = walk::walk(&process, &functions, &mut lister);
+        let (world, damage) = walk(&process, lister.spans().as_ref(), &mut lister);
         if !lister.going {
             break;
         }
@@ -93,24 +92,32 @@ pub fn list(
     Ok(problems)
 }
 
-/// Finds the commands whose fate comes long after their call.
+/// Finds the commands whose outcome comes long after their call.
 #[derive(Default)]
 struct Scout {
     calls: usize,
     /// Both by the command's number.
     enqueued_at: FxHashMap<u64, usize>,
-    late: FxHashMap<u64, Fate>,
+    late: FxHashMap<u64, Outcome>,
 }
 
 impl Observer for Scout {
+    fn leave_outside(&mut self, world: &World, call: &Call, command: Option<&Command>) {
+        self.leave(world, call, command);
+    }
+
+    fn completed_outside(&mut self, world: &World, command: &Command, outcome: Outcome) {
+        self.completed(world, command, outcome);
+    }
+
     fn leave(&mut self, _: &World, _: &Call, command: Option<&Command>) {
         self.calls += 1;
         self.enqueued_at.extend(command.map(|command| (command.number, self.calls)));
     }
 
-    fn settled(&mut self, _: &World, command: &Command, fate: Fate) {
+    fn completed(&mut self, _: &World, command: &Command, outcome: Outcome) {
         if self.enqueued_at.remove(&command.number).is_some_and(|at| self.calls - at > MAX_HELD) {
-            self.late.insert(command.number, fate);
+            self.late.insert(command.number, outcome);
         }
     }
 }
@@ -122,7 +129,7 @@ struct Lister<'a> {
     process: &'a Process,
     origin_ns: u64,
     /// What the scout found, once it has been sent.
-    late: Option<FxHashMap<u64, Fate>>,
+    late: Option<FxHashMap<u64, Outcome>>,
     /// Lines in order, each with whether it is whole.
     held: VecDeque<(Line<'a>, bool)>,
     /// Which line, counted from the first, waits for each command.
@@ -132,7 +139,25 @@ struct Lister<'a> {
     going: bool,
 }
 
+fn walk(process: &Process, spans: Option<&Spans>, observer: &mut impl Observer) -> (World, Damage) {
+    match spans {
+        Some(spans) => process.walk_spans(spans, observer),
+        None => process.walk(observer),
+    }
+}
+
 impl Lister<'_> {
+    /// What must be walked, unless that is everything.
+    fn spans(&self) -> Option<Spans> {
+        let (from_ns, to_ns) = self.filter.span.clone().into_inner();
+        let window = Window {
+            from_ns: Some(from_ns).filter(|&ns| ns > 0),
+            to_ns: to_ns.checked_add(1),
+            range: None,
+        };
+        (window != Window::default()).then(|| [window.times(self.origin_ns)].into_iter().collect())
+    }
+
     fn passes(&self, call: &Call, has_command: bool) -> bool {
         let Filter { threads, span, failed, .. } = self.filter;
         let since_origin = |ns: u64| ns.saturating_sub(self.origin_ns);
@@ -144,17 +169,17 @@ impl Lister<'_> {
     }
 
     /// Returns whether a line was waiting for the command.
-    fn complete(&mut self, command: u64, fate: Fate) -> bool {
+    fn complete(&mut self, command: u64, outcome: Outcome) -> bool {
         let Some(number) = self.waiting.remove(&command) else { return false };
         let (line, whole) = &mut self.held[number - self.emitted];
-        (line.command, *whole) = (Some(fate), true);
+        (line.command, *whole) = (Some(outcome), true);
         true
     }
 
     fn look_ahead(&mut self) {
         let mut scout = Scout::default();
-        walk::walk(self.process, self.functions, &mut scout);
-        scout.late.retain(|&command, &mut fate| !self.complete(command, fate));
+        walk(self.process, self.spans().as_ref(), &mut scout);
+        scout.late.retain(|&command, &mut outcome| !self.complete(command, outcome));
         self.late = Some(scout.late);
     }
 
@@ -163,14 +188,24 @@ impl Lister<'_> {
             && let Some((line, _)) = self.held.pop_front()
         {
             self.emitted += 1;
-            if !self.filter.failed || line.failed || line.command.and_then(Fate::error).is_some() {
+            if !self.filter.failed || line.failed || line.command.and_then(Outcome::error).is_some()
+            {
                 self.going = self.going && (self.emit)(&line);
             }
         }
     }
 }
 
+/// A call that began before the span may reach into it, so the filter alone decides.
 impl Observer for Lister<'_> {
+    fn leave_outside(&mut self, world: &World, call: &Call, command: Option<&Command>) {
+        self.leave(world, call, command);
+    }
+
+    fn completed_outside(&mut self, world: &World, command: &Command, outcome: Outcome) {
+        self.completed(world, command, outcome);
+    }
+
     fn leave(&mut self, world: &World, call: &Call, command: Option<&Command>) {
         if !self.passes(call, command.is_some()) {
             return;
@@ -207,8 +242,8 @@ impl Observer for Lister<'_> {
         self.flush();
     }
 
-    fn settled(&mut self, _: &World, command: &Command, fate: Fate) {
-        self.complete(command.number, fate);
+    fn completed(&mut self, _: &World, command: &Command, outcome: Outcome) {
+        self.complete(command.number, outcome);
         self.flush();
     }
 

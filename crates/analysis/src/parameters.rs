@@ -3,6 +3,7 @@
 //!
 //! The source is not preprocessed. Where macros or conditions could change the list, there is none.
 
+use clscope_api::source::{Lexer, STORES, is_word_char};
 use std::collections::BTreeMap;
 
 /// What a command does to memory.
@@ -22,49 +23,13 @@ pub struct Parameter {
 }
 
 const READ_ONLY: [&str; 5] = ["const", "constant", "__constant", "read_only", "__read_only"];
-const STORES: [&str; 13] =
-    ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"];
-const OTHER_OPERATORS: [&str; 4] = ["==", "->", "&&", "!="];
 
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
-
-/// The length of the string or character that `text` starts with. A lone quote, as in the prose
-/// under an `#if 0`, reaches only to the end of its line.
-fn literal_len(text: &str, quote: char) -> usize {
-    let mut escaped = false;
-    let end = text[1..].find(|c| {
-        let ends = !escaped && (c == quote || c == '\n');
-        escaped = !escaped && c == '\\';
-        ends
-    });
-    end.map_or(text.len(), |at| at + 2)
-}
-
-/// Words and operators, without comments, strings and characters.
-fn tokens(mut rest: &str) -> Vec<&str> {
-    let mut tokens = Vec::new();
-    loop {
-        rest = rest.trim_start();
-        let Some(first) = rest.chars().next() else { return tokens };
-        let past = |skip: usize, end: &str| {
-            rest[skip..].find(end).map_or(rest.len(), |at| skip + at + end.len())
-        };
-        let (len, is_token) = match first {
-            '/' if rest.starts_with("//") => (past(2, "\n"), false),
-            '/' if rest.starts_with("/*") => (past(2, "*/"), false),
-            '"' | '\'' => (literal_len(rest, first), false),
-            _ if is_word(first) => (rest.find(|c| !is_word(c)).unwrap_or(rest.len()), true),
-            _ => {
-                let known = OTHER_OPERATORS.iter().chain(&STORES);
-                let longest = known.filter(|op| rest.starts_with(**op)).map(|op| op.len()).max();
-                (longest.unwrap_or(first.len_utf8()), true)
-            }
-        };
-        tokens.extend(is_token.then(|| &rest[..len]));
-        rest = &rest[len..];
-    }
+/// Words and operators.
+fn tokens(source: &str) -> Vec<&str> {
+    Lexer::new(source)
+        .map(|token| token.text)
+        .filter(|text| !text.starts_with(['"', '\'']))
+        .collect()
 }
 
 /// Splits what follows an opening bracket at the one that closes it.
@@ -111,7 +76,7 @@ fn mention(before: &[&str], mut after: &[&str]) -> Mode {
 fn parameter(declaration: &[&str], body: &[&str]) -> Option<Parameter> {
     // A lone word or a call is a macro, which may stand for any number of parameters.
     let (&name, kind) = declaration.split_last().filter(|(_, kind)| !kind.is_empty())?;
-    if declaration.iter().any(|&token| token != "*" && !token.starts_with(is_word)) {
+    if declaration.iter().any(|&token| token != "*" && !token.starts_with(is_word_char)) {
         return None;
     }
     let pointee = kind.split(|&token| token == "*").next().unwrap_or_default();

@@ -1,10 +1,11 @@
 //! How each kernel speeds up with more compute units. These types are the shape of `scale --json`.
 
-use crate::model::Name;
 use crate::summary::{KernelSummary, Summary};
+use clscope_model::Name;
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "ScalingPoint"))]
 pub struct Point {
     pub compute_units: u32,
     pub count: u64,
@@ -19,6 +20,7 @@ pub struct Point {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct KernelScaling {
     pub name: String,
     pub program: Option<Name>,
@@ -26,12 +28,14 @@ pub struct KernelScaling {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RunScaling {
     pub compute_units: u32,
     pub wall_ns: u64,
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Scaling {
     pub schema: u32,
     pub device: String,

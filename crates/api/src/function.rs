@@ -1,10 +1,11 @@
 //! The shape of a row of the table.
 
-use crate::{FUNCTIONS, Id, Kind, Len, Role, Scalar};
+use crate::{FUNCTIONS, Id, Kind, Len, Param, Role, Scalar};
 use std::fmt;
 
 /// What a command does on its device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "borsh", derive(borsh::BorshSerialize, borsh::BorshDeserialize))]
 pub enum Work {
     Kernel,
     /// A host function that the queue runs.
@@ -132,8 +133,8 @@ impl Origin {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Param {
-    pub name: &'static str,
+pub struct Parameter {
+    pub name: Param,
     pub role: Role,
 }
 
@@ -150,7 +151,7 @@ pub struct Function {
     /// The kind of the handles that it returns, or fills an array with. It has made them, unless it
     /// is a query.
     pub yields: Option<Kind>,
-    pub params: &'static [Param],
+    pub params: &'static [Parameter],
 }
 
 impl Function {
@@ -164,7 +165,8 @@ impl Function {
     }
 
     /// The position of the parameter called `name`.
-    pub fn position(&self, name: &str) -> Option<usize> {
+    #[inline]
+    pub fn position(&self, name: Param) -> Option<usize> {
         self.params.iter().position(|param| param.name == name)
     }
 
@@ -227,10 +229,10 @@ pub(crate) const fn c_name(key: &'static str) -> &'static str {
     if bytes[end - 1] == b'_' { key.split_at(end - 1).0 } else { key }
 }
 
-pub(crate) const fn yields(returns: Returns, params: &[Param]) -> Option<Kind> {
+pub(crate) const fn yields(returns: Returns, params: &[Parameter]) -> Option<Kind> {
     match (returns, params) {
         (Returns::Value(Scalar::Handle(kind)), _) => Some(kind),
-        (_, [Param { role: Role::Out(Scalar::Handle(kind), Len::Filled(..)), .. }, ..]) => {
+        (_, [Parameter { role: Role::Out(Scalar::Handle(kind), Len::Filled(..)), .. }, ..]) => {
             Some(*kind)
         }
         (_, [_, rest @ ..]) => yields(returns, rest),
@@ -246,7 +248,7 @@ macro_rules! functions {
     )*) => {
         use crate::function::{Class::*, c_name, core, ext, yields};
         use crate::role::vocabulary::*;
-        use crate::{Function, Param, Returns, Work};
+        use crate::{Function, Parameter, Returns, Work};
 
         /// A function's position in [`FUNCTIONS`].
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -269,7 +271,7 @@ macro_rules! functions {
                         #[allow(dead_code)]
                         const $param: u8 = Position::$param as u8;
                     )*
-                    const PARAMS: &[Param] = &[$(Param { name: stringify!($param), role: $role },)*];
+                    const PARAMS: &[Parameter] = &[$(Parameter { name: crate::Param::$param, role: $role },)*];
                     Function {
                         id,
                         acts_as: id,

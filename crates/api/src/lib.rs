@@ -1,4 +1,4 @@
-//! The OpenCL API as data: every entry point, constant and parameter role, stated once.
+//! The OpenCL API as data: every entry point, constant, parameter and driver quirk, stated once.
 //!
 //! Internal to clscope; nothing here is a stable interface.
 
@@ -10,16 +10,21 @@ mod function;
 mod generated;
 mod meaning;
 mod names;
+mod param;
+mod quirks;
 mod role;
+pub mod source;
 mod table;
 
-pub use function::{Class, Function, Origin, Param, Returns, Version, Work};
+pub use function::{Class, Function, Origin, Parameter, Returns, Version, Work};
 pub use generated::constants as cl;
 pub use generated::names::Bits;
 pub use meaning::{Meaning, Property, PropertyShape, meaning, properties, property_shape};
 pub use names::{
     DEVICE_TYPES, device_type_word, execution_name, flag_names, status_name, symbol_name,
 };
+pub use param::Param;
+pub use quirks::{Driver, Quirk, TIMESTAMP_OVERHEAD_NS};
 pub use role::{Kind, Len, Role, Scalar};
 pub use table::{FUNCTIONS, Id};
 

@@ -6,6 +6,7 @@ coded! {
     /// A kind of OpenCL object. Traces store the discriminants.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
     #[repr(u8)]
+    #[cfg_attr(feature = "borsh", derive(borsh::BorshSerialize, borsh::BorshDeserialize))]
     pub enum Kind {
         Platform,
         Device,

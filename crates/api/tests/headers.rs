@@ -99,7 +99,8 @@ fn every_declared_function_has_a_row_that_fits_it() {
             let variable =
                 before_arguments.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
             let condition = conditions(variable, param.role, declaration.contains('*'));
-            writeln!(checks, "_Static_assert({condition}, \"{name}: {}\");", param.name).unwrap();
+            writeln!(checks, "_Static_assert({condition}, \"{name}: {}\");", param.name.as_str())
+                .unwrap();
         }
         checks += "}\n";
     }
@@ -145,7 +146,7 @@ fn roles_refer_to_parameters_of_the_right_kind() {
                 }
                 _ => true,
             };
-            assert!(fits, "{}: {}", function.name, param.name);
+            assert!(fits, "{}: {}", function.name, param.name.as_str());
         }
     }
 }

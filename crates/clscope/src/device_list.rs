@@ -10,6 +10,7 @@ pub const NO_DEVICE: &str =
 
 /// What `devices --json` prints.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Listing {
     pub devices: Vec<DeviceInfo>,
 }

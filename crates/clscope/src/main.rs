@@ -2,15 +2,19 @@
 
 mod commands;
 mod device_list;
-mod launch;
 mod output;
+mod reading;
+mod recording;
 mod save;
+#[cfg(test)]
+mod schema;
 #[cfg(test)]
 mod tests;
 mod typed;
 mod values;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use clscope_record::launch;
 use commands::*;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -77,7 +81,7 @@ enum Command {
     #[command(hide = true)]
     DemoWorkload,
     #[command(hide = true)]
-    Assemble { trace: PathBuf, cache: PathBuf },
+    Assemble { trace: PathBuf, cache: PathBuf, results: PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -115,8 +119,8 @@ fn main() -> ExitCode {
         Command::Man(args) => man::main(args, Cli::command()),
         Command::DoctorWorkload { device } => doctor::workload(device),
         Command::DemoWorkload => demo::workload(),
-        Command::Assemble { trace, cache } => {
-            launch::resources::assemble_with_driver(&trace, &cache).map(|()| 0)
+        Command::Assemble { trace, cache, results } => {
+            clscope_record::finalize::assemble_with_driver(&trace, &cache, &results).map(|()| 0)
         }
     };
     let status = match outcome {
@@ -129,6 +133,6 @@ fn main() -> ExitCode {
                 .map_or(failure, |cause| cause.status().into())
         }
     };
-    launch::end_as_the_program_did();
+    clscope_sys::signals::end_as_the_program_did();
     status
 }

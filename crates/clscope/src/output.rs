@@ -1,11 +1,9 @@
 //! The standard streams. Styles reach only a terminal.
 
+use clscope_record::child::MESSAGE_PREFIX;
 use serde::Serialize;
 use std::fmt::Display;
 use std::io::{self, Write};
-
-/// Starts each of our messages.
-pub const PREFIX: &str = "clscope: ";
 
 pub fn print(text: impl Display) -> io::Result<()> {
     anstream::stdout().lock().write_all(text.to_string().as_bytes())
@@ -22,6 +20,7 @@ pub fn print_result(json: bool, value: &impl Serialize, text: impl Display) -> a
 
 /// An object with one more key.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "{T}WithCounters"))]
 pub struct WithCounters<T> {
     #[serde(flatten)]
     pub rest: T,
@@ -34,7 +33,7 @@ pub fn print_aside(text: impl Display) {
 }
 
 pub fn tell(message: impl Display) {
-    print_aside(format_args!("{PREFIX}{message}\n"));
+    print_aside(format_args!("{MESSAGE_PREFIX}{message}\n"));
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -1,6 +1,5 @@
 //! Which counters the user asks for: by set, by our name, or by NVIDIA's.
 
-use crate::inventory;
 use clscope_trace::samples::{Counter, Kind, Side, Unit};
 use serde::{Deserialize, Serialize};
 
@@ -47,12 +46,14 @@ fn is_nvidias(word: &str) -> bool {
     word.contains("__") && word.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c))
 }
 
-impl std::str::FromStr for Choice {
-    type Err = String;
-
-    fn from_str(list: &str) -> Result<Self, String> {
+impl Choice {
+    /// `names` are those of all our counters.
+    pub(crate) fn parse(
+        list: &str,
+        names: impl Iterator<Item = &'static str>,
+    ) -> Result<Self, String> {
         let mut words = Vec::<String>::new();
-        let known: Vec<_> = SETS.into_iter().chain(inventory::all().map(|it| it.name)).collect();
+        let known: Vec<_> = SETS.into_iter().chain(names).collect();
         for word in list.split(',').map(str::trim).filter(|word| !word.is_empty()) {
             if !known.contains(&word) && !is_nvidias(word) {
                 return Err(format!(
@@ -68,9 +69,7 @@ impl std::str::FromStr for Choice {
         }
         if words.is_empty() { Err("name at least one counter".into()) } else { Ok(Self(words)) }
     }
-}
 
-impl Choice {
     pub(crate) fn everything() -> Self {
         Self(vec![ALL.into()])
     }

@@ -2,24 +2,15 @@
 
 use crate::choice::{COMPUTE, Definition, MEMORY};
 use crate::{Choice, Destination};
+use clscope_sys::perf::{Counter, Event, Hardware, Software, remedy};
 use clscope_trace::samples::{Kind, Remark, Source, Unit, name};
-use perf_event::events::{Hardware, Software};
-use perf_event::{Builder, Counter, ReadFormat};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
 
 const INTERVAL_NS: u64 = 1_000_000;
 /// Each reading interrupts the program's threads.
 const MIN_INTERVAL_NS: u64 = 100_000;
-
-#[derive(Clone, Copy)]
-pub(crate) enum Event {
-    Hardware(Hardware),
-    Software(Software),
-    /// Happens only in the kernel, which not every user may watch.
-    Scheduler(Software),
-}
 
 const fn count(
     set: &'static str,
@@ -44,45 +35,6 @@ pub(crate) static EVENTS: [Definition<Event>; 9] = [
     count(COMPUTE, "context_switches", "Context switches", Event::Scheduler(Software::CONTEXT_SWITCHES)),
     count(COMPUTE, "migrations", "Moves between cores", Event::Scheduler(Software::CPU_MIGRATIONS)),
 ];
-
-impl Event {
-    /// The counter stays off in this thread, and is on in the programs that it starts.
-    fn open(self) -> io::Result<Counter> {
-        let mut builder = match self {
-            Self::Hardware(event) => Builder::new(event),
-            Self::Software(event) | Self::Scheduler(event) => Builder::new(event),
-        };
-        builder
-            .inherit(true)
-            .enable_on_exec(true)
-            .exclude_kernel(!matches!(self, Self::Scheduler(_)))
-            .read_format(ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING)
-            .build()
-    }
-
-    fn origin(self) -> String {
-        match self {
-            Self::Hardware(event) => format!("{event:?}"),
-            Self::Software(event) | Self::Scheduler(event) => format!("{event:?}"),
-        }
-    }
-}
-
-fn remedy(error: &io::Error) -> String {
-    let level = std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid");
-    match level.map(|text| text.trim().parse::<i32>()) {
-        Ok(Ok(level @ 3..)) if error.kind() == ErrorKind::PermissionDenied => format!(
-            "perf_event_open is refused, as kernel.perf_event_paranoid is {level}; run \
-             `sudo sysctl kernel.perf_event_paranoid=2`"
-        ),
-        _ if error.kind() == ErrorKind::PermissionDenied => {
-            "perf_event_open is refused; give the container CAP_PERFMON, and allow the call in its \
-             seccomp profile"
-                .into()
-        }
-        _ => format!("perf_event_open failed: {error}; it needs a kernel with CONFIG_PERF_EVENTS"),
-    }
-}
 
 /// The names of the counters that this user can read on this machine, or why there are none.
 pub(crate) fn available() -> Result<Vec<&'static str>, String> {
@@ -172,8 +124,7 @@ struct Scaled {
 
 impl Scaled {
     fn read(&mut self, counter: &mut Counter) -> f64 {
-        let Ok(read) = counter.read_count_and_time() else { return f64::NAN };
-        self.add([read.count, read.time_enabled, read.time_running])
+        counter.read().map_or(f64::NAN, |now| self.add(now))
     }
 
     fn add(&mut self, now: [u64; 3]) -> f64 {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// A place that counters come from: what was found there, or what is wrong and the remedy.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Supply {
     pub name: String,
     pub found: Option<String>,
@@ -17,6 +18,7 @@ pub struct Supply {
 
 /// A counter that has a name of ours.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "ListedCounter"))]
 pub struct Listed {
     pub name: &'static str,
     pub title: &'static str,
@@ -27,12 +29,14 @@ pub struct Listed {
 
 /// The counters of a chip, by NVIDIA's names.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ChipMetrics {
     pub chip: String,
     pub metrics: Vec<Metric>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Inventory {
     pub sources: Vec<Supply>,
     pub counters: Vec<Listed>,
@@ -54,6 +58,14 @@ pub fn all() -> impl Iterator<Item = Listed> {
     listed(Source::Cupti, &nvidia::METRICS)
         .chain(listed(Source::Nvml, &nvidia::READINGS))
         .chain(listed(Source::Perf, &cpu::EVENTS))
+}
+
+impl std::str::FromStr for Choice {
+    type Err = String;
+
+    fn from_str(list: &str) -> Result<Self, String> {
+        Self::parse(list, all().map(|counter| counter.name))
+    }
 }
 
 impl Inventory {

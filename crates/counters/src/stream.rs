@@ -1,7 +1,7 @@
 //! One source's samples, on their way to its file.
 
-use clscope_trace::clock::{monotonic_ns, thread_cpu_ns};
-use clscope_trace::folder::host_name;
+use clscope_sys::clock::{monotonic_ns, thread_cpu_ns};
+use clscope_sys::machine::host_name;
 use clscope_trace::samples::{BATCH, Counter, Gpu, Header, Kind, Remark, Samples, Source, Writer};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;

@@ -89,9 +89,10 @@ impl Cuda {
 
     /// Such as `580.65.06`. No function gives it, but the library's file is named after it.
     pub fn driver_version(&self) -> Option<String> {
-        let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
-        let mut versions = maps.lines().filter_map(|line| line.rsplit_once("/libcuda.so."));
-        versions.find(|(_, version)| version.len() > 3).map(|(_, version)| version.into())
+        clscope_sys::process::code_files().iter().find_map(|file| {
+            let version = file.file_name()?.to_str()?.strip_prefix("libcuda.so.")?;
+            (version.len() > 3).then(|| version.into())
+        })
     }
 
     fn devices(&self) -> Result<Vec<i32>, Error> {

@@ -5,6 +5,7 @@ use clscope_api::{Id, Version, cl::*, device_type_word};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct DeviceInfo {
     /// Counts through all platforms, from 0.
     pub index: usize,

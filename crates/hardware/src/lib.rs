@@ -1,5 +1,5 @@
-//! Occupancy models and readers of compiled code. Only [`tools`] starts a process or touches a
-//! file, and nothing here loads a driver.
+//! Occupancy models and readers of compiled code. Nothing here starts a process, touches a file
+//! or loads a driver.
 //!
 //! Internal to clscope; nothing here is a stable interface.
 
@@ -7,7 +7,6 @@
 
 pub mod code;
 mod occupancy;
-pub mod tools;
 
 pub use occupancy::{
     Change, Curve, Demand, Limit, Limits, MAX_GROUP_SIZE, Model, Occupancy, Resource, Vendor,

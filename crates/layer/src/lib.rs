@@ -1,36 +1,24 @@
 //! All of clscope that runs inside the profiled process.
 //!
-//! A loader's calls arrive at an `entry`, and `call` takes each through the stages.
+//! It has four levels, and each imports only from those below it:
+//!
+//! - `entry`: what the program, its loader and the preload library call.
+//! - `pipeline`: takes one call through the stages, to the driver and back.
+//! - `stages`: what is done with a call. Each stage keeps its own state.
+//! - `base`: the call, the loader, the thread and the process. It knows no stage.
 //!
 //! Internal to clscope; nothing here is a stable interface.
 
+#![cfg(feature = "code")]
 #![allow(unsafe_code)]
 
-#[doc(hidden)]
-pub mod attach;
-mod call;
-mod capture;
+mod base;
 mod entry;
-mod extension;
-mod guard;
-mod handle_map;
-mod loader;
-#[doc(hidden)]
-pub mod markers;
-mod memory;
-mod overrides;
-mod process;
-mod quick;
-mod record;
-mod scope;
-mod select;
-pub mod settings;
-mod stacks;
-mod thread;
-mod timing;
-mod untraced;
+mod pipeline;
+mod stages;
 
-pub use select::Partition;
+#[doc(hidden)]
+pub use entry::{attach, markers};
 
 /// Defines the layer's exports, in the `cdylib` that wraps this crate.
 #[macro_export]

@@ -96,7 +96,9 @@ fn is_new_loader(object: &Object) -> bool {
 
 fn attach(loader: &Object) {
     match attach_by_symbols(loader) {
-        Some(()) => host::note("symbols", loader.path()),
+        Some(true) => host::note("symbols", loader.path()),
+        // The layer has wrappers for only so many loaders, whichever way they come in.
+        Some(false) => host::note("failed", loader.path()),
         None => note_unattached(loader),
     }
 }
@@ -131,7 +133,8 @@ pub type Wrap =
 /// The layer's `clscope_cover`: says that every call of a loader now comes through the wrappers.
 pub type Cover = unsafe extern "C" fn(token: *const c_void);
 
-fn attach_by_symbols(loader: &Object) -> Option<()> {
+/// Whether the layer had wrappers left. `None` if the layer or the loader's symbols are out of reach.
+fn attach_by_symbols(loader: &Object) -> Option<bool> {
     unsafe extern "C" fn lookup(loader: *const c_void, name: *const c_char) -> usize {
         // SAFETY: the layer passes back the object given below, and a C string.
         unsafe { (*loader.cast::<Object>()).address_of(CStr::from_ptr(name)).unwrap_or(0) }
@@ -143,13 +146,12 @@ fn attach_by_symbols(loader: &Object) -> Option<()> {
         let cover: Cover = host::layer_function(c"clscope_cover")?;
         let token = adopt(lookup, core::ptr::from_ref(loader).cast());
         redirect::redirect(loader, b"cl", |name, real| wrap(token, name.as_ptr(), real))?;
-        // The layer has wrappers for only so many loaders.
         if is_new_loader(loader) {
-            return None;
+            return Some(false);
         }
         if is_only_a_loader(loader) {
             cover(token);
         }
     }
-    Some(())
+    Some(true)
 }

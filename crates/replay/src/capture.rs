@@ -1,9 +1,9 @@
 //! One captured launch, with its program and its memory.
 
 use crate::{Error, includes};
-use clscope_trace::capture::source::is_word_char;
+use clscope_api::source::is_word_char;
 use clscope_trace::capture::{
-    self, Argument, Form, Launch, Manifest, Memory, Outcome, Region, Unit,
+    self, Argument, Content, Form, Launch, Manifest, Memory, Region, Unit,
 };
 use clscope_trace::read::Trace;
 use clscope_trace::{BlobId, folder};
@@ -32,8 +32,8 @@ impl Capture {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let Manifest { kernel, number, pid, outcome } = read_manifest(path)?;
         let launch = match outcome {
-            Outcome::Launch(launch) => *launch,
-            Outcome::Problem(problem) => {
+            Content::Launch(launch) => *launch,
+            Content::Problem(problem) => {
                 return Err(Error::Refused(format!("{kernel} could not be captured: {problem}")));
             }
         };

@@ -1,8 +1,8 @@
 //! Pastes headers into a source, so that it builds on a machine that does not have them.
 
 use crate::{Capture, Error};
+use clscope_api::source::includes;
 use clscope_trace::BlobId;
-use clscope_trace::capture::source::includes;
 use clscope_trace::capture::{Includes, Unit};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};

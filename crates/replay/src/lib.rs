@@ -32,5 +32,5 @@ pub use statistics::{Speedup, Verdict};
 pub use variant::{Group, Variant};
 
 use check::Check;
-use protocol::Outcome;
+use protocol::Measurement;
 use statistics::Spread;

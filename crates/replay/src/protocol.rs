@@ -45,7 +45,7 @@ impl Rounds {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct Measurement {
     /// One for each round.
     pub times_ns: Vec<u64>,
     /// The driver has no true times, so these are the host's and include its overhead.
@@ -73,7 +73,7 @@ pub enum Reply {
     Device(Box<DeviceInfo>),
     Limits(Limits),
     /// Each variant's extra buffer follows, as it is.
-    Ran(Vec<Outcome>),
+    Ran(Vec<Measurement>),
     Failed(Error),
 }
 

@@ -1,7 +1,7 @@
 //! The result of `replay`: a capture as it was, or an edit of it beside that.
 
 use crate::check::Difference;
-use crate::{Error, Outcome, Replayer, Rounds, Speedup, Spread, Tolerance, Variant};
+use crate::{Error, Measurement, Replayer, Rounds, Speedup, Spread, Tolerance, Variant};
 use clscope_trace::capture::Form;
 use serde::Serialize;
 
@@ -10,6 +10,7 @@ pub const SCHEMA: u32 = 1;
 
 /// What was replayed, and where.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Subject {
     pub kernel: String,
     pub launch: u64,
@@ -55,6 +56,7 @@ impl Subject {
 
 /// One variant's times and output.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Measured {
     /// `None` if the capture has no output.
     pub matches: Option<bool>,
@@ -68,8 +70,8 @@ pub struct Measured {
     pub differences: Vec<Difference>,
 }
 
-impl From<Outcome> for Measured {
-    fn from(outcome: Outcome) -> Self {
+impl From<Measurement> for Measured {
+    fn from(outcome: Measurement) -> Self {
         let (spread, matches) =
             (Spread::of(&outcome.times_ns), outcome.check.as_ref().map(|it| it.matches()));
         let check = outcome.check.unwrap_or_default();
@@ -94,6 +96,7 @@ impl From<Error> for Measured {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Replay {
     pub schema: u32,
     #[serde(flatten)]

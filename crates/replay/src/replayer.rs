@@ -1,20 +1,18 @@
 //! The parent's side: starts a worker, and starts another when that one has crashed or hung.
 
 use crate::protocol::{self, Reply, Request, Step};
-use crate::{Batch, Capture, Error, Job, Outcome, Rounds, Variant};
+use crate::{Batch, Capture, Error, Job, Measurement, Rounds, Variant};
 use clscope_driver::{DeviceInfo, Limits};
+use clscope_sys::channel::{self, Channel};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 /// The least that a step other than a launch is given.
-const BUILD_PATIENCE: Duration = Duration::from_secs(600);
+const BUILD_TIMEOUT: Duration = Duration::from_secs(600);
 /// How much of what a worker last said is kept.
 const LAST_WORDS: u64 = 400;
 
@@ -76,14 +74,18 @@ impl Replayer {
         &mut self,
         variants: &[Variant],
         rounds: Rounds,
-    ) -> Result<Vec<Outcome>, Error> {
+    ) -> Result<Vec<Measurement>, Error> {
         match self.ask(&Request::Run(variants.into(), rounds))? {
             Reply::Ran(outcomes) if outcomes.len() == variants.len() => Ok(outcomes),
             _ => Err(out_of_step()),
         }
     }
 
-    pub(crate) fn run_one(&mut self, variant: &Variant, rounds: Rounds) -> Result<Outcome, Error> {
+    pub(crate) fn run_one(
+        &mut self,
+        variant: &Variant,
+        rounds: Rounds,
+    ) -> Result<Measurement, Error> {
         Ok(self.run(std::slice::from_ref(variant), rounds)?.remove(0))
     }
 
@@ -112,36 +114,31 @@ fn out_of_step() -> Error {
 
 struct Worker {
     child: Child,
-    line: BufReader<UnixStream>,
+    line: BufReader<Channel>,
     stderr: Option<File>,
     step: Step,
 }
 
 impl Worker {
-    /// Its stdin is the socket, as drivers and kernels print.
     fn start(words: &[OsString]) -> io::Result<Self> {
-        let ((ours, theirs), stderr) = (UnixStream::pair()?, tempfile::tempfile().ok());
-        let child = Command::new(&words[0])
+        let (mut command, stderr) = (Command::new(&words[0]), tempfile::tempfile().ok());
+        let to_file = stderr.as_ref().map(File::try_clone).transpose()?;
+        command
             .args(&words[1..])
-            .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
-            .stderr(
-                stderr
-                    .as_ref()
-                    .map_or(Ok(Stdio::null()), |file| file.try_clone().map(Stdio::from))?,
-            )
-            .spawn()?;
-        Ok(Self { child, line: BufReader::new(ours), stderr, step: Step::Loading })
+            .stderr(to_file.map_or(Stdio::null(), Stdio::from));
+        let (child, channel) = channel::spawn(command)?;
+        Ok(Self { child, line: BufReader::new(channel), stderr, step: Step::Loading })
     }
 
-    fn patience(&self, timeout: Duration) -> Duration {
-        if self.step == Step::Launching { timeout } else { timeout.max(BUILD_PATIENCE) }
+    fn timeout(&self, timeout: Duration) -> Duration {
+        if self.step == Step::Launching { timeout } else { timeout.max(BUILD_TIMEOUT) }
     }
 
     fn ask(&mut self, request: &Request, timeout: Duration) -> io::Result<Reply> {
         protocol::send(self.line.get_ref(), request)?;
         loop {
-            self.line.get_ref().set_read_timeout(Some(self.patience(timeout)))?;
+            self.line.get_ref().set_read_timeout(Some(self.timeout(timeout)))?;
             let mut text = String::new();
             self.line.read_line(&mut text)?;
             match (serde_json::from_str(&text)?, request) {
@@ -168,22 +165,22 @@ impl Worker {
 
     /// Ends the process, after the socket has failed with `error`.
     fn explain(mut self, error: &io::Error, timeout: Duration) -> Error {
-        let patience = self.patience(timeout);
+        let timeout = self.timeout(timeout);
         let doing = match self.step {
             Step::Loading => Some("loaded the capture"),
             Step::Building => Some("built the program"),
             Step::Launching | Step::Checking => None,
         };
         if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) {
-            return doing.map_or(Error::Hung(patience), |doing| {
-                Error::Driver(format!("the driver had not {doing} after {patience:.0?}"))
+            return doing.map_or(Error::Hung(timeout), |doing| {
+                Error::Driver(format!("the driver had not {doing} after {timeout:.0?}"))
             });
         }
         // A process that has closed the socket by ending keeps its own status.
         let _ = self.child.kill();
-        let ending = match self.child.wait().map(|status| (status.signal(), status)) {
-            Ok((Some(_), status)) => status.to_string().replacen("signal: ", "signal ", 1),
-            Ok((None, status)) => format!("status {}", status.code().unwrap_or(0)),
+        let ending = match self.child.wait().map(|status| (status.code(), status)) {
+            Ok((None, status)) => status.to_string().replacen("signal: ", "signal ", 1),
+            Ok((Some(code), _)) => format!("status {code}"),
             Err(error) => error.to_string(),
         };
         let said =

@@ -10,6 +10,7 @@ pub const LEAST_CHANGE: f64 = 1.02;
 pub const LEAST_PAIRS: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Spread {
     pub runs: usize,
     pub min_ns: u64,
@@ -24,16 +25,15 @@ impl Spread {
     pub fn of(times_ns: &[u64]) -> Self {
         let mut sorted = times_ns.to_vec();
         sorted.sort_unstable();
-        let Some(last) = sorted.len().checked_sub(1) else { return Self::default() };
-        let [min_ns, p25_ns, median_ns, p75_ns, max_ns] = [0, 1, 2, 3, 4].map(|quarters| {
-            let (index, part) = (last * quarters / 4, (last * quarters % 4) as u64);
-            sorted[index] + (sorted[last.min(index + 1)] - sorted[index]) / 2 * part / 2
-        });
+        let quantile =
+            |share| clscope_model::statistics::quantile_of_sorted(&sorted, share).unwrap_or(0);
+        let [min_ns, p25_ns, median_ns, p75_ns, max_ns] = [0.0, 0.25, 0.5, 0.75, 1.0].map(quantile);
         Self { runs: sorted.len(), min_ns, p25_ns, median_ns, p75_ns, max_ns }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "SpeedupVerdict"))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Faster,
@@ -44,6 +44,7 @@ pub enum Verdict {
 
 /// How many times faster a variant is than the original.
 #[derive(Clone, Copy, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Speedup {
     pub ratio: f64,
     /// The ends of a 99% interval. `None` for too few runs.

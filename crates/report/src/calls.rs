@@ -1,72 +1,116 @@
 //! One call as a line of text, or of JSON.
 
 use crate::units::{UNKNOWN, duration, hex, plain};
-use clscope_analysis::{Argument, Fate, Line};
-use serde_json::{Map, Value, json};
+use clscope_analysis::Line;
+use clscope_model::stacks::Frame;
+use clscope_model::{Argument, Outcome, Status};
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value};
 use std::fmt::{self, Display, Formatter};
 
 /// Text is cut to these; JSON has everything.
 const MAX_TEXT: usize = 120;
 const MAX_ITEMS: usize = 16;
 
-pub(crate) fn value(argument: &Argument) -> Value {
-    match argument {
-        Argument::Null | Argument::Unknown => Value::Null,
-        Argument::Unsigned(number) => json!(number),
-        Argument::Signed(number) => json!(number),
-        Argument::Bool(flag) => json!(flag),
-        Argument::Symbol(text) | Argument::Text(text) => json!(text),
-        Argument::Object(name, _) => json!(name),
-        Argument::Inside(..) | Argument::Address(_) => json!(Shown(argument).to_string()),
-        Argument::Bytes(bytes) => {
-            Argument::number_in(bytes).map_or_else(|| json!(hex(bytes)), Value::from)
-        }
-        Argument::Code(code) => json!(code),
-        Argument::List(items) => items.iter().map(value).collect(),
-        Argument::Fields(fields) => {
-            fields.iter().map(|(name, field)| (name.clone(), value(field))).collect()
+/// An argument as JSON. One that was not recorded is null.
+pub(crate) struct Json<'a>(pub &'a Argument);
+
+impl Serialize for Json<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Argument::Null | Argument::Unknown => out.serialize_unit(),
+            Argument::Unsigned(number) => number.serialize(out),
+            Argument::Signed(number) => number.serialize(out),
+            Argument::Bool(flag) => flag.serialize(out),
+            Argument::Symbol(text) | Argument::Text(text) => text.serialize(out),
+            Argument::Object(name, _) => name.serialize(out),
+            Argument::Inside(..) | Argument::Address(_) => out.collect_str(&Shown(self.0)),
+            Argument::Bytes(bytes) => match Argument::number_in(bytes) {
+                Some(number) => number.serialize(out),
+                None => hex(bytes).serialize(out),
+            },
+            Argument::Code(code) => code.serialize(out),
+            Argument::List(items) => out.collect_seq(items.iter().map(Json)),
+            // A property list may repeat a key, and JSON may not.
+            Argument::Fields(fields) => {
+                let fields = fields.iter().map(|(name, field)| (name.clone(), value(field)));
+                fields.collect::<Map<_, _>>().serialize(out)
+            }
         }
     }
 }
 
-pub fn json(line: &Line) -> Value {
-    let arguments: Map<_, _> =
-        line.arguments.iter().map(|(name, argument)| (name.to_string(), value(argument))).collect();
-    let mut object = json!({
-        "name": line.name,
-        "pid": line.pid,
-        "tid": line.tid,
-        "start_ns": line.start_ns,
-        "end_ns": line.end_ns,
-        "status": line.status,
-    });
-    object["args"] = arguments.into();
-    if let Some(result) = &line.result {
-        object["result"] = value(result);
+pub(crate) fn value(argument: &Argument) -> Value {
+    serde_json::to_value(Json(argument)).unwrap_or_default()
+}
+
+/// A line of `calls --json`.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct CallJson<'a> {
+    name: &'a str,
+    pid: u32,
+    tid: u32,
+    start_ns: u64,
+    end_ns: Option<u64>,
+    status: Option<Status>,
+    args: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<CommandJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hash: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stack: Option<&'a [Frame]>,
+    /// The position in `stack` of the user's own frame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    site: Option<Option<usize>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct CommandJson<'a> {
+    queued_ns: Option<u64>,
+    submit_ns: Option<u64>,
+    start_ns: Option<u64>,
+    end_ns: Option<u64>,
+    state: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kernel: Option<&'a str>,
+}
+
+pub fn json<'a>(line: &'a Line) -> CallJson<'a> {
+    let Line { name, pid, tid, start_ns, end_ns, status, .. } = *line;
+    let command = |outcome: Outcome| CommandJson {
+        queued_ns: outcome.times().map(|times| times.queued_ns),
+        submit_ns: outcome.times().map(|times| times.submit_ns),
+        start_ns: outcome.times().map(|times| times.start_ns),
+        end_ns: outcome.times().map(|times| times.end_ns),
+        state: outcome.word(),
+        status: outcome.error(),
+        kernel: line.kernel.as_deref(),
+    };
+    CallJson {
+        name,
+        pid,
+        tid,
+        start_ns,
+        end_ns,
+        status,
+        args: line
+            .arguments
+            .iter()
+            .map(|(name, argument)| (name.to_string(), value(argument)))
+            .collect(),
+        result: line.result.as_ref().map(value),
+        command: line.command.map(command),
+        hash: line.hash.map(|hash| format!("{hash:016x}")),
+        stack: line.stack.as_ref().map(|stack| &stack.frames[..]),
+        site: line.stack.as_ref().map(|stack| stack.site),
     }
-    if let Some(fate) = line.command {
-        let times = fate.times();
-        object["command"] = json!({
-            "queued_ns": times.map(|times| times.queued_ns),
-            "submit_ns": times.map(|times| times.submit_ns),
-            "start_ns": times.map(|times| times.start_ns),
-            "end_ns": times.map(|times| times.end_ns),
-            "state": fate.word(),
-        });
-        if let Some(status) = fate.error() {
-            object["command"]["status"] = json!(status);
-        }
-        if let Some(kernel) = &line.kernel {
-            object["command"]["kernel"] = json!(kernel);
-        }
-    }
-    if let Some(hash) = line.hash {
-        object["hash"] = json!(format!("{hash:016x}"));
-    }
-    if let Some(stack) = &line.stack {
-        (object["stack"], object["site"]) = (json!(stack.frames), json!(stack.site));
-    }
-    object
 }
 
 pub(crate) struct Shown<'a>(pub &'a Argument);
@@ -183,12 +227,12 @@ impl Text<'_> {
         write!(f, " <{}>", duration(end_ns.saturating_sub(line.start_ns)))?;
         match line.command {
             None => Ok(()),
-            Some(Fate::Timed(times)) => {
+            Some(Outcome::Timed(times)) => {
                 let delay = duration(times.start_ns.saturating_sub(line.start_ns));
                 write!(f, " → ran for {}, {delay} after the call", duration(times.duration_ns()))
             }
-            Some(Fate::Failed(status)) => write!(f, " → failed with {status}"),
-            Some(fate) => write!(f, " → {}", fate.word().replace('_', " ")),
+            Some(Outcome::Failed(status)) => write!(f, " → failed with {status}"),
+            Some(outcome) => write!(f, " → {}", outcome.word().replace('_', " ")),
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::summary::notes;
 use crate::table::{BOLD, DIM, Table, WARNING, warnings};
 use crate::units::{count, counted, duration, plain, share};
 use anstyle::{AnsiColor, Style};
-use clscope_analysis::findings::{Cited, CriticalPath, Finding, Findings, Severity, StepKind};
+use clscope_findings::{Cited, CriticalPath, Finding, Findings, Severity, StepKind};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
@@ -82,7 +82,7 @@ impl Text<'_> {
     }
 
     fn path(&self, f: &mut Formatter, path: &CriticalPath) -> fmt::Result {
-        let whole_ns = path.end_ns.saturating_sub(path.start_ns);
+        let whole_ns = path.parts.iter().map(|part| part.total_ns).fold(0, u64::saturating_add);
         let rows = path.parts.iter().map(|part| {
             let name = plain(&part.name, self.limit(40));
             let what = match part.kind {
@@ -101,7 +101,10 @@ impl Text<'_> {
 
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Findings { findings, problems, skipped, critical_path, .. } = self.findings;
+        let Findings { findings, problems, skipped, critical_path, window, .. } = self.findings;
+        if let Some(window) = window {
+            writeln!(f, "{DIM}{}.{DIM:#}\n", notes::window(window))?;
+        }
         let (mut shown, mut left_out) = (BTreeMap::<_, usize>::new(), 0);
         for finding in findings {
             if *shown.entry(finding.rule).and_modify(|shown| *shown += 1).or_default()

@@ -11,8 +11,9 @@ impl Display for Text<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Scaling { device, runs, kernels, .. } = self.0;
         let label = |kernel: &KernelScaling| {
-            let has_namesake = kernels.iter().filter(|other| other.name == kernel.name).count() > 1;
-            kernel_label(&kernel.name, kernel.program.filter(|_| has_namesake), 40)
+            let has_same_name =
+                kernels.iter().filter(|other| other.name == kernel.name).count() > 1;
+            kernel_label(&kernel.name, kernel.program.filter(|_| has_same_name), 40)
         };
         let rows = kernels.iter().flat_map(|kernel| {
             kernel.runs.iter().enumerate().map(move |(index, point)| {

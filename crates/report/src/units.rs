@@ -1,7 +1,7 @@
 //! Figures and a program's text, as people read them.
 
-use clscope_analysis::model::Name;
-pub use clscope_analysis::units::{
+use clscope_model::Name;
+pub use clscope_model::units::{
     bandwidth, bytes, count, counted, duration, hex, percent, share, sizes,
 };
 
@@ -23,7 +23,7 @@ pub fn plain(text: &str, width: usize) -> String {
     shown
 }
 
-/// `blur (program#2)`. The program is given where it tells a kernel from a namesake.
+/// `blur (program#2)`. The program is given where it tells a kernel from another of the same name.
 pub(crate) fn kernel_label(name: &str, program: Option<Name>, width: usize) -> String {
     let name = plain(name, width);
     match program {

@@ -1,9 +1,10 @@
 //! The names inside a trace's folder, its marker, and how its files are opened.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+
+pub use clscope_sys::fs::{private_file, private_folder};
 
 /// Holds [`MARKER_PREFIX`] and the format's version.
 pub const MARKER: &str = "FORMAT";
@@ -20,6 +21,10 @@ pub const INSIDE: &str = "inside";
 /// What `tune` found. It is not part of a recording, and outlives one that is replaced.
 pub const TUNED: &str = "tuned";
 pub const BLOBS: &str = "blobs";
+/// A folder of indexes and disassembly, all of which can be made again.
+pub const DERIVED: &str = "derived";
+pub const INDEX: &str = "index";
+pub const LISTING: &str = "listing";
 /// Grows by a byte for each KiB that any process takes under a size limit.
 pub const LEDGER: &str = "ledger";
 /// Made by the process that tells the user that recording has stopped.
@@ -28,19 +33,7 @@ pub const ANNOUNCED: &str = "announced";
 pub const JOB: &str = "job-";
 pub const REPLACING: &str = "replacing-";
 /// Starts the extension of a file that [`write_whole`] has not finished.
-pub(crate) const PARTIAL: &str = "partial-";
-
-/// Options that create a file which only its owner can read.
-pub fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).create(true).mode(0o600);
-    options
-}
-
-/// Creates `path` and its parents, for their owner alone.
-pub fn private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
+pub const PARTIAL: &str = "partial-";
 
 /// Creates the first of `path(0)`, `path(1)`… that does not exist, and gives its number too.
 pub(crate) fn create_numbered(path: impl Fn(u32) -> PathBuf) -> io::Result<(u32, File)> {
@@ -67,6 +60,12 @@ pub fn open_plain(path: &Path) -> io::Result<File> {
         return Err(io::Error::other("not a regular file"));
     }
     File::open(path)
+}
+
+/// A file's length and the time of its last change.
+pub fn stamp(path: &Path) -> Option<(u64, std::time::SystemTime)> {
+    let status = fs::metadata(path).ok()?;
+    Some((status.len(), status.modified().ok()?))
 }
 
 /// At most `limit` bytes of a plain file.
@@ -103,13 +102,4 @@ pub fn write_marker(path: &Path) -> io::Result<()> {
 pub fn stem(host: &str, pid: u32) -> String {
     let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     format!("{}-{pid}", host.chars().map(safe).collect::<String>())
-}
-
-/// When a file was last written, as a trace records it for a module.
-pub fn changed_ns(file: &fs::Metadata) -> u64 {
-    (file.mtime() as u64).wrapping_mul(1_000_000_000).wrapping_add(file.mtime_nsec() as u64)
-}
-
-pub fn host_name() -> String {
-    fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into()
 }

@@ -1,7 +1,6 @@
 //! A log is a sequence of frames, each of which can be found, checked and decoded alone.
 
 use crate::FORMAT_VERSION;
-use crate::clock::Anchor;
 use std::io;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -15,11 +14,18 @@ pub mod kind {
     pub const SIGNATURES: u8 = 2;
     pub const CHUNK: u8 = 3;
     /// Closes a sealed log.
-    pub const VITALS: u8 = 4;
+    pub const STATUS_BLOCK: u8 = 4;
 }
 
 pub const CODEC_STORED: u8 = 0;
 pub const CODEC_ZSTD: u8 = 1;
+
+/// One moment on the recording clock and on the host's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Anchor {
+    pub tick: u64,
+    pub ns: u64,
+}
 
 /// What a frame says about its payload.
 #[derive(Clone, Copy, Debug, Default)]

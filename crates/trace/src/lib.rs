@@ -1,10 +1,16 @@
-//! The trace format, as `docs/format.md` specifies it: the writer, and the reader behind `read`.
+//! The trace format, as `docs/format.md` specifies it: the writer behind the feature `write`, and
+//! the reader behind `read`.
 //!
 //! Internal to clscope; nothing here is a stable interface.
 
+// Some of what the two share is used by only one of them.
+#![cfg_attr(not(all(feature = "read", feature = "write")), allow(dead_code))]
+
 mod assembly;
+mod budget;
 pub mod capture;
-pub mod clock;
+#[cfg(all(feature = "read", feature = "write"))]
+pub mod finalize;
 pub mod folder;
 pub mod frame;
 mod pool_layout;
@@ -16,11 +22,12 @@ mod record;
 pub mod samples;
 pub mod setting;
 mod signature;
-mod varint;
+pub mod varint;
+#[cfg(feature = "write")]
 pub mod write;
 
 pub use assembly::AssemblyJob;
-pub use pool_layout::{StopReason, Vital};
+pub use pool_layout::{StatusWord, StopReason};
 pub use process_info::ProcessInfo;
 pub use record::{BlobId, Completion, NoteKind, PYTHON_MODULE, Timing};
 pub use signature::{Signature, Wire};

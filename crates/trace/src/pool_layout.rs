@@ -1,4 +1,4 @@
-//! The pool file: a block of vitals, then chunks. All blocks have one size, a multiple of any
+//! The pool file: a status block, then chunks. All blocks have one size, a multiple of any
 //! page size, so that the file can be mapped piece by piece as it grows.
 
 use clscope_api::coded;
@@ -14,9 +14,9 @@ pub const DEVICE_LANE: u32 = 0;
 pub const MAX_LANES: u32 = 16_384;
 
 pub const POOL_MAGIC: u64 = u64::from_le_bytes(*b"CLSPOOL1");
-pub const VITAL_WORDS: usize = 32;
+pub const STATUS_WORDS: usize = 32;
 
-/// The vitals are followed by two arrays of check words. A writer stores a word's check in the
+/// The status block is followed by two arrays of check words. A writer stores a word's check in the
 /// first array, then the word, then its check in the second array. So wherever the process is
 /// killed, an intact word matches at least one of its two checks.
 pub const CHECK_ARRAYS: usize = 2;
@@ -26,9 +26,9 @@ pub const fn check_of(word: u64) -> u64 {
     word.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
-/// The position of a word among a process's vitals.
+/// The position of a word in a process's status block.
 #[derive(Clone, Copy, Debug)]
-pub enum Vital {
+pub enum StatusWord {
     Magic,
     Table,
     /// Counts heartbeats. Its parity says which of the two anchors is whole.
@@ -66,7 +66,7 @@ coded! {
 }
 
 impl StopReason {
-    /// The cause behind the words [`Vital::Stopped`] and [`Vital::StoppedErrno`].
+    /// The cause behind the words [`StatusWord::Stopped`] and [`StatusWord::StoppedErrno`].
     pub fn explain(code: u64, errno: u64) -> String {
         match Self::from_code(code) {
             Some(Self::SizeLimit) => "the trace reached its size limit (--max-size)".into(),

@@ -32,6 +32,8 @@ pub(crate) const COMPLETION_STATE: usize = 3;
 coded! {
     /// Whether a command's device times were asked for.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[cfg_attr(feature = "read", derive(borsh::BorshSerialize, borsh::BorshDeserialize))]
+    #[cfg_attr(feature = "read", borsh(use_discriminant = true))]
     pub enum Timing {
         /// No: the call failed, has no event, or is on a queue without profiling.
         Off = 0,
@@ -62,6 +64,8 @@ pub struct Completion {
 coded! {
     /// A record of numbers and bytes. Readers skip the kinds that they don't know.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[cfg_attr(feature = "read", derive(borsh::BorshSerialize, borsh::BorshDeserialize))]
+    #[cfg_attr(feature = "read", borsh(use_discriminant = true))]
     pub enum NoteKind {
         /// The lane now belongs to the thread with this id, or to none for 0. Bytes: its name.
         Thread = 1,

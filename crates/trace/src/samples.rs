@@ -1,9 +1,8 @@
 //! The `*.counters` files: each is what one source measured, interval by interval.
 
-use crate::folder::open_plain;
+use crate::budget::{Budget, Failure};
 use crate::frame::{Framer, Label, MAX_PAYLOAD};
-use crate::read::log::{Frame, Index, Unpacker};
-use crate::write::{Budget, Failure};
+use crate::read::log::{Frame, Frames, SharedFile, Unpacker};
 use crate::{folder, varint};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -39,6 +38,7 @@ pub mod name {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     Cupti,
@@ -63,6 +63,7 @@ impl Source {
 
 /// How values over several intervals make one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "CounterKind"))]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// An amount in the interval.
@@ -74,6 +75,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "CounterUnit"))]
 #[serde(rename_all = "snake_case")]
 pub enum Unit {
     Bytes,
@@ -89,6 +91,7 @@ pub enum Unit {
 
 /// What a kernel that is near the peak of something is bound by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "CounterSide"))]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
     Memory,
@@ -96,6 +99,7 @@ pub enum Side {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Counter {
     pub name: String,
     pub title: String,
@@ -274,20 +278,20 @@ impl Writer {
 pub struct Reader {
     pub header: Header,
     pub remarks: Vec<Remark>,
-    file: File,
-    index: Index,
+    file: SharedFile,
+    index: Frames,
 }
 
 impl Reader {
     /// `None` if the file or its header cannot be read.
     pub fn open(path: &Path) -> Option<Self> {
-        fn json<T: DeserializeOwned>(file: &File, frame: &Frame) -> Option<T> {
+        fn json<T: DeserializeOwned>(file: &SharedFile, frame: &Frame) -> Option<T> {
             let mut bytes = Vec::new();
             Unpacker::default().unpack(file, frame, 1 << 20, &mut bytes)?;
             serde_json::from_slice(&bytes).ok()
         }
-        let file = open_plain(path).ok()?;
-        let index = Index::build(&file).ok()?;
+        let file = SharedFile::open(path).ok()?;
+        let index = Frames::find(&file).ok()?;
         let of = |kind| index.frames.iter().filter(move |frame| frame.header.label.kind == kind);
         let header: Header = json(&file, of(kind::HEADER).next()?)?;
         let remarks = of(kind::REMARK).take(64).filter_map(|frame| json(&file, frame)).collect();

@@ -86,7 +86,8 @@ pub struct Signature {
 
 impl Signature {
     pub fn of(function: &Function) -> Self {
-        let params = function.params.iter().map(|param| (param.name.into(), Wire::of(param.role)));
+        let params =
+            function.params.iter().map(|param| (param.name.as_str().into(), Wire::of(param.role)));
         Self {
             name: function.name.into(),
             has_result: has_result(function),
@@ -103,7 +104,7 @@ impl Signature {
             out.push(u8::from(has_result(function)) | u8::from(is_command(function)) << 1);
             out.push(function.params.len() as u8);
             for param in function.params {
-                varint::push_bytes(&mut out, param.name.as_bytes());
+                varint::push_bytes(&mut out, param.name.as_str().as_bytes());
                 out.push(Wire::of(param.role) as u8);
             }
         }

@@ -2,7 +2,7 @@
 
 use clscope_api::{FUNCTIONS, Role};
 use clscope_trace::read::{Record, Trace, Value};
-use clscope_trace::write::{Field, Lane, Options, Outcome, Recorder};
+use clscope_trace::write::{CallResult, Field, Lane, Options, Recorder};
 use clscope_trace::{ProcessInfo, Timing, Wire};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -58,7 +58,7 @@ proptest! {
             lane.now();
             prop_assert!(lane.enter(function, &call.args));
             lane.now();
-            let outcome = Outcome { status: call.status, result: 0, timing: Timing::Off };
+            let outcome = CallResult { status: call.status, result: 0, timing: Timing::Off };
             prop_assert!(lane.exit(function, outcome, &fields));
         }
 
@@ -66,7 +66,7 @@ proptest! {
         let read = trace.process(&trace.logs()[0]).unwrap();
         prop_assert_eq!(&read.info, &process);
         let mut remaining = [0, 1, 2].map(|lane| calls.iter().filter(move |call| call.lane == lane));
-        let damage = read.records().visit(|_, record| {
+        let damage = read.records().visit_all(|_, record| {
             if let Record::Exit(found) = record {
                 let call = remaining[found.lane as usize - 1].next().unwrap();
                 assert_eq!((found.function(), found.status()), (call.function, call.status));
@@ -74,8 +74,25 @@ proptest! {
                     assert_eq!(format!("{:?}", found.value(position)), expected(call, position, param.role));
                 }
             }
-            true
         });
         prop_assert!(damage.is_none() && remaining.iter_mut().all(|calls| calls.next().is_none()));
+
+        // A cursor that is saved and made anew after every few records gives the same records.
+        let describe = |time: u64, record: Record| match record {
+            Record::Exit(call) => format!("{time} {} {:?}", call.function(), call.value(0)),
+            _ => time.to_string(),
+        };
+        let (mut whole, mut in_parts) = (Vec::new(), Vec::new());
+        read.records().visit_all(|time, record| whole.push(describe(time, record)));
+        let mut cursor = read.records();
+        while !cursor.is_at_end() {
+            cursor.visit(u64::MAX, |time, record| {
+                in_parts.push(describe(time, record));
+                in_parts.len() % 97 != 0
+            });
+            let saved = borsh::to_vec(&cursor.position()).unwrap();
+            cursor = read.records().seek(borsh::from_slice(&saved).unwrap()).unwrap();
+        }
+        prop_assert_eq!(in_parts, whole);
     }
 }

@@ -2,80 +2,17 @@
 
 import { firstFrom, most } from "../numbers";
 import { bandwidth, bytes, duration, metric, percent } from "../units";
+import type { Counter, CountersPiece, CounterUnit } from "./generated";
+import type { SampleColumns as Columns, SeriesPiece } from "./generated";
 import { isLeftOut } from "./pieces";
 import type { Trace } from "./trace";
 
-type Unit = "bytes" | "share" | "nanoseconds" | "hertz" | "watts" | "joules" | "count";
-export type Bound = "memory" | "compute" | "latency" | "launch";
+export type { Bound, CountersPiece, DeviceCounters, Figure, KernelCounters } from "./generated";
 
-export interface Counter {
-  name: string;
-  title: string;
-  kind: "total" | "activity" | "level";
-  unit: Unit;
-  side: "memory" | "compute" | null;
-  origin: string;
-}
-
-export interface Figure extends Counter {
-  value: number;
-  per_second: number | null;
-}
-
-export interface KernelCounters {
-  name: string;
-  program: string | null;
-  options: string | null;
-  device: string | null;
-  launches: number;
-  total_ns: number;
-  measured_ns: number;
-  verdict: Bound | null;
-  share_of_peak: number | null;
-  peak_of: string | null;
-  advice: string | null;
-  roofline: { instructions_per_byte: number; instructions_per_second: number } | null;
-  counters: Figure[];
-}
-
-export interface DeviceCounters {
-  name: string;
-  source: "cupti" | "nvml" | "perf";
-  interval_ns: number;
-  sampled_ns: number;
-  energy_joules: number | null;
-  peak_dram_bytes_per_second: number | null;
-  peak_instructions_per_second: number | null;
-}
-
-/** Samples in columns. A total is given by the second. */
-interface Columns {
-  start_ns: number;
-  gap: number[];
-  ns: number[];
-  values: (number | null)[][];
-}
-
-interface SeriesPiece {
-  host: string;
-  rank: number | null;
-  device: string;
-  source: DeviceCounters["source"];
-  interval_ns: number;
-  counters: Counter[];
-  /** The blocks' outlines are their samples. */
-  is_whole: boolean;
-  blocks: Columns[];
-}
-
-export interface CountersPiece {
-  devices: DeviceCounters[];
-  kernels: KernelCounters[];
-  notes: string[];
-  series: SeriesPiece[];
-}
-
-const SHOW: Record<Unit, [amount: (value: number) => string, rate: (value: number) => string]> = {
+const SHOW: Record<
+  CounterUnit,
+  [amount: (value: number) => string, rate: (value: number) => string]
+> = {
   bytes: [bytes, bandwidth],
   share: [percent, percent],
   nanoseconds: [duration, (ns) => `${(ns / 1e9).toFixed(2)} cores`],

@@ -1,74 +1,12 @@
 // The pieces `inside` and `inside/N`: what `clscope replay --inside` kept.
 
-interface Subject {
-  kernel: string;
-  launch: number;
-  pid: number;
-  device: string;
-  edited: boolean;
-}
+import type { Figures, InsideEntry, Picture } from "./generated";
 
-export interface Entry extends Subject {
-  span_ns: number;
-  tail_share: number;
-  imbalance: number | null;
-}
+export type { Figures, InsidePiece as Inside, Listed, Unit } from "./generated";
 
-export type List = (Entry | { problem: string })[];
-
-interface Durations {
-  min_ns: number;
-  median_ns: number;
-  p95_ns: number;
-  max_ns: number;
-}
-
-export interface Listed {
-  id: number[];
-  unit: number;
-  start_ns: number;
-  ns: number;
-}
-
-export interface Unit {
-  number: number;
-  groups: number | null;
-  busy_ns: number | null;
-  end_ns: number;
-}
-
-export interface Figures {
-  local: number[];
-  grid: number[];
-  groups: number;
-  compute_units: number;
-  span_ns: number;
-  clock_step_ns: number;
-  tail_ns: number;
-  tail_share: number;
-  imbalance: number | null;
-  idle_share: number | null;
-  group_time: Durations;
-  warps: (Durations & { per_group: number; idle_share: number }) | null;
-  slowest: Listed[];
-  last: Listed[];
-  units: Unit[];
-}
-
-export type Warp = [number: number, delay: number, ns: number];
-export type Group = [number: number, unit: number, start: number, ns: number, warps: Warp[]];
-
-export interface Inside extends Subject {
-  matches: boolean | null;
-  plain_ns: number;
-  instrumented_ns: number;
-  time_change_percent: number;
-  headline: string;
-  advice: string[];
-  notes: string[];
-  figures: Figures;
-  picture: { groups: Group[]; busy: [unit: number, times: number[][]][]; running: number[] };
-}
+export type List = InsideEntry[];
+export type Entry = Exclude<InsideEntry, { problem: string }>;
+export type Group = Picture["groups"][number];
 
 /** What `get_group_id` gives the group with this number. */
 export function idOf(number: number, { grid }: Figures): number[] {

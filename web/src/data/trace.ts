@@ -19,7 +19,7 @@ export interface Label {
   kernel?: number;
 }
 
-export interface Detail extends Piece.Said {
+export interface Detail extends Piece.CallText {
   stack: Piece.Stack | null;
   queued: number;
   submitted: number;
@@ -166,10 +166,10 @@ export class Trace {
   async detail(call: Place): Promise<Detail> {
     const block = this.blockOf(call);
     if (this.lastDetails?.[0] !== block) this.lastDetails = [block, piece(`details/${block.id}`)];
-    const { said, stack, queued, submitted } = await this.lastDetails[1];
+    const { text, stack, queued, submitted } = await this.lastDetails[1];
     const i = call.index - block.first;
     return {
-      ...said.values[said.of_call[i]],
+      ...text.values[text.of_call[i]],
       stack: stack.values[stack.of_call[i]],
       queued: queued[i],
       submitted: submitted[i],

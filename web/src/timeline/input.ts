@@ -1,7 +1,7 @@
 // Turns the mouse and the keyboard into moves of the timeline.
 
 import { tooltip } from "../widgets/tooltip";
-import type { TimelineView } from "./view";
+import type { SearchBar } from "./search";
 import type { Viewport } from "./viewport";
 
 export const HELP: [keys: string, effect: string][] = [
@@ -77,7 +77,23 @@ export function press(keys: Keys, event: KeyboardEvent) {
   action();
 }
 
-export function listen(view: TimelineView, ruler: HTMLElement, map: HTMLElement) {
+/** What the mouse and the keyboard act on. */
+interface Target {
+  element: HTMLElement;
+  canvas: HTMLElement;
+  scroller: HTMLElement;
+  viewport: Viewport;
+  search: SearchBar;
+  clear(): void;
+  click(event: MouseEvent): void;
+  frameSelection(): void;
+  hover(event?: MouseEvent): void;
+  markRange(a: number, b: number): void;
+  showStatistics(): void;
+  step(by: 1 | -1): void;
+}
+
+export function listen(view: Target, ruler: HTMLElement, map: HTMLElement) {
   const { viewport, canvas, scroller } = view;
   const xOf = (event: MouseEvent) => event.clientX - canvas.getBoundingClientRect().left;
   const timeOf = (event: MouseEvent) => Math.round(viewport.time(xOf(event)));

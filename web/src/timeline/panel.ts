@@ -10,7 +10,7 @@ import { bandwidth, bytes, count, duration, moment, share, words } from "../unit
 import { fields, named, nothing, notice, stackList } from "../widgets/parts";
 import { coloured, figure, table, text } from "../widgets/table";
 import { HELP } from "./input";
-import type { Range } from "./scene";
+import type { Range } from "./viewport";
 
 const KINDS = {
   calls: "Call",
@@ -64,12 +64,12 @@ function links(app: App, slice: Slice): [string, Child][] {
 
 /** What only the call's record can tell. `called` is when that call began. */
 function outcome(slice: Slice, detail: Detail, called: number): [string, Child][] {
-  const { status, fate, command_status, bytes: size } = detail;
+  const { status, outcome, command_status, bytes: size } = detail;
   if (slice.track.kind === "calls") {
     return [
       ["Status", span(status === "CL_SUCCESS" ? "" : "bad", status ?? "none")],
       ["Result", detail.result],
-      ["Command", fate !== "timed" && fate && `${words(fate)} ${command_status ?? ""}`],
+      ["Command", outcome !== "timed" && outcome && `${words(outcome)} ${command_status ?? ""}`],
     ];
   }
   const [ns, queued] = [slice.end - slice.start, called + detail.queued];

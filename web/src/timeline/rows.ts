@@ -8,7 +8,7 @@ import { firstFrom, groupBy, most, sum } from "../numbers";
 import { bytes, counted, duration } from "../units";
 import { scaleNote } from "./counters";
 
-const LANE = 22;
+const SUBTRACK = 22;
 const [HEADER, LEVEL, PADDING, LEAST] = [26, 46, 5, 40];
 /** With more processes than this, all but the first start folded. */
 const UNFOLDED = 4;
@@ -18,7 +18,7 @@ export interface Row {
   note: string;
   /** Written beside an unfolded group, where there is more room. */
   about?: string;
-  /** A group has rows under it. Folded, it shows their commands in one lane. */
+  /** A group has rows under it. Folded, it shows their commands in one subtrack. */
   children?: Row[];
   folded?: boolean;
   tracks: Track[];
@@ -27,7 +27,7 @@ export interface Row {
   counter?: CounterTrack;
 }
 
-export interface Lane {
+export interface Subtrack {
   track: Track;
   row: Row;
   top: number;
@@ -39,16 +39,16 @@ export interface Placed {
   depth: number;
   top: number;
   height: number;
-  lanes: Lane[];
+  subtracks: Subtrack[];
 }
 
-const byLane = (a: Track, b: Track) => (a.piece.lane ?? 0) - (b.piece.lane ?? 0);
+const bySubtrack = (a: Track, b: Track) => (a.piece.subtrack ?? 0) - (b.piece.subtrack ?? 0);
 const count = (tracks: Track[]) => sum(tracks, (track) => track.count);
 
 function threadRows({ tracks, piece }: Process): Row[] {
   const own = tracks.filter((track) => track.piece.tid !== undefined);
   return [...groupBy(own, (track) => track.piece.tid ?? 0)].flatMap(([tid, tracks]) => {
-    const of = (kind: string) => tracks.filter((track) => track.kind === kind).sort(byLane);
+    const of = (kind: string) => tracks.filter((track) => track.kind === kind).sort(bySubtrack);
     const [ranges, calls, name] = [of("ranges"), of("calls"), piece.thread_names[tid]];
     const title = tid === piece.pid ? "Main thread" : tid ? `Thread ${tid}` : "Any thread";
     const rows = [
@@ -69,7 +69,7 @@ function deviceRows({ tracks, piece }: Process): Row[] {
     (track) => track.piece.queue,
   );
   const queues = piece.queues.flatMap((queue, position) => {
-    const tracks = (commands.get(position) ?? []).sort(byLane);
+    const tracks = (commands.get(position) ?? []).sort(bySubtrack);
     commands.delete(position);
     const notes = [
       tracks.length > 0 && counted(count(tracks), "command"),
@@ -120,7 +120,7 @@ function descendants(row: Row): Track[] {
 
 export class Rows {
   placed: Placed[] = [];
-  lanes = new Map<Track, Lane>();
+  subtracks = new Map<Track, Subtrack>();
   height = 0;
   private bottoms: number[] = [];
   private readonly roots: Row[];
@@ -171,19 +171,24 @@ export class Rows {
   }
 
   place() {
-    [this.placed, this.lanes, this.height] = [[], new Map<Track, Lane>(), 0];
+    [this.placed, this.subtracks, this.height] = [[], new Map<Track, Subtrack>(), 0];
     const add = (row: Row, depth: number) => {
       const top = this.height;
-      const lane = row.peak === undefined ? LANE : LEVEL;
+      const subtrack = row.peak === undefined ? SUBTRACK : LEVEL;
       const height = row.children
         ? HEADER
-        : Math.max(LEAST, row.tracks.length * lane + 2 * PADDING);
-      const inset = (height - row.tracks.length * lane) / 2;
-      const lanes = row.folded
+        : Math.max(LEAST, row.tracks.length * subtrack + 2 * PADDING);
+      const inset = (height - row.tracks.length * subtrack) / 2;
+      const subtracks = row.folded
         ? preview(row).map((track) => ({ track, row, top: top + 4, height: HEADER - 7 }))
-        : row.tracks.map((track, i) => ({ track, row, top: top + inset + i * lane, height: lane }));
-      for (const lane of lanes) this.lanes.set(lane.track, lane);
-      this.placed.push({ row, depth, top, height, lanes });
+        : row.tracks.map((track, i) => ({
+            track,
+            row,
+            top: top + inset + i * subtrack,
+            height: subtrack,
+          }));
+      for (const subtrack of subtracks) this.subtracks.set(subtrack.track, subtrack);
+      this.placed.push({ row, depth, top, height, subtracks });
       this.height += height;
       if (!row.folded) row.children?.forEach((child) => add(child, depth + 1));
     };
@@ -195,18 +200,18 @@ export class Rows {
     return this.placed.slice(firstFrom(this.bottoms, top), firstFrom(this.bottoms, bottom) + 1);
   }
 
-  /** The lanes of the row at `y` that are nearest to it. */
-  at(y: number): Lane[] {
-    const lanes = this.within(y, y)[0]?.lanes ?? [];
-    const distance = (lane: Lane) => Math.abs(lane.top + lane.height / 2 - y);
-    const least = Math.min(...lanes.map(distance));
-    return lanes.filter((lane) => distance(lane) === least);
+  /** The subtracks of the row at `y` that are nearest to it. */
+  at(y: number): Subtrack[] {
+    const subtracks = this.within(y, y)[0]?.subtracks ?? [];
+    const distance = (subtrack: Subtrack) => Math.abs(subtrack.top + subtrack.height / 2 - y);
+    const least = Math.min(...subtracks.map(distance));
+    return subtracks.filter((subtrack) => distance(subtrack) === least);
   }
 }
 
 function preview(row: Row): Track[] {
   const MOST = 8;
-  const tracks = descendants(row).filter((track) => track.piece.lane === 0);
+  const tracks = descendants(row).filter((track) => track.piece.subtrack === 0);
   const commands = tracks.filter((track) => track.kind === "commands");
   return (commands.length ? commands : tracks.filter((track) => track.kind === "calls")).slice(
     0,

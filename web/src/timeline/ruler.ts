@@ -6,8 +6,7 @@ import { roundStep } from "../numbers";
 import { ink } from "../theme";
 import { duration, moment } from "../units";
 import { contextOf, Painter } from "./painter";
-import type { Range } from "./scene";
-import type { Viewport } from "./viewport";
+import type { Range, Viewport } from "./viewport";
 
 const RULER_HEIGHT = 26;
 const MAP_HEIGHT = 40;

@@ -5,14 +5,12 @@ import type { Label } from "../data/trace";
 import { ink } from "../theme";
 import { drawCounter } from "./counters";
 import { Painter } from "./painter";
-import type { Lane, Placed, Rows } from "./rows";
+import type { Subtrack, Placed, Rows } from "./rows";
 import { ticks } from "./ruler";
-import type { Viewport } from "./viewport";
+import type { Range, Viewport } from "./viewport";
 
 /** With more commands in view than this, only the selected one has arrows. */
 const MOST_ARROWS = 60;
-
-export type Range = [from: number, to: number];
 
 export interface Scene {
   viewport: Viewport;
@@ -39,14 +37,15 @@ export function drawScene(context: Context, scene: Scene) {
   context.translate(0, -scroll);
   const painter = new Painter(context, viewport, scene.labels);
   painter.matches = scene.matches;
-  for (const { row, top, height, lanes } of visible) {
+  for (const { row, top, height, subtracks } of visible) {
     context.fillStyle = ink.band;
     if (row.children) context.fillRect(0, top, viewport.width, height);
     context.fillStyle = ink.line;
     context.fillRect(0, top + height - 1, viewport.width, 1);
     context.fillStyle = ink.muted;
     if (row.about && !row.folded) context.fillText(row.about, 10, top + height / 2);
-    for (const lane of lanes) painter.paint([lane.track], lane.top, lane.height, row.peak);
+    for (const subtrack of subtracks)
+      painter.paint([subtrack.track], subtrack.top, subtrack.height, row.peak);
     if (row.counter) drawCounter(painter, viewport, row.counter, top, height);
   }
   let arrows = 0;
@@ -68,8 +67,8 @@ export function drawScene(context: Context, scene: Scene) {
 
 function commandsInView({ from, to }: Viewport, visible: Placed[]): Slice[] {
   const found: Slice[] = [];
-  const lanes = visible.flatMap(({ row, lanes }) => (row.folded ? [] : lanes));
-  for (const { track } of lanes.filter((lane) => lane.track.kind === "commands")) {
+  const subtracks = visible.flatMap(({ row, subtracks }) => (row.folded ? [] : subtracks));
+  for (const { track } of subtracks.filter((subtrack) => subtrack.track.kind === "commands")) {
     for (const { slices } of track.within(from, to)) {
       if (!slices) return [];
       const [first, last] = slices.within(from, to);
@@ -81,8 +80,8 @@ function commandsInView({ from, to }: Viewport, visible: Placed[]): Slice[] {
 }
 
 function outline(context: Context, { viewport, rows }: Scene, slice: Slice, lineWidth: number) {
-  const lane = rows.lanes.get(slice.track);
-  if (!lane) return;
+  const subtrack = rows.subtracks.get(slice.track);
+  if (!subtrack) return;
   const left = Math.max(-8, viewport.x(slice.start));
   const right = Math.min(viewport.width + 8, viewport.x(slice.end));
   if (right < left) return;
@@ -90,9 +89,9 @@ function outline(context: Context, { viewport, rows }: Scene, slice: Slice, line
   context.beginPath();
   context.roundRect(
     left - 0.5,
-    lane.top + 0.5,
+    subtrack.top + 0.5,
     Math.max(2, right - left + 0.5),
-    lane.height - 1,
+    subtrack.height - 1,
     3,
   );
   context.stroke();
@@ -106,10 +105,10 @@ function drawLinks(
   width: number,
 ) {
   const { viewport, rows } = scene;
-  const own = rows.lanes.get(slice.track);
+  const own = rows.subtracks.get(slice.track);
   let drawn = 0;
   for (const { relation, track, time } of slice.links) {
-    const other = rows.lanes.get(track);
+    const other = rows.subtracks.get(track);
     if (!own || !other || own.row.folded || !wanted.includes(relation)) continue;
     const isWait = relation === Relation.WaitsFor || relation === Relation.AwaitedBy;
     const here: End = [viewport.x(relation === Relation.AwaitedBy ? slice.end : slice.start), own];
@@ -123,7 +122,7 @@ function drawLinks(
   return drawn;
 }
 
-type End = [x: number, lane: Lane];
+type End = [x: number, subtrack: Subtrack];
 
 /** A wait runs from a slice's end to another's start; a call's arrow comes down from above. */
 function arrow(context: Context, [fromX, from]: End, [toX, to]: End, isWait: boolean) {

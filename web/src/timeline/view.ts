@@ -20,9 +20,9 @@ import { contextOf } from "./painter";
 import { help, rangePanel, slicePanel } from "./panel";
 import { Rows } from "./rows";
 import { drawRuler, Minimap } from "./ruler";
-import { drawScene, type Range } from "./scene";
+import { drawScene } from "./scene";
 import { SearchBar } from "./search";
-import { Viewport } from "./viewport";
+import { type Range, Viewport } from "./viewport";
 
 /** How near a slice the pointer has to be, in pixels. */
 const SLACK = 4;
@@ -178,8 +178,8 @@ export class TimelineView {
     const { left, top } = this.canvas.getBoundingClientRect();
     const [time, slack] = [this.viewport.time(clientX - left), SLACK / this.viewport.scale];
     const y = clientY - top + this.scroll;
-    const [lanes, counter] = [this.rows.at(y), this.rows.within(y, y)[0]?.row.counter];
-    const blocks = lanes.flatMap(({ track }) => track.within(time - slack, time + slack));
+    const [subtracks, counter] = [this.rows.at(y), this.rows.within(y, y)[0]?.row.counter];
+    const blocks = subtracks.flatMap(({ track }) => track.within(time - slack, time + slack));
     const distance = ({ start, end }: { start: number; end: number }) =>
       Math.max(start - time, time - end, 0);
     blocks.sort((a, b) => distance(a) - distance(b));
@@ -263,7 +263,7 @@ export class TimelineView {
 
   private scrollTo(track: Track) {
     this.rows.reveal(track);
-    const [top, height] = [this.rows.lanes.get(track)?.top ?? 0, this.scroller.clientHeight];
+    const [top, height] = [this.rows.subtracks.get(track)?.top ?? 0, this.scroller.clientHeight];
     const isInView = top >= this.scroll && top + 30 <= this.scroll + height;
     this.draw(isInView ? this.scroll : top - height / 2);
   }

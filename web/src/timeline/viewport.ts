@@ -75,3 +75,5 @@ export class Viewport {
     return false;
   }
 }
+
+export type Range = [from: number, to: number];

@@ -28,7 +28,7 @@ export function findingLine(app: App, finding: Finding, ...more: Child[]): HTMLE
 }
 
 function criticalPath(app: App, path: CriticalPath): Child {
-  const whole = path.end_ns - path.start_ns;
+  const whole = path.parts.reduce((sum, part) => sum + part.total_ns, 0);
   const parts = path.parts.map((part) => ({
     part,
     name: stepName(part),

@@ -14,11 +14,11 @@ import { named, tool } from "./parts";
 import { tooltip } from "./tooltip";
 
 /** In pixels: the chart of running groups, the rows together, and a group in tall rows. */
-const [CHART, ROWS, TALL_LANE] = [56, 400, 5];
+const [CHART, ROWS, TALL_SUBTRACK] = [56, 400, 5];
 /** Browsers draw no taller canvas, on a dense screen. */
 const TALLEST = 8000;
-/** Groups beyond this many at once on a unit share a lane. */
-const MOST_LANES = 64;
+/** Groups beyond this many at once on a unit share a subtrack. */
+const MOST_SUBTRACKS = 64;
 const SLACK = 4;
 
 /** By how many times the median a group took, at least. */
@@ -37,7 +37,7 @@ export const heatColour = (ratio: number) => HEAT[heatOf(ratio)][1];
 interface Box {
   group: Group;
   row: number;
-  lane: number;
+  subtrack: number;
   heat: number;
 }
 
@@ -51,7 +51,7 @@ export class GroupChart {
   private readonly viewport: Viewport;
   /** The slow ones last, so that nothing hides them. */
   private readonly boxes: Box[];
-  private readonly lanes: number;
+  private readonly subtracks: number;
   private selected?: Box;
   private isDue = false;
 
@@ -67,13 +67,13 @@ export class GroupChart {
       return (onUnit.get(unit) ?? []).map((group) => {
         const [, , start, ns] = group;
         const free = ends.findIndex((end) => end <= start);
-        const lane = free >= 0 ? free : Math.min(ends.length, MOST_LANES - 1);
-        ends[lane] = Math.max(ends[lane] ?? 0, start + ns);
-        return { group, row, lane, heat: heatOf(overMedian(ns, figures)) };
+        const subtrack = free >= 0 ? free : Math.min(ends.length, MOST_SUBTRACKS - 1);
+        ends[subtrack] = Math.max(ends[subtrack] ?? 0, start + ns);
+        return { group, row, subtrack, heat: heatOf(overMedian(ns, figures)) };
       });
     });
     this.boxes.sort((a, b) => a.heat - b.heat);
-    this.lanes = 1 + most(this.boxes, (box) => box.lane);
+    this.subtracks = 1 + most(this.boxes, (box) => box.subtrack);
 
     const { span_ns, tail_ns } = figures;
     const tools = div(
@@ -84,7 +84,7 @@ export class GroupChart {
         tool("Tail", "Show the tail", () => viewport.frame(span_ns - tail_ns, span_ns, 0.1)),
       tool("Fit", "Show the whole launch", () => viewport.show(0, viewport.end)),
     );
-    const canGrow = this.rowHeight() < this.lanes * TALL_LANE;
+    const canGrow = this.rowHeight() < this.subtracks * TALL_SUBTRACK;
     const keys = HEAT.map(([, colour, name]) => named(colour, name));
     this.element = div(
       "groups",
@@ -151,7 +151,7 @@ export class GroupChart {
 
   private rowHeight(): number {
     const rows = this.inside.picture.busy.length;
-    const tall = Math.min(this.lanes * TALL_LANE + 2, TALLEST / rows);
+    const tall = Math.min(this.subtracks * TALL_SUBTRACK + 2, TALLEST / rows);
     return this.tall.checked ? tall : clamp(Math.floor(ROWS / rows), 3, 30);
   }
 
@@ -159,18 +159,18 @@ export class GroupChart {
     return this.inside.picture.running.length > 0 ? CHART + 8 : 20;
   }
 
-  /** Left, top, width and height. Where lanes are too thin to see, a usual group fills its row. */
-  private place({ group: [, , start, ns], row, lane, heat }: Box, rowHeight: number) {
+  /** Left, top, width and height. Where subtracks are too thin to see, a usual group fills its row. */
+  private place({ group: [, , start, ns], row, subtrack, heat }: Box, rowHeight: number) {
     const { viewport } = this;
     const left = Math.max(-2, viewport.x(start));
     const width = Math.min(viewport.width + 2, viewport.x(start + ns)) - left;
     const room = rowHeight - (rowHeight > 8 ? 2 : 1);
-    const [own, isThin] = [room / this.lanes, room < this.lanes];
+    const [own, isThin] = [room / this.subtracks, room < this.subtracks];
     const isVerySlow = heat === HEAT.length - 1;
     const height = isThin && heat !== 1 ? room : Math.max(1, own - (own > 3 ? 1 : 0));
     return [
       left,
-      this.top + row * rowHeight + Math.min(lane * own, room - height),
+      this.top + row * rowHeight + Math.min(subtrack * own, room - height),
       width < 0 ? 0 : Math.max(isVerySlow ? 2 : 1, width - (width > 4 && !isThin ? 1 : 0)),
       height,
     ] as const;
@@ -231,7 +231,7 @@ export class GroupChart {
     });
     context.fill();
     if (picture.groups.length < figures.groups) {
-      fill(COLOURS.kernel, rowHeight <= this.lanes ? 1 : 0.25);
+      fill(COLOURS.kernel, rowHeight <= this.subtracks ? 1 : 0.25);
       picture.busy.forEach(([, times], row) =>
         times.forEach(([from, to]) => stretch(from, to, top + row * rowHeight, rowHeight - 1)),
       );

@@ -6,6 +6,7 @@
 //! replaces more of the assumption by a measurement. All is done on logarithms of times.
 
 use super::series::{Level, STRETCHES, Series, mean};
+use clscope_model::statistics::students_t;
 use serde::Serialize;
 
 /// The assumed noise counts as much as this many runs beyond the first of each side.
@@ -24,6 +25,7 @@ const HARMLESS_INFLATION: f64 = 0.15;
 
 /// What a change is a change of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     /// The count times the typical time.
@@ -35,6 +37,7 @@ pub enum Basis {
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Change {
     pub basis: Basis,
     /// Above 0 is slower.
@@ -110,7 +113,7 @@ impl Change {
             (assumed * ASSUMPTION_RUNS + deviations.sum::<f64>()) / (ASSUMPTION_RUNS + measured);
         let freedom = if measured == 0.0 { ASSUMED_FREEDOM } else { ADDED_FREEDOM + measured };
         let margin =
-            student(risk, freedom) * (variance / runs_before + variance / runs_after).sqrt();
+            students_t(risk, freedom) * (variance / runs_before + variance / runs_after).sqrt();
         Self {
             basis,
             percent: percent(change),
@@ -130,27 +133,3 @@ impl Change {
 
 /// Beyond the ratio of any two times, and still a finite number of percent.
 const MAX_LOG: f64 = 100.0;
-
-/// The value that Student's t exceeds with the chance `risk`, to within 2% from 4 degrees up.
-fn student(risk: f64, freedom: f64) -> f64 {
-    // Hastings' approximation of the normal quantile, then Wallace's transformation.
-    let root = (-2.0 * risk.ln()).sqrt();
-    let normal = root
-        - (2.515517 + root * (0.802853 + root * 0.010328))
-            / (1.0 + root * (1.432788 + root * (0.189269 + root * 0.001308)));
-    let stretched = normal * (8.0 * freedom + 3.0) / (8.0 * freedom + 1.0);
-    (freedom * (stretched * stretched / freedom).exp_m1()).sqrt()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn students_t_matches_the_tables() {
-        for (risk, freedom, wanted) in
-            [(0.025, 5.0, 2.571), (0.001, 5.0, 5.893), (0.005, 10.0, 3.169), (0.0005, 20.0, 3.850)]
-        {
-            let found = super::student(risk, freedom);
-            assert!((found / wanted - 1.0).abs() < 0.02, "{found} for {wanted}");
-        }
-    }
-}

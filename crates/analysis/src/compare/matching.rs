@@ -5,12 +5,12 @@
 
 use super::Profile;
 use super::series::Series;
-use crate::model::{Kernel, Name};
+use clscope_model::{Kernel, Name};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Matched {
     pub name: String,
-    /// Only where they tell it from a namesake, and as in the last run.
+    /// Only where they tell it from another of the same name, and as in the last run.
     pub program: Option<Name>,
     pub options: Option<String>,
     /// By run.
@@ -34,15 +34,15 @@ pub fn kernels(runs: &[&Profile]) -> Vec<Matched> {
         }
     }
     let mut all = Vec::new();
-    for (name, mut namesakes) in by_name {
-        namesakes.sort_by_key(|&(run, kernel, _)| (run, kernel.program));
+    for (name, mut same_name) in by_name {
+        same_name.sort_by_key(|&(run, kernel, _)| (run, kernel.program));
         let key = KEYS.into_iter().find(|key| {
             let mut sets = vec![BTreeSet::new(); runs.len()];
-            namesakes.iter().for_each(|&(run, kernel, _)| _ = sets[run].insert(key(kernel)));
+            same_name.iter().for_each(|&(run, kernel, _)| _ = sets[run].insert(key(kernel)));
             sets[0].len() > 1 && sets.iter().all(|set| *set == sets[0])
         });
         let mut rows = BTreeMap::new();
-        for (run, kernel, series) in namesakes {
+        for (run, kernel, series) in same_name {
             let row = rows.entry(key.map(|key| key(kernel))).or_insert_with(|| Matched {
                 name: name.into(),
                 program: None,

@@ -10,7 +10,7 @@ mod tests;
 pub use change::{Basis, Change};
 pub use profile::Profile;
 
-use crate::model::Name;
+use clscope_model::Name;
 use matching::Matched;
 use serde::Serialize;
 use series::{STRETCHES, Series};
@@ -35,6 +35,7 @@ const MINOR_PART: f64 = 0.1;
 const WALL_RUNS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Slower,
@@ -49,6 +50,7 @@ pub enum Verdict {
 
 /// Averages over a side's runs.
 #[derive(Clone, Copy, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "ComparedFigures"))]
 pub struct Figures {
     pub count: u64,
     pub total_ns: Option<u64>,
@@ -56,9 +58,10 @@ pub struct Figures {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Row {
     pub name: String,
-    /// Given where they tell a kernel from a namesake.
+    /// Given where they tell a kernel from another of the same name.
     pub program: Option<Name>,
     pub options: Option<String>,
     pub before: Option<Figures>,
@@ -69,12 +72,14 @@ pub struct Row {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Side {
     pub traces: Vec<String>,
     pub devices: BTreeSet<String>,
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Comparison {
     pub schema: u32,
     pub before: Side,

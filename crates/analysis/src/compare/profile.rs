@@ -1,15 +1,13 @@
 //! What is compared of one trace.
 
 use super::series::{Durations, Series, Size};
-use crate::call::Call;
-use crate::command::Command;
-use crate::model::Kernel;
 use crate::summary::observer::Digest;
 use crate::summary::{Problem, Summary};
-use crate::walk::{self, Observer, World};
-use crate::{Direction, Error, Fate, Trace};
 use clscope_api::work_items;
-use clscope_trace::read::Process;
+use clscope_model::call::Call;
+use clscope_model::command::Command;
+use clscope_model::walk::{Observer, World};
+use clscope_model::{Direction, Error, Kernel, Outcome, Process, Trace};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -32,7 +30,7 @@ pub struct Profile {
 }
 
 #[derive(Default)]
-struct Tally {
+struct AllDurations {
     kernels: FxHashMap<Kernel, Durations>,
     transfers: BTreeMap<Direction, Durations>,
     calls: BTreeMap<String, Durations>,
@@ -48,9 +46,9 @@ impl Profile {
             trace
                 .process(log)
                 .ok()
-                .map(|Process { info, .. }| (info.rank, info.started_ns, info.pid))
+                .map(|process| (process.info.rank, process.info.started_ns, process.info.pid))
         });
-        let mut tally = Tally::default();
+        let mut tally = AllDurations::default();
         let digests = logs.into_iter().map(|log| Ok(tally.read(log, &trace.process(log)?)));
         let summary = Summary::of_digests(trace, digests.collect())?;
         let mut wall = Durations::default();
@@ -85,13 +83,13 @@ fn finish<K>(all: impl IntoIterator<Item = (K, Durations)>) -> impl Iterator<Ite
     all.into_iter().map(|(key, durations)| (key, durations.series()))
 }
 
-impl Tally {
+impl AllDurations {
     fn read(&mut self, log: &Path, process: &Process) -> Digest {
-        let functions = walk::functions(process);
+        let functions = &process.functions;
         let names = || functions.iter().map(|known| &known.signature.name);
         self.by_function =
             names().map(|name| self.calls.remove(name).unwrap_or_default()).collect();
-        let digest = Digest::beside(self, log, process, &functions);
+        let digest = Digest::beside(self, log, process);
         let called = names().zip(self.by_function.drain(..)).filter(|(_, calls)| calls.count > 0);
         self.calls.extend(called.map(|(name, durations)| (name.clone(), durations)));
         digest
@@ -105,7 +103,7 @@ impl Tally {
     }
 }
 
-impl Observer for Tally {
+impl Observer for AllDurations {
     fn leave(&mut self, _: &World, call: &Call, _: Option<&Command>) {
         let Some(ns) = call.duration_ns() else { return };
         let calls = &mut self.by_function[call.raw.function()];
@@ -113,7 +111,7 @@ impl Observer for Tally {
         calls.add(Size::default(), Some(ns));
     }
 
-    fn settled(&mut self, world: &World, command: &Command, fate: Fate) {
+    fn completed(&mut self, world: &World, command: &Command, outcome: Outcome) {
         let catalog = &world.model.catalog;
         for &kernel in &command.batched {
             self.launches(&catalog.kernels[kernel]).into_iter().for_each(|all| all.count += 1);
@@ -135,8 +133,8 @@ impl Observer for Tally {
         let jitter_ns = if is_cpu { CPU_JITTER_NS } else { OTHER_JITTER_NS };
         durations.jitter_ns = durations.jitter_ns.max(jitter_ns);
         durations.count += 1;
-        if matches!(fate, Fate::Timed(_) | Fate::NotSampled) {
-            durations.add(size, fate.duration_ns());
+        if matches!(outcome, Outcome::Timed(_) | Outcome::NotSampled) {
+            durations.add(size, outcome.duration_ns());
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::series::{Durations, Size};
 use super::*;
-use crate::model::Kernel;
+use clscope_model::Kernel;
 
 struct Random(u64);
 
@@ -122,7 +122,7 @@ fn a_new_kernel_fails_through_the_sum() {
 }
 
 #[test]
-fn namesakes_stay_apart_only_if_both_sides_have_them() {
+fn kernels_of_one_name_stay_apart_only_if_both_sides_have_them() {
     let twins = |second, ns| [run([steady("k", "-DA", 10, 1e6), steady("k", second, 10, ns)])];
     let rows = |after: &[Profile]| -> Vec<_> {
         let kernels = gate(&twins("-DB", 1e6), after, 0.0).kernels.into_iter();

@@ -83,7 +83,7 @@ impl Sum {
 }
 
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct KernelSums {
     pub coverage: Coverage,
     samples: u64,
     /// On a CPU, the unmeasured time of launches that are too brief to fill a sample.
@@ -91,7 +91,7 @@ pub struct Tally {
     sums: Vec<Sum>,
 }
 
-impl Tally {
+impl KernelSums {
     /// By counter, if there is enough to go by.
     pub fn sums(&self, source: Source) -> Option<&[Sum]> {
         let least = if source.reads_sensors() { 5 } else { 1 };
@@ -115,7 +115,7 @@ pub struct Attribution<'a, Key> {
     /// For each span, the latest end so far.
     ends: Vec<u64>,
     key_of: fn(&Span) -> Option<Key>,
-    pub tallies: FxHashMap<Key, Tally>,
+    pub tallies: FxHashMap<Key, KernelSums>,
     pub activity: Activity,
 }
 

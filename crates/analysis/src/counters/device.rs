@@ -1,12 +1,12 @@
 //! What one source saw of a device over the whole run.
 
 use super::attribute::Activity;
-use super::streams::Stream;
-use crate::units::duration;
+use clscope_model::units::duration;
 use clscope_trace::samples::{Header, Kind, Remark, Samples, Source, name};
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct DeviceCounters {
     pub name: String,
     pub host: String,
@@ -58,17 +58,17 @@ impl<'a> Totals<'a> {
     }
 
     /// `None` if there was no sample.
-    pub fn summary(&self, stream: &Stream) -> Option<DeviceCounters> {
+    pub fn summary(&self, device: &str, remarks: &[Remark]) -> Option<DeviceCounters> {
         let peak = |amount: Option<f64>, share| Some(1e9 * amount? / self.sum(share)?);
         let bytes = self.sum(name::DRAM_READ).zip(self.sum(name::DRAM_WRITE));
         (self.sampled_ns > 0).then(|| DeviceCounters {
-            name: stream.device_name(),
+            name: device.into(),
             host: self.header.host.clone(),
             source: self.header.source,
             interval_ns: self.header.interval_ns,
             sampled_ns: self.sampled_ns,
             lost_ns: self.lost_ns,
-            sampler_cpu_ns: stream.reader.remarks.iter().find_map(|remark| match *remark {
+            sampler_cpu_ns: remarks.iter().find_map(|remark| match *remark {
                 Remark::Ended { cpu_ns } => Some(cpu_ns),
                 _ => None,
             }),
@@ -79,8 +79,13 @@ impl<'a> Totals<'a> {
     }
 
     /// What the user should know of the stream. `is_whole` says that no sample was damaged.
-    pub fn notes(&self, stream: &Stream, seen: Activity, is_whole: bool) -> Vec<String> {
-        let (device, remarks) = (stream.device_name(), &stream.reader.remarks);
+    pub fn notes(
+        &self,
+        device: &str,
+        remarks: &[Remark],
+        seen: Activity,
+        is_whole: bool,
+    ) -> Vec<String> {
         let what = if self.header.source.reads_sensors() { "power figures" } else { "counters" };
         let say = |remark: &Remark| match remark {
             Remark::Failed(why) if self.sampled_ns == 0 => {

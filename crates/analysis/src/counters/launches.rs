@@ -2,7 +2,7 @@
 
 use super::streams::Streams;
 use super::work::{Span, What, Work};
-use crate::Trace;
+use clscope_model::Trace;
 use clscope_trace::samples::Counter;
 use rustc_hash::FxHashMap;
 

@@ -17,9 +17,8 @@ pub use device::DeviceCounters;
 pub use launches::Launches;
 pub use verdict::{Bound, Roofline, Verdict};
 
-use crate::Trace;
-use crate::model::Name;
 use attribute::{Coverage, Sum};
+use clscope_model::{Name, Trace};
 use clscope_trace::folder;
 use clscope_trace::samples::{Header, Samples};
 use serde::Serialize;
@@ -27,6 +26,7 @@ use streams::{Stream, Streams};
 use work::{KernelUse, Span, What, Work};
 
 #[derive(Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Counters {
     pub devices: Vec<DeviceCounters>,
     /// The one with the most time first.
@@ -36,6 +36,7 @@ pub struct Counters {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Figure {
     #[serde(flatten)]
     pub counter: Counter,
@@ -46,6 +47,7 @@ pub struct Figure {
 
 /// Why much of a kernel's time has no samples of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Obstacle {
     Overlap,
@@ -55,6 +57,7 @@ pub enum Obstacle {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct KernelCounters {
     pub name: String,
     pub program: Option<Name>,

@@ -1,7 +1,7 @@
 //! The samples themselves, few enough to draw.
 
 use super::Counters;
-use crate::Trace;
+use clscope_model::Trace;
 use clscope_trace::folder;
 use clscope_trace::samples::{Header, Samples};
 

@@ -1,10 +1,10 @@
 //! A trace's files of samples, each with the work of the devices that it watched.
 
 use super::align::Aligner;
-use super::attribute::{Attribution, Tally};
+use super::attribute::{Attribution, KernelSums};
 use super::device::{DeviceCounters, Totals};
 use super::work::{Span, Use, Work};
-use crate::Trace;
+use clscope_model::Trace;
 use clscope_trace::folder;
 use clscope_trace::samples::{Counter, Header, Kind, Reader, Samples, Unit, name};
 use rustc_hash::FxHashMap;
@@ -24,7 +24,7 @@ pub struct Stream<'a> {
 
 /// What a stream says.
 pub struct Seen<Key> {
-    pub tallies: FxHashMap<Key, Tally>,
+    pub tallies: FxHashMap<Key, KernelSums>,
     /// `None` if it has no sample.
     pub device: Option<DeviceCounters>,
     pub notes: Vec<String>,
@@ -83,8 +83,13 @@ impl Stream<'_> {
             totals.add(samples);
             each(samples);
         });
-        let notes = totals.notes(self, attribution.activity, is_whole);
-        Seen { tallies: attribution.tallies, device: totals.summary(self), notes }
+        let notes =
+            totals.notes(&self.device_name(), &self.reader.remarks, attribution.activity, is_whole);
+        Seen {
+            tallies: attribution.tallies,
+            device: totals.summary(&self.device_name(), &self.reader.remarks),
+            notes,
+        }
     }
 
     /// Gives `each` the samples on the kernels' clock, and says whether none was damaged.

@@ -2,7 +2,7 @@
 
 use super::work::KernelUse;
 use super::{Figure, find};
-use crate::units::{duration, percent};
+use clscope_model::units::{duration, percent};
 use clscope_trace::samples::{Side, name};
 use serde::Serialize;
 
@@ -14,6 +14,7 @@ const LAUNCH_NS: u64 = 10_000;
 const ITEMS_PER_UNIT: u64 = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Bound {
     Memory,
@@ -23,6 +24,7 @@ pub enum Bound {
 }
 
 #[derive(Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "CounterVerdict"))]
 pub struct Verdict {
     pub verdict: Option<Bound>,
     /// Of the peak that the kernel comes nearest to, and what that is the peak of.
@@ -33,6 +35,7 @@ pub struct Verdict {
 
 /// A kernel's place under the device's roofs.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Roofline {
     pub instructions_per_byte: f64,
     pub instructions_per_second: f64,

@@ -1,10 +1,9 @@
 //! When each device ran what: the spans that samples are laid over.
 
-use crate::command::Command;
-use crate::model::{Device, DeviceId, Kernel, KernelId};
-use crate::walk::{self, Observer, World};
-use crate::{Direction, Fate, Trace};
 use clscope_api::work_items;
+use clscope_model::command::Command;
+use clscope_model::walk::{Observer, Reach, World};
+use clscope_model::{Device, DeviceId, Direction, Kernel, KernelId, Outcome, Trace};
 use clscope_trace::samples::{Header, Source};
 use rustc_hash::FxHashMap;
 
@@ -64,8 +63,17 @@ fn items(command: &Command) -> u32 {
 }
 
 impl Observer for Collector {
-    fn settled(&mut self, world: &World, command: &Command, fate: Fate) {
-        let (Some(times), Some(device)) = (fate.times(), command.device(&world.model)) else {
+    /// The samples cover the whole run, and any command may have disturbed a kernel of the window.
+    fn reach(&self) -> Reach {
+        Reach::Whole
+    }
+
+    fn completed_outside(&mut self, world: &World, command: &Command, outcome: Outcome) {
+        self.completed(world, &Command { kernel: None, ..command.clone() }, outcome);
+    }
+
+    fn completed(&mut self, world: &World, command: &Command, outcome: Outcome) {
+        let (Some(times), Some(device)) = (outcome.times(), command.device(&world.model)) else {
             return;
         };
         let what = match (command.kernel, command.direction) {
@@ -91,9 +99,9 @@ impl Work {
     /// Replaces the uses by those of `trace`. Kernels add up, as passes are traces of their own.
     pub fn read(&mut self, trace: &Trace) {
         self.uses.clear();
-        let processes = walk::each_process(trace, |log, process| {
+        let processes = trace.each_process(|log, process| {
             let mut collector = Collector { pid: process.info.pid, spans: FxHashMap::default() };
-            let (world, _) = walk::walk(process, &walk::functions(process), &mut collector);
+            let (world, _) = process.walk(&mut collector);
             (log.to_owned(), process.info.clone(), world.model.catalog, collector.spans)
         });
         let mut processes: Vec<_> = processes.into_iter().flatten().collect();
@@ -151,7 +159,7 @@ impl Use {
         self.host == header.host
             && match (header.source, &header.gpu, &device.uuid) {
                 (Source::Perf, ..) => device.is_cpu() && self.rank == header.rank,
-                (_, None, _) => device.is_nvidia(),
+                (_, None, _) => device.has(clscope_api::Quirk::NvidiaCounters, None),
                 (_, Some(gpu), Some(uuid)) => gpu.uuid == *uuid,
                 (_, Some(gpu), None) => {
                     let is_twin = |other: &Header| {

@@ -1,12 +1,11 @@
 //! The files in a trace that say how NVIDIA's driver assembled a program's PTX, and with what result.
 
-use crate::Trace;
-use crate::model::Code;
 use clscope_hardware::code::ptx::AssemblerOptions;
+use clscope_model::{Code, Trace};
 use clscope_trace::{AssemblyJob, BlobId, folder};
 use serde::{Deserialize, Serialize};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 const MAX_ASSEMBLY_BYTES: u64 = 1 << 20;
 const MAX_RESULT_BYTES: u64 = 16 << 20;
@@ -36,7 +35,7 @@ impl Assembly {
     pub fn pending(trace: &Trace) -> Vec<Self> {
         let blobs = fs::read_dir(trace.path().join(folder::BLOBS)).into_iter().flatten().flatten();
         let mut all: Vec<_> = blobs.filter_map(|blob| Self::read(&blob.path())).collect();
-        all.retain(|job| Assembled::read(trace.path(), &job.name).is_none());
+        all.retain(|job| Assembled::of(trace, &job.name).is_none());
         all.sort_by_key(|job| job.binary.bytes);
         all
     }
@@ -51,17 +50,17 @@ pub struct Assembled {
 }
 
 impl Assembled {
-    fn path(folder: &Path, assembly: &str) -> PathBuf {
+    pub fn path(folder: &Path, assembly: &str) -> PathBuf {
         folder.join(format!("{assembly}.{}", folder::RESOURCES))
+    }
+
+    /// The result that is kept for a trace.
+    pub fn of(trace: &Trace, assembly: &str) -> Option<Self> {
+        trace.result_folders().find_map(|folder| Self::read(folder, assembly))
     }
 
     /// The result, in a trace or a cache, of the assembly with this name.
     pub fn read(folder: &Path, assembly: &str) -> Option<Self> {
         folder::read_json(&Self::path(folder, assembly), MAX_RESULT_BYTES).ok()
-    }
-
-    /// Others may be reading or saving it at the same time.
-    pub fn save(&self, folder: &Path, assembly: &str) -> io::Result<()> {
-        folder::write_whole(&Self::path(folder, assembly), &serde_json::to_vec(self)?)
     }
 }

@@ -1,24 +1,24 @@
 //! What each kernel uses of a device, and the occupancy that this allows.
 
 mod assembled;
+mod launches;
 mod resolver;
-mod tally;
 pub mod words;
 
 pub use assembled::{Assembled, Assembly};
+pub use launches::{KernelOnDevice, LaunchGroup};
 pub use resolver::{Resolver, model_of};
-pub use tally::{KernelOnDevice, LaunchGroup};
 
-pub(crate) use tally::Tally;
+pub(crate) use launches::LaunchTotals;
 
-use crate::Shape;
-use crate::model::{Code, LocalArguments};
 use clscope_api::work_items;
 use clscope_hardware::{Change, Demand, MAX_GROUP_SIZE, Model, Occupancy};
+use clscope_model::{Code, LocalArguments, Shape};
 use serde::Serialize;
 
 /// A kernel as it was compiled for one device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Resources {
     /// As compilers spell it, where there is a model of it.
     pub architecture: Option<&'static str>,
@@ -67,6 +67,7 @@ impl PartialEq for Built {
 
 /// A theoretical occupancy, with what it assumes and what would raise it.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Estimate {
     #[serde(flatten)]
     pub demand: Demand,

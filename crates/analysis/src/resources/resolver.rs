@@ -1,11 +1,11 @@
 //! Joins what the driver said of a kernel with what its compiled code shows.
 
 use super::{Assembled, Built, Resources};
-use crate::Trace;
-use crate::model::{Binary, Catalog, Code, Device, DeviceId, KernelId, Name, Origin};
 use crate::parameters;
+use clscope_api::Quirk;
 use clscope_hardware::Model;
 use clscope_hardware::code::{Format, KernelCode, Kernels, amd, ptx, spirv};
+use clscope_model::{Binary, Catalog, Code, Device, DeviceId, KernelId, Name, Origin, Trace};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -56,14 +56,6 @@ pub fn model_of(device: &Device) -> Option<Model> {
     }
 }
 
-/// These drivers give one number for every kernel's private memory.
-fn invents_private_bytes(catalog: &Catalog, device: &Device) -> bool {
-    match catalog.platform_of(device).and_then(|platform| platform.name.as_deref()) {
-        Some("Portable Computing Language") => device.is_cpu(),
-        name => name == Some("Oclgrind"),
-    }
-}
-
 impl<'t> Resolver<'t> {
     pub fn new(trace: &'t Trace) -> Self {
         Self { trace, compiled: Memo::new(), logs: Memo::new(), names: Memo::new() }
@@ -109,7 +101,8 @@ impl<'t> Resolver<'t> {
             log: log.map(|log| log.text.clone()),
             binary: binary.map(|binary| binary.code),
         };
-        let told_private = limits.private_bytes.filter(|_| !invents_private_bytes(catalog, device));
+        let told_private =
+            limits.private_bytes.filter(|_| !catalog.has_quirk(device, Quirk::FakePrivateBytes));
         Resources {
             architecture: model.map(|model| model.name),
             registers: code.registers,
@@ -156,7 +149,7 @@ impl<'t> Resolver<'t> {
                 return Some(Compiled { target, kernels, counted_by, ..Compiled::default() });
             };
             let assembly = binary.assembly.as_ref();
-            let assembled = assembly.and_then(|job| Assembled::read(self.trace.path(), &job.blob));
+            let assembled = assembly.and_then(|job| Assembled::of(self.trace, &job.blob));
             let mut kernels = ptx::read_log(assembled.as_ref().map_or("", |done| &done.log));
             for (name, count) in ptx::local_arguments(text) {
                 kernels.entry(name.into()).or_default().local_arguments = Some(count);

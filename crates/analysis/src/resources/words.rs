@@ -1,8 +1,8 @@
 //! Occupancy in words, for findings and reports.
 
 use super::Estimate;
-use crate::units::count;
 use clscope_hardware::{Change, Limit, Resource};
+use clscope_model::units::count;
 
 pub fn percent(occupancy: f64) -> String {
     format!("{}%", (occupancy * 100.0).round())

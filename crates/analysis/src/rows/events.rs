@@ -1,17 +1,17 @@
 //! Follows events from the call that makes one to the calls that wait for it.
 
 use super::{Party, Place};
-use crate::call::{Call, words};
-use crate::model::{Model, Name};
-use clscope_api::{Class, Kind, Returns, Role, Scalar};
+use clscope_api::{Class, Kind, Param, Returns, Scalar};
+use clscope_model::call::Call;
+use clscope_model::{Model, Name};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-/// The commands of different queues settle in any order, so a dependency waits for both its ends.
+/// The commands of different queues complete in any order, so a dependency waits for both its ends.
 enum Maker {
     Unsettled { waiting: Vec<Party> },
-    Settled(Party),
+    Completed(Party),
 }
 
 type Shared = Rc<RefCell<Maker>>;
@@ -37,18 +37,19 @@ impl Events {
             return ties;
         }
         let event = Scalar::Handle(Kind::Event);
-        let is_list = |role| match role {
-            Role::In(scalar, _) => scalar == event,
-            _ => matches!(role, Role::WaitList(_)),
-        };
         let name = |handle, time_ns| model.objects.name(Kind::Event, handle, time_ns);
-        let makers = words(call.find(is_list)).iter().filter_map(|&handle| {
-            let (known, maker) = self.by_handle.get(&handle)?;
-            (name(handle, call.raw.start_ns())? == *known).then(|| maker.clone())
-        });
+        let makers = [call.wait_list(), call.words(Param::event_list)]
+            .into_iter()
+            .find(|list| !list.is_empty())
+            .into_iter()
+            .flatten()
+            .filter_map(|&handle| {
+                let (known, maker) = self.by_handle.get(&handle)?;
+                (name(handle, call.raw.start_ns())? == *known).then(|| maker.clone())
+            });
         ties.awaited = makers.collect();
         let Some(end_ns) = call.end_ns else { return ties };
-        let made = match words(call.find(|role| role == Role::EventOut)) {
+        let made = match call.event_out() {
             _ if call.returns() == Returns::Value(event) => Some(call.raw.result()),
             handles => handles.first().copied(),
         };
@@ -63,16 +64,16 @@ impl Events {
 
 impl Ties {
     /// Gives `emit` the waiting and the awaited end of each dependency that is now whole.
-    pub fn settle(self, place: Option<Place>, mut emit: impl FnMut(Party, Party)) {
+    pub fn complete(self, place: Option<Place>, mut emit: impl FnMut(Party, Party)) {
         let own = Party { call: self.call, place };
         for maker in self.awaited {
             match &mut *maker.borrow_mut() {
                 Maker::Unsettled { waiting } => waiting.push(own),
-                Maker::Settled(awaited) => emit(own, *awaited),
+                Maker::Completed(awaited) => emit(own, *awaited),
             }
         }
         if let Some(Maker::Unsettled { waiting }) =
-            self.made.map(|maker| maker.replace(Maker::Settled(own)))
+            self.made.map(|maker| maker.replace(Maker::Completed(own)))
         {
             waiting.into_iter().for_each(|waiting| emit(waiting, own));
         }

@@ -1,14 +1,13 @@
 //! Every launch with what its kernel uses, for the tables that have a line for each.
 
 use super::{ProcessRow, ThreadIds};
-use crate::call::Call;
-use crate::command::Command;
-use crate::model::{Device, DeviceId, Kernel, KernelId};
 use crate::resources::{Estimate, Request, Resolver, Resources};
 use crate::summary::Summary;
-use crate::walk::{self, Observer, World};
-use crate::{Error, Fate, Shape, Trace};
 use clscope_api::work_items;
+use clscope_model::call::Call;
+use clscope_model::command::Command;
+use clscope_model::walk::{Observer, World};
+use clscope_model::{Device, DeviceId, Error, Kernel, KernelId, Outcome, Shape, Trace};
 use clscope_trace::read::Note;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -62,7 +61,7 @@ pub fn launches(trace: &Trace, summary: &Summary) -> Result<Vec<Launch>, Error> 
         let process = trace.process(&row.summary.log)?;
         let (resources, kinds, calls, running) = Default::default();
         let mut lister = Lister { all: &mut all, process: &row, resources, kinds, calls, running };
-        walk::walk(&process, &walk::functions(&process), &mut lister);
+        process.walk(&mut lister);
     }
     Ok(all.launches)
 }
@@ -126,9 +125,9 @@ impl Observer for Lister<'_, '_> {
         }
     }
 
-    fn settled(&mut self, _: &World, command: &Command, fate: Fate) {
+    fn completed(&mut self, _: &World, command: &Command, outcome: Outcome) {
         if let Some(position) = self.running.remove(&command.number) {
-            self.all.launches[position].duration_ns = fate.duration_ns();
+            self.all.launches[position].duration_ns = outcome.duration_ns();
         }
     }
 

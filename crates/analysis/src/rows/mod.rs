@@ -5,15 +5,18 @@ mod events;
 
 mod launches;
 mod observer;
+mod recent;
 mod thread_ids;
 
 pub use launches::{Launch, LaunchKind, launches};
 pub use thread_ids::{FIRST_SPARE_ID, ThreadIds};
 
-use crate::model::{Build, Device, Kernel, Name, Program, Queue};
-use crate::stacks::Frame;
 use crate::summary::{KernelSummary, Problem, ProcessSummary, Summary};
-use crate::{Argument, Direction, Fate, Shape, Status, Times, Trace};
+use clscope_model::stacks::Frame;
+use clscope_model::{
+    Argument, Build, Device, Direction, Kernel, Name, Outcome, Program, Queue, Shape, Status,
+    Times, Trace,
+};
 use rustc_hash::FxHashMap;
 
 use std::io;
@@ -41,15 +44,17 @@ pub struct CallRow<'a> {
     pub failed: bool,
     pub result: Option<Argument>,
     pub arguments: &'a [(&'a str, Argument)],
+    /// Calls with the same id have the same arguments, so a sink can reuse what it made of them.
+    pub arguments_id: u64,
     pub stack: Option<u32>,
     pub has_command: bool,
 }
 
-/// Where a timed command lies on a timeline. Commands that overlap on one queue differ in lane.
+/// Where a timed command lies on a timeline. Commands that overlap on one queue differ in subtrack.
 #[derive(Clone, Copy)]
 pub struct Place {
     pub queue: Option<Name>,
-    pub lane: usize,
+    pub subtrack: usize,
     pub times: Times,
 }
 
@@ -64,7 +69,7 @@ pub struct CommandRow<'a> {
     pub device: Option<&'a Device>,
     pub direction: Option<Direction>,
     pub bytes: Option<u64>,
-    pub fate: Fate,
+    pub outcome: Outcome,
     pub place: Option<Place>,
     pub stack: Option<u32>,
 }

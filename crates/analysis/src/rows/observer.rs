@@ -1,19 +1,19 @@
 //! The rows of one process.
 
 use super::events::{Events, Ties};
+use super::recent::RecentArguments;
 use super::{CallRow, CommandRow, Place, ProcessRow, RangeRow, Row, Sink};
-use crate::Fate;
-use crate::Lanes;
-use crate::argument::Decoder;
-use crate::call::{Call, Known, text};
-use crate::command::{Command, CommandId, kind};
-use crate::model::QueueId;
-use crate::ranges::{Marker, Range, Ranges};
-use crate::stacks::StackId;
-use crate::walk::{self, Observer, World};
+use crate::Subtracks;
 use clscope_api::Work;
+use clscope_model::argument::Decoder;
+use clscope_model::call::{Call, Known, text};
+use clscope_model::command::{Command, CommandId, kind};
+use clscope_model::ranges::{Marker, Range, Ranges};
+use clscope_model::stacks::StackId;
+use clscope_model::walk::{Observer, World};
+use clscope_model::{Outcome, Process, QueueId};
 use clscope_trace::NoteKind;
-use clscope_trace::read::{Note, Process};
+use clscope_trace::read::Note;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::io;
 
@@ -24,23 +24,27 @@ pub fn stream(
     calls: &mut u64,
     sink: &mut dyn Sink,
 ) -> io::Result<()> {
-    let functions = walk::functions(process);
+    let functions = &process.functions;
     let mut rows = Rows {
         out: Out { process: row, sink, outcome: Ok(()) },
-        functions: &functions,
+        functions,
         calls,
         in_flight: false,
         threads: FxHashSet::default(),
+        last_thread: None,
         stacks: FxHashSet::default(),
         events: Events::default(),
         ranges: Ranges::default(),
         pending: FxHashMap::default(),
-        lanes: FxHashMap::default(),
+        subtracks: FxHashMap::default(),
         memory: (0, 0),
+        recent: RecentArguments::default(),
     };
     rows.out.give(Row::Process);
-    let (world, _) = walk::walk(process, &functions, &mut rows);
-    rows.watch_memory(&world);
+    let (world, _) = process.walk(&mut rows);
+    if process.window.is_none() {
+        rows.watch_memory(&world);
+    }
     let (catalog, mut out) = (&world.model.catalog, rows.out);
     rows.ranges.take_open().iter().for_each(|range| out.range(range, None, false));
     catalog.devices.iter().for_each(|device| out.give(Row::Device(device)));
@@ -66,19 +70,28 @@ impl Out<'_> {
     }
 
     fn range(&mut self, range: &Range, end_ns: Option<u64>, crosses: bool) {
+        let (mut start_ns, mut last_ns) =
+            (range.start_ns, end_ns.unwrap_or(self.process.summary.end_ns));
+        if let Some(window) = &self.process.summary.window {
+            if !window.meets(start_ns..last_ns) {
+                return;
+            }
+            let inside = window.hull();
+            (start_ns, last_ns) = (start_ns.max(inside.start), last_ns.min(inside.end));
+        }
         self.give(Row::Range(&RangeRow {
             name: &range.name,
             tid: range.tid,
-            start_ns: range.start_ns,
-            end_ns: end_ns.unwrap_or(self.process.summary.end_ns).max(range.start_ns),
+            start_ns,
+            end_ns: last_ns.max(start_ns),
             ended: end_ns.is_some(),
             depth: range.stacked.then_some(range.depth as u32),
             nests: range.stacked && !crosses,
         }));
     }
 
-    fn settle(&mut self, ties: Ties, place: Option<Place>) {
-        ties.settle(place, |waiting, awaited| self.give(Row::Dependency { waiting, awaited }));
+    fn complete(&mut self, ties: Ties, place: Option<Place>) {
+        ties.complete(place, |waiting, awaited| self.give(Row::Dependency { waiting, awaited }));
     }
 }
 
@@ -90,19 +103,23 @@ struct Rows<'a> {
     in_flight: bool,
     /// Those that have their rows.
     threads: FxHashSet<u32>,
+    last_thread: Option<u32>,
     stacks: FxHashSet<u32>,
     events: Events,
     ranges: Ranges,
     pending: FxHashMap<CommandId, Ties>,
     /// By queue.
-    lanes: FxHashMap<Option<QueueId>, Lanes>,
+    subtracks: FxHashMap<Option<QueueId>, Subtracks>,
     /// The bytes and objects of the latest row of memory.
     memory: (u64, u64),
+    recent: RecentArguments<'a>,
 }
 
 impl Rows<'_> {
     fn introduce_thread(&mut self, tid: u32, name: &[u8]) {
-        if self.threads.insert(tid) {
+        if std::mem::replace(&mut self.last_thread, Some(tid)) != Some(tid)
+            && self.threads.insert(tid)
+        {
             self.out.give(Row::Thread { tid, name: &text(name) });
         }
     }
@@ -143,7 +160,7 @@ impl Observer for Rows<'_> {
         self.introduce_thread(call.raw.tid, b"");
         let stack = call.stack().map(|id| self.introduce_stack(world, id));
         let decoder = Decoder { call, model: &world.model };
-        let arguments: Vec<_> = decoder.named().collect();
+        let (arguments, arguments_id) = self.recent.of(self.functions, &decoder, *self.calls);
         let last_ns = if self.in_flight { self.out.process.summary.end_ns } else { world.now_ns };
         self.out.give(Row::Call(&CallRow {
             number: *self.calls,
@@ -155,7 +172,8 @@ impl Observer for Rows<'_> {
             status: call.status(),
             failed: call.failed(),
             result: decoder.result(),
-            arguments: &arguments,
+            arguments,
+            arguments_id,
             stack,
             has_command: command.is_some(),
         }));
@@ -164,17 +182,17 @@ impl Observer for Rows<'_> {
             Some(command) => self.pending.insert(command.id, ties),
             None => Some(ties),
         };
-        done.into_iter().for_each(|ties| self.out.settle(ties, None));
+        done.into_iter().for_each(|ties| self.out.complete(ties, None));
         self.watch_memory(world);
     }
 
-    fn settled(&mut self, world: &World, command: &Command, fate: Fate) {
+    fn completed(&mut self, world: &World, command: &Command, outcome: Outcome) {
         let Some(ties) = self.pending.remove(&command.id) else { return };
         let catalog = &world.model.catalog;
         let queue = command.queue.map(|index| catalog.queues[index].id);
-        let place = fate.times().map(|times| {
-            let lanes = self.lanes.entry(command.queue).or_default();
-            Place { queue, lane: lanes.take(times.start_ns, times.end_ns), times }
+        let place = outcome.times().map(|times| {
+            let subtracks = self.subtracks.entry(command.queue).or_default();
+            Place { queue, subtrack: subtracks.take(times.start_ns, times.end_ns), times }
         });
         self.out.give(Row::Command(&CommandRow {
             call: ties.call,
@@ -186,11 +204,11 @@ impl Observer for Rows<'_> {
             device: command.device(&world.model).map(|index| &catalog.devices[index]),
             direction: command.direction,
             bytes: command.bytes,
-            fate,
+            outcome,
             place,
             stack: command.stack.map(|id| id.0.get()),
         }));
-        self.out.settle(ties, place);
+        self.out.complete(ties, place);
     }
 
     fn note(&mut self, world: &World, note: &Note) {
@@ -198,8 +216,11 @@ impl Observer for Rows<'_> {
             let name = if note.kind == NoteKind::Thread { note.bytes } else { b"" };
             self.introduce_thread(note.tid, name);
         }
+        let window = self.out.process.summary.window.as_ref();
         match self.ranges.apply(world.now_ns, note) {
-            Some(Marker::Mark(name)) => {
+            Some(Marker::Mark(name))
+                if window.is_none_or(|window| window.contains(world.now_ns)) =>
+            {
                 self.out.give(Row::Mark { name: &name, tid: note.tid, time_ns: world.now_ns })
             }
             Some(Marker::Closed(range)) => {
@@ -208,8 +229,14 @@ impl Observer for Rows<'_> {
                 let crosses = stacked.any(|open| open.number > range.number);
                 self.out.range(&range, Some(world.now_ns), crosses);
             }
-            Some(Marker::Opened(_)) | None => {}
+            Some(Marker::Opened(_) | Marker::Mark(_)) | None => {}
         }
+    }
+
+    /// Only its end tells a range's final name, and whether it was ever closed.
+    fn is_waiting(&self) -> bool {
+        let end_ns = self.out.process.summary.window.as_ref().map_or(0, |window| window.hull().end);
+        self.ranges.earliest_ns().is_some_and(|start_ns| start_ns < end_ns)
     }
 
     fn is_satisfied(&self) -> bool {

@@ -45,12 +45,8 @@ impl Distribution {
             total += *count;
             *count = total;
         }
-        let nth = |rank: f64| sorted[sorted.partition_point(|&(_, upto)| upto <= rank as u64)].0;
-        shares.map(|share| {
-            let rank = total.checked_sub(1)? as f64 * share;
-            let (below, above) = (nth(rank.floor()), nth(rank.ceil()));
-            Some(below + ((above - below) as f64 * rank.fract()) as u64)
-        })
+        let nth = |rank| sorted[sorted.partition_point(|&(_, upto)| upto <= rank)].0;
+        shares.map(|share| clscope_model::statistics::quantile(total, share, nth))
     }
 }
 

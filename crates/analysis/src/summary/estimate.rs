@@ -1,6 +1,6 @@
 //! The device time of some commands, and an estimate of it where only a sample was timed.
 
-use crate::Fate;
+use clscope_model::Outcome;
 use clscope_trace::Timing;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,10 +33,10 @@ pub struct DeviceTime {
 
 impl DeviceTime {
     #[inline]
-    pub fn add(&mut self, timing: Timing, fate: Fate) {
+    pub fn add(&mut self, timing: Timing, outcome: Outcome) {
         self.commands += 1;
-        self.passed_over += u64::from(fate == Fate::NotSampled);
-        if let Some(ns) = fate.duration_ns() {
+        self.passed_over += u64::from(outcome == Outcome::NotSampled);
+        if let Some(ns) = outcome.duration_ns() {
             let sum = if timing == Timing::Sampled { &mut self.sampled } else { &mut self.certain };
             sum.add(Sum { count: 1, total: ns, squares: ns as f64 * ns as f64 });
         }
@@ -74,8 +74,7 @@ impl DeviceTime {
                 (sample.count as f64, self.passed_over as f64, sample.mean());
             let freedom = size - 1.0;
             let variance = (sample.squares - size * mean * mean).max(0.0) / freedom;
-            // Student's t for 95%, to within 5% from one degree of freedom up.
-            let t = 1.96 + 2.6 / freedom + 8.15 / freedom.powi(3);
+            let t = clscope_model::statistics::students_t(0.025, freedom);
             (t * (variance * missing * (missing + size) / size).sqrt()) as u64
         })
     }

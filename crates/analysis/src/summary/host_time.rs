@@ -3,7 +3,7 @@
 //! Each moment counts once. With several threads it goes to the first of: compiling, a blocked
 //! call, any other call, and only if no thread is in OpenCL, the program's own code.
 
-use super::timeline::{Blocked, Timeline};
+use super::sweep::{Blocked, Sweep};
 use clscope_api::{Class, Id};
 use serde::Serialize;
 use std::ops::Range;
@@ -12,6 +12,7 @@ use std::ops::Range;
 const SUBMISSION_NS: u64 = 50_000;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct HostTime {
     pub compiling_ns: u64,
     pub waiting_for_kernels_ns: u64,
@@ -61,7 +62,7 @@ pub enum Activity {
 }
 
 impl Activity {
-    pub fn of(known: &crate::call::Known) -> Self {
+    pub fn of(known: &clscope_model::call::Known) -> Self {
         match (known.class, known.id()) {
             (Class::Build, _) => Self::Compiling,
             (Class::Wait, _) | (_, Some(Id::clMemBlockingFreeINTEL)) => Self::Waiting,
@@ -76,7 +77,7 @@ impl Activity {
 
 /// The split between a process's first record and its last.
 #[derive(Default)]
-pub struct HostTally {
+pub struct HostSplit {
     pub time: HostTime,
     /// How many calls of each activity are in progress.
     calls: [u32; 5],
@@ -86,27 +87,27 @@ pub struct HostTally {
     began_paused: bool,
 }
 
-impl HostTally {
+impl HostSplit {
     #[inline(always)]
-    pub fn enter(&mut self, activity: Activity, now_ns: u64, timeline: &mut Timeline) {
-        self.advance(now_ns, timeline);
+    pub fn enter(&mut self, activity: Activity, now_ns: u64, sweep: &mut Sweep) {
+        self.advance(now_ns, sweep);
         self.calls[activity as usize] += 1;
     }
 
     #[inline(always)]
-    pub fn leave(&mut self, activity: Activity, now_ns: u64, timeline: &mut Timeline) {
-        self.advance(now_ns, timeline);
+    pub fn leave(&mut self, activity: Activity, now_ns: u64, sweep: &mut Sweep) {
+        self.advance(now_ns, sweep);
         self.calls[activity as usize] -= 1;
     }
 
-    pub fn set_paused(&mut self, paused: bool, now_ns: u64, timeline: &mut Timeline) {
+    pub fn set_paused(&mut self, paused: bool, now_ns: u64, sweep: &mut Sweep) {
         self.began_paused |= paused && self.first_ns.is_none();
-        self.advance(now_ns, timeline);
+        self.advance(now_ns, sweep);
         self.paused = paused;
     }
 
     #[inline(always)]
-    pub fn advance(&mut self, now_ns: u64, timeline: &mut Timeline) {
+    pub fn advance(&mut self, now_ns: u64, sweep: &mut Sweep) {
         let now_ns = now_ns.max(self.now_ns);
         let from_ns = std::mem::replace(&mut self.now_ns, now_ns);
         if self.first_ns.is_none() {
@@ -118,11 +119,11 @@ impl HostTally {
             [0, 0, 0, 0, 0] if self.paused => self.time.not_recorded_ns += elapsed,
             [0, 0, 0, 0, 0] => self.time.own_code_ns += elapsed,
             [0, 0, 0, (1..), _] if elapsed > SUBMISSION_NS => {
-                timeline.block(span, Blocked::Submitting)
+                sweep.block(span, Blocked::Submitting)
             }
             [0, 0, 0, ..] => self.time.other_calls_ns += elapsed,
-            [0, 0, ..] => timeline.block(span, Blocked::Waiting),
-            [0, ..] => timeline.block(span, Blocked::Transferring),
+            [0, 0, ..] => sweep.block(span, Blocked::Waiting),
+            [0, ..] => sweep.block(span, Blocked::Transferring),
             _ => self.time.compiling_ns += elapsed,
         }
     }

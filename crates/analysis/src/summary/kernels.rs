@@ -2,9 +2,8 @@
 
 use super::distribution::Distribution;
 use super::estimate::DeviceTime;
-use crate::model::{Kernel, Name};
 use crate::resources::KernelOnDevice;
-use crate::{Fate, Shape};
+use clscope_model::{Kernel, Name, Outcome, Shape};
 use clscope_trace::Timing;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -13,6 +12,7 @@ use serde::Serialize;
 const MAX_SHAPES: usize = 64;
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ShapeCount {
     pub global: Vec<u64>,
     /// `None` where the driver chose.
@@ -21,6 +21,7 @@ pub struct ShapeCount {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct KernelSummary {
     pub name: String,
     pub program: Option<Name>,
@@ -56,10 +57,10 @@ pub struct Launches {
 }
 
 impl Launches {
-    pub fn add(&mut self, shape: Option<Shape>, timing: Timing, fate: Fate) {
-        self.time.add(timing, fate);
+    pub fn add(&mut self, shape: Option<Shape>, timing: Timing, outcome: Outcome) {
+        self.time.add(timing, outcome);
         shape.into_iter().for_each(|shape| self.add_shape(shape, 1));
-        if let Some(ns) = fate.duration_ns() {
+        if let Some(ns) = outcome.duration_ns() {
             self.widen((ns, ns));
             self.durations.add(ns, 1);
         }

@@ -1,12 +1,13 @@
 //! When each process began and ended, and how, from its own log and from its launcher.
 
 use super::observer::Digest;
-use crate::{Ending, Trace, life};
+use clscope_model::{Ending, Spans, Trace, life};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case", tag = "kind")]
 pub enum ProcessEnd {
     Running,
@@ -38,7 +39,7 @@ pub fn of_all(trace: &Trace, digests: &[Digest]) -> Vec<Lifetime> {
         let run = life::run_of(trace, &digest.info);
         let replaced = digests.get(index + 1).is_some_and(|next| same_process(digest, next));
         let continues = index > 0 && same_process(&digests[index - 1], digest);
-        let exited = digest.vitals.exit_ns().is_some();
+        let exited = digest.status_block.exit_ns().is_some();
         let ending = match run.and_then(|run| run.ending) {
             _ if digest.alive => ProcessEnd::Running,
             _ if replaced && !exited => ProcessEnd::Replaced,
@@ -60,7 +61,7 @@ pub fn of_all(trace: &Trace, digests: &[Digest]) -> Vec<Lifetime> {
     lifetimes
 }
 
-/// The longest span of any host, since hosts' clocks are unrelated.
+/// The longest span of any host, since hosts' clocks are unrelated. Only what is in the window counts.
 pub fn wall_ns(trace: &Trace, digests: &[Digest], lifetimes: &[Lifetime]) -> u64 {
     let runs =
         trace.runs.iter().map(|run| (&run.host, run.start_ns, run.end_ns.unwrap_or(run.start_ns)));
@@ -74,5 +75,17 @@ pub fn wall_ns(trace: &Trace, digests: &[Digest], lifetimes: &[Lifetime]) -> u64
         let span = spans.entry(host).or_insert((start_ns, end_ns));
         *span = (span.0.min(start_ns), span.1.max(end_ns));
     }
-    spans.into_values().map(|(start_ns, end_ns)| end_ns.saturating_sub(start_ns)).max().unwrap_or(0)
+    let has_range = trace.window().is_some_and(|window| window.range.is_some());
+    let inside = |(host, (start_ns, end_ns)): (&String, _)| {
+        let own = digests.iter().zip(lifetimes).filter(|(digest, _)| digest.info.host == *host);
+        let ranges = own.filter_map(|(digest, life)| {
+            Some(digest.window.as_ref()?.within(life.start_ns..life.end_ns))
+        });
+        let window: Spans = match has_range {
+            true => ranges.flat_map(|spans| spans.all().to_vec()).collect(),
+            false => [trace.times_on(host)].into_iter().collect(),
+        };
+        window.within(start_ns..end_ns).total_ns()
+    };
+    spans.into_iter().map(inside).max().unwrap_or(0)
 }

@@ -5,14 +5,15 @@ mod estimate;
 mod host_time;
 mod kernels;
 mod lifetime;
+mod memory;
 pub(crate) mod observer;
 mod problem;
 mod ranges;
 mod ranks;
 mod scope;
 mod sites;
+mod sweep;
 mod tables;
-mod timeline;
 
 pub use host_time::HostTime;
 pub use kernels::{KernelSummary, ShapeCount};
@@ -23,15 +24,15 @@ pub use ranges::{MarkSummary, RangeSummary};
 pub use ranks::{Clocks, HostClock, Imbalance, RankSummary, Spread};
 pub use scope::{Scope, Setting};
 pub use sites::{CallSite, DeviceStack};
+pub use sweep::Busy;
 pub use tables::{
-    CallSummary, CommandSummary, ErrorSummary, Fates, Totals, TransferSummary, UnfinishedSummary,
+    CallSummary, CommandSummary, ErrorSummary, Outcomes, Totals, TransferSummary, UnfinishedSummary,
 };
-pub use timeline::Busy;
 
-use crate::model::{Catalog, Device, MemoryUse};
+use clscope_model::{Catalog, Device, MemoryUse, Spans, Window};
 
-use crate::{Error, Trace};
-use clscope_trace::Vital;
+use clscope_model::{Error, Trace};
+use clscope_trace::StatusWord;
 use observer::Digest;
 use serde::Serialize;
 use std::collections::HashSet;
@@ -42,10 +43,14 @@ use tables::Tables;
 pub const SCHEMA: u32 = 1;
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Summary {
     pub schema: u32,
     pub complete: bool,
     pub command: Vec<String>,
+    /// The part of the run that the figures are of. Absent for the whole run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window: Option<Window>,
     pub wall_ns: u64,
     /// Why there are no calls, if there are none.
     pub empty: Option<Emptiness>,
@@ -60,7 +65,7 @@ pub struct Summary {
     pub ranges: Vec<RangeSummary>,
     pub marks: Vec<MarkSummary>,
     pub scope: Scope,
-    pub commands: Fates,
+    pub commands: Outcomes,
     pub unfinished_commands: Vec<UnfinishedSummary>,
     pub calls_in_flight: Vec<InFlight>,
     /// That of the process with the highest.
@@ -83,6 +88,7 @@ pub struct Summary {
 
 /// One process's use of a device.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct DeviceSummary {
     pub pid: u32,
     pub rank: Option<u32>,
@@ -95,6 +101,7 @@ pub struct DeviceSummary {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ProcessSummary {
     pub pid: u32,
     pub host: String,
@@ -112,6 +119,8 @@ pub struct ProcessSummary {
     /// The id of the process that started it.
     #[serde(skip)]
     pub parent: u32,
+    #[serde(skip)]
+    pub window: Option<Spans>,
 }
 
 #[derive(Default)]
@@ -121,8 +130,9 @@ pub struct Builds {
     pub repeats: u64,
 }
 
-/// What recording cost. What the driver charges for its timestamps cannot be seen from here.
+/// What recording the whole run cost. What the driver charges for its timestamps cannot be seen from here.
 #[derive(Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Overhead {
     /// The number of calls times a cost per call that the process measured at its start.
     pub calls_ns: u64,
@@ -143,17 +153,17 @@ impl Overhead {
         let add = |total: &mut u64, ns: u64| *total = total.saturating_add(ns);
         add(
             &mut self.calls_ns,
-            digest.calls.saturating_mul(digest.vitals.get(Vital::CallPicos)) / 1000,
+            digest.all_calls.saturating_mul(digest.status_block.get(StatusWord::CallPicos)) / 1000,
         );
-        add(&mut self.setup_ns, digest.vitals.get(Vital::SetupNs));
-        add(&mut self.stalled_ns, digest.vitals.get(Vital::StallNs));
-        add(&mut self.background_cpu_ns, digest.vitals.get(Vital::BackgroundNs));
+        add(&mut self.setup_ns, digest.status_block.get(StatusWord::SetupNs));
+        add(&mut self.stalled_ns, digest.status_block.get(StatusWord::StallNs));
+        add(&mut self.background_cpu_ns, digest.status_block.get(StatusWord::BackgroundNs));
     }
 }
 
 impl Summary {
     pub fn of(trace: &Trace) -> Result<Self, Error> {
-        Self::of_digests(trace, crate::walk::each_process(trace, Digest::of))
+        Self::of_digests(trace, trace.each_process(Digest::of))
     }
 
     pub(crate) fn of_digests(
@@ -174,31 +184,39 @@ impl Summary {
             (Vec::new(), Vec::new(), Vec::new());
         let mut found_no_platform = false;
         for (mut digest, lifetime) in digests.into_iter().zip(lifetimes) {
-            let (pid, process_ns) = (digest.info.pid, lifetime.end_ns - lifetime.start_ns);
+            let (pid, mut life) = (digest.info.pid, lifetime.start_ns..lifetime.end_ns);
+            // The life on the window's clock, and then the part of it that the window reaches over.
+            let mut counted = life.clone();
+            if let Some(window) = &digest.window {
+                counted = window.elapsed(life.start)..window.elapsed(life.end);
+                let inside = Some(window.within(life.clone()).hull()).filter(|it| !it.is_empty());
+                life = inside.unwrap_or(life.start..life.start);
+            }
             overhead.add(&digest);
             problems.append(&mut digest.problems);
             problems.extend(Problem::of_ending(pid, lifetime.ending));
             if digest.in_flight.is_empty()
+                && digest.all_calls == digest.calls
                 && digest.catalog.platforms.is_empty()
                 && digest.tables.has_only_found_no_platform()
             {
                 found_no_platform |= !digest.tables.is_empty();
                 continue;
             }
-            let own_time = digest.host_time.over(lifetime.start_ns..lifetime.end_ns);
+            let own_time = digest.host_time.over(counted.clone());
             host_time.add(&own_time);
-            ranks.add(&digest, lifetime.start_ns..lifetime.end_ns, &own_time);
+            ranks.add(&digest, life.start..life.start + (counted.end - counted.start), &own_time);
             sites.merge(digest.sites);
             digest.tables.resources.resolve(&resolver, &digest.catalog);
             tables.merge(digest.tables);
             calls_in_flight
                 .extend(digest.in_flight.into_iter().map(|call| call.until(lifetime.end_ns)));
-            let used = timeline::in_family_order(&digest.catalog, &digest.busy);
+            let used = sweep::in_family_order(&digest.catalog, &digest.busy);
             devices.extend(used.into_iter().map(|(device, busy)| DeviceSummary {
                 pid,
                 rank: digest.info.rank,
                 device,
-                wall_ns: process_ns,
+                wall_ns: counted.end - counted.start,
                 busy,
             }));
             processes.push(ProcessSummary {
@@ -206,8 +224,9 @@ impl Summary {
                 host: digest.info.host,
                 rank: digest.info.rank,
                 command: digest.info.command,
-                start_ns: lifetime.start_ns,
-                end_ns: lifetime.end_ns,
+                start_ns: life.start,
+                end_ns: life.end,
+                window: digest.window,
                 ending: lifetime.ending,
                 host_time: own_time,
                 memory: digest.memory,
@@ -220,6 +239,8 @@ impl Summary {
         let empty =
             processes.is_empty().then(|| Emptiness::of(trace, &problems, found_no_platform));
         problems.extend(empty.as_ref().and_then(|empty| Problem::of_emptiness(empty, &problems)));
+        let empty = empty
+            .or_else(|| trace.window().filter(|_| wall_ns == 0).map(|_| Emptiness::of_window()));
         let launched = trace.runs.first().map(|run| &run.command);
         let ranks = ranks.finish();
         Ok(Self {
@@ -229,6 +250,7 @@ impl Summary {
                 .or(processes.first().map(|process| &process.command))
                 .cloned()
                 .unwrap_or_default(),
+            window: trace.window().cloned(),
             wall_ns,
             empty,
             problems,
@@ -240,7 +262,7 @@ impl Summary {
             ranges: tables.markers.ranges(),
             marks: tables.markers.marks(),
             scope: tables.scope.summary(),
-            commands: tables.fates,
+            commands: tables.outcomes,
             unfinished_commands: tables.unfinished(),
             calls_in_flight,
             peak_memory_bytes: processes
@@ -249,7 +271,7 @@ impl Summary {
                 .max()
                 .unwrap_or(0),
             calls: tables.calls(),
-            errors: tables.errors(&sites),
+            errors: tables.errors(|failure| sites.of_failure(failure)),
             untraced_functions: tables.untraced.into_iter().collect(),
             call_sites: sites.call_sites(),
             missing_modules: sites.missing.iter().cloned().collect(),
@@ -269,12 +291,17 @@ impl Summary {
 
     pub fn builds(&self) -> Builds {
         let (mut builds, mut built) = (Builds::default(), HashSet::new());
-        for program in self.processes.iter().flat_map(|process| &process.catalog.programs) {
-            for build in &program.builds {
-                let is_new =
-                    program.code.is_empty() || built.insert((&program.code, &build.options));
-                builds.count += 1;
-                builds.repeats += u64::from(!is_new);
+        for process in &self.processes {
+            for program in &process.catalog.programs {
+                for build in &program.builds {
+                    let is_new =
+                        program.code.is_empty() || built.insert((&program.code, &build.options));
+                    let times = build.start_ns..build.start_ns.saturating_add(build.total_ns);
+                    if process.window.as_ref().is_none_or(|window| window.meets(times)) {
+                        builds.count += 1;
+                        builds.repeats += u64::from(!is_new);
+                    }
+                }
             }
         }
         builds

@@ -1,24 +1,25 @@
 //! Digests one process.
 
 use super::Problem;
-use super::host_time::{Activity, HostTally};
+use super::host_time::{Activity, HostSplit};
 use super::kernels::Launches;
-use super::sites::{SiteTally, Sites};
+use super::memory::WindowMemory;
+use super::sites::{SiteSums, Sites};
+use super::sweep::{Busy, Sweep};
 use super::tables::{CallSummary, Failure, Tables};
-use super::timeline::{Busy, Timeline};
-use crate::argument::Decoder;
-use crate::call::{Call, Known, text};
-use crate::command::Command;
-use crate::model::{Catalog, KernelId, MemoryUse};
-use crate::walk::{self, Observer, World};
-use crate::{Argument, Fate};
-use clscope_trace::read::{Damage, Note, Process, Vitals};
+use clscope_model::argument::Decoder;
+use clscope_model::call::{Call, Known, text};
+use clscope_model::command::Command;
+use clscope_model::walk::{Observer, World};
+use clscope_model::{Argument, Catalog, KernelId, MemoryUse, Outcome, Process, Spans};
+use clscope_trace::read::{Damage, Note, StatusBlock};
 use clscope_trace::{NoteKind, ProcessInfo};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
 /// A call that had not returned where the recording ends.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct InFlight {
     pub name: String,
     pub pid: u32,
@@ -28,7 +29,7 @@ pub struct InFlight {
     pub elapsed_ns: u64,
     /// The objects among its arguments; a kernel goes by its function's name.
     pub objects: Vec<String>,
-    pub site: Option<crate::stacks::Frame>,
+    pub site: Option<clscope_model::stacks::Frame>,
 }
 
 impl InFlight {
@@ -42,39 +43,36 @@ pub struct Digest {
     pub info: ProcessInfo,
     pub image: u32,
     pub alive: bool,
-    pub vitals: Vitals,
+    pub status_block: StatusBlock,
     pub problems: Vec<Problem>,
     pub calls: u64,
     pub first_ns: Option<u64>,
     /// The last moment at which the process is known to have lived.
     pub last_ns: u64,
-    pub host_time: HostTally,
+    pub host_time: HostSplit,
     pub tables: Tables,
     pub sites: Sites,
     pub in_flight: Vec<InFlight>,
     pub busy: Vec<Busy>,
     pub catalog: Catalog,
     pub memory: MemoryUse,
+    pub window: Option<Spans>,
+    /// The calls of the whole process, whatever the window.
+    pub all_calls: u64,
 }
 
 impl Digest {
     pub fn of(log: &Path, process: &Process) -> Self {
-        let functions = walk::functions(process);
-        let mut tally = Tally::new(process, &functions);
-        let (world, damage) = walk::walk(process, &functions, &mut tally);
-        tally.finish(log, process, world, damage)
+        let mut summarizer = Summarizer::new(process);
+        let (world, damage) = process.walk(&mut summarizer);
+        summarizer.finish(log, process, world, damage)
     }
 
     /// The same, from a walk that `other` sees too.
-    pub fn beside(
-        other: &mut impl Observer,
-        log: &Path,
-        process: &Process,
-        functions: &[Known],
-    ) -> Self {
-        let mut tally = Tally::new(process, functions);
-        let (world, damage) = walk::walk(process, functions, &mut (&mut tally, other));
-        tally.finish(log, process, world, damage)
+    pub fn beside(other: &mut impl Observer, log: &Path, process: &Process) -> Self {
+        let mut summarizer = Summarizer::new(process);
+        let (world, damage) = process.walk(&mut (&mut summarizer, other));
+        summarizer.finish(log, process, world, damage)
     }
 
     pub fn order(&self) -> impl Ord {
@@ -82,8 +80,10 @@ impl Digest {
     }
 }
 
-struct Tally<'a> {
+struct Summarizer<'a> {
     functions: &'a [Known],
+    window: Option<&'a Spans>,
+    memory: WindowMemory,
     pid: u32,
     /// The recording stopped early, so a call without its exit may well have returned.
     stopped: bool,
@@ -92,54 +92,61 @@ struct Tally<'a> {
     calls: Vec<(Activity, CallSummary)>,
     launches: Vec<Launches>,
     tables: Tables,
-    sites: SiteTally,
-    host: HostTally,
-    timeline: Timeline,
+    sites: SiteSums,
+    host: HostSplit,
+    sweep: Sweep,
     in_flight: Vec<InFlight>,
-    ranges: super::ranges::Tally,
+    ranges: super::ranges::RangeTotals,
 }
 
-impl<'a> Tally<'a> {
-    pub fn new(process: &Process, functions: &'a [Known]) -> Self {
-        let vitals = &process.vitals;
-        let mut tally = Self {
+impl<'a> Summarizer<'a> {
+    pub fn new(process: &'a Process) -> Self {
+        let (status_block, functions) = (&process.status_block, &process.functions);
+        let mut summarizer = Self {
             functions,
+            window: process.window.as_ref(),
+            memory: WindowMemory::default(),
             pid: process.info.pid,
-            stopped: vitals.has_stopped(),
-            last_beat_ns: vitals.last_alive_ns(),
+            stopped: status_block.has_stopped(),
+            last_beat_ns: status_block.last_alive_ns(),
             calls: functions
                 .iter()
                 .map(|known| (Activity::of(known), CallSummary::default()))
                 .collect(),
             launches: Vec::new(),
             tables: Tables::default(),
-            sites: SiteTally::default(),
-            host: HostTally::default(),
-            timeline: Timeline::default(),
+            sites: SiteSums::default(),
+            host: HostSplit::default(),
+            sweep: Sweep::default(),
             in_flight: Vec::new(),
             ranges: Default::default(),
         };
-        tally.tables.scope = super::scope::Settings::of(&process.info);
-        tally
+        summarizer.tables.scope = super::scope::Settings::of(&process.info);
+        summarizer
     }
 
     pub fn finish(mut self, log: &Path, process: &Process, world: World, damage: Damage) -> Digest {
         let functions = self.functions;
-        let sites = std::mem::take(&mut self.sites).finish(&world, functions);
-        self.tables.markers = self.ranges.finish(self.last_beat_ns.max(world.now_ns));
-        let Tally {
+        let mut sites = std::mem::take(&mut self.sites).finish(&world, functions);
+        // A running process may have defined more stacks since its symbols were resolved.
+        sites.missing.retain(|_| !process.alive);
+        let whole = self.window.map(|_| process.index().whole());
+        let last_ns = self.last_beat_ns.max(whole.map_or(world.now_ns, |whole| whole.last_ns));
+        self.tables.markers = self.ranges.finish(last_ns, self.window);
+        let Summarizer {
             calls,
             launches,
             mut tables,
             mut host,
-            mut timeline,
+            mut sweep,
             in_flight,
-            last_beat_ns,
+            memory,
+            window,
             stopped,
             ..
         } = self;
         if stopped {
-            host.set_paused(true, host.now_ns, &mut timeline);
+            host.set_paused(true, host.now_ns, &mut sweep);
         }
         let count = calls.iter().map(|(_, calls)| calls.count).sum();
         for (known, (activity, calls)) in
@@ -150,25 +157,64 @@ impl<'a> Tally<'a> {
         }
         let kernels = world.model.catalog.kernels.iter().cloned().zip(launches);
         tables.kernels.extend(kernels.filter(|(_, launches)| launches.time.commands > 0));
-        let (blocked, busy) = timeline.finish(tables.scope.is_narrowed());
+        let (blocked, mut busy) = sweep.finish(tables.scope.is_narrowed());
+        for (busy, window) in busy.iter_mut().filter_map(|busy| Some((busy, window?))) {
+            busy.longest_idle_start_ns = busy.longest_idle_start_ns.map(|ns| window.moment(ns));
+        }
         host.time.add(&blocked);
         Digest {
             log: log.into(),
             info: process.info.clone(),
             image: process.image,
             alive: process.alive,
-            vitals: process.vitals.clone(),
+            status_block: process.status_block.clone(),
             problems: Problem::of_recording(process, &world, damage),
             calls: count,
-            first_ns: host.first_ns,
-            last_ns: last_beat_ns.max(world.now_ns),
+            first_ns: whole.map_or(host.first_ns, |whole| whole.first_ns),
+            last_ns,
+            window: window.cloned(),
+            all_calls: whole.map_or(count, |whole| whole.calls),
             host_time: host,
             tables,
             sites,
             in_flight,
             busy,
             catalog: world.model.catalog,
-            memory: world.model.memory.usage,
+            memory: if window.is_some() {
+                memory.finish(world.model.memory.usage)
+            } else {
+                world.model.memory.usage
+            },
+        }
+    }
+
+    /// The time on the clock that the host's time and the sweep go by. It stands still outside the window.
+    #[inline(always)]
+    fn clock(&self, ns: u64) -> u64 {
+        self.window.map_or(ns, |window| window.elapsed(ns))
+    }
+
+    /// Gives the sweep a command. One from outside the window can still run inside it.
+    #[inline(always)]
+    fn sweep_command(
+        &mut self,
+        world: &World,
+        command: &Command,
+        mut outcome: Outcome,
+        is_inside: bool,
+    ) {
+        let enqueued_ns = self.clock(command.id.start_ns);
+        if let Outcome::Timed(times) = &mut outcome {
+            (times.start_ns, times.end_ns) = (self.clock(times.start_ns), self.clock(times.end_ns));
+        }
+        if is_inside || outcome.times().is_some_and(|times| times.end_ns > enqueued_ns) {
+            self.sweep.add(
+                command.work,
+                enqueued_ns,
+                outcome,
+                command.device(&world.model),
+                is_inside,
+            );
         }
     }
 
@@ -182,19 +228,26 @@ impl<'a> Tally<'a> {
     #[inline]
     fn after_slow_call(&mut self, world: &World, call: &Call, activity: Activity) {
         if activity == Activity::Waiting || call.blocks() {
-            self.timeline.drained(world.now_ns);
+            self.sweep.drained(self.clock(world.now_ns));
         }
-        if self.timeline.is_due() {
+        if self.sweep.is_due() {
             let oldest = world.pending.oldest_ns();
-            self.timeline.sweep(oldest.unwrap_or(u64::MAX).min(call.raw.start_ns()));
+            self.sweep.advance_to(self.clock(oldest.unwrap_or(u64::MAX).min(call.raw.start_ns())));
         }
     }
 }
 
-impl Observer for Tally<'_> {
+impl Observer for Summarizer<'_> {
     #[inline(always)]
     fn enter(&mut self, world: &World, call: &Call) {
-        self.host.enter(self.calls[call.raw.function()].0, world.now_ns, &mut self.timeline);
+        if self.window.is_some() {
+            self.memory.skip(&world.model.memory.usage);
+        }
+        self.host.enter(
+            self.calls[call.raw.function()].0,
+            self.clock(world.now_ns),
+            &mut self.sweep,
+        );
     }
 
     #[inline(always)]
@@ -203,9 +256,13 @@ impl Observer for Tally<'_> {
             self.sites.call(stack, call, command);
         }
         command.into_iter().for_each(|command| self.ranges.issue(command, call.raw.tid));
+        if self.window.is_some() {
+            self.memory.after_call(&world.model.memory.usage);
+        }
+        let now_ns = self.clock(world.now_ns);
         let (activity, calls) = &mut self.calls[call.raw.function()];
         let activity = *activity;
-        self.host.leave(activity, world.now_ns, &mut self.timeline);
+        self.host.leave(activity, now_ns, &mut self.sweep);
         let Some(ns) = call.duration_ns() else { return };
         calls.count += 1;
         calls.total_ns = calls.total_ns.saturating_add(ns);
@@ -223,7 +280,7 @@ impl Observer for Tally<'_> {
         if self.stopped {
             return;
         }
-        self.host.advance(self.last_beat_ns, &mut self.timeline);
+        self.host.advance(self.clock(self.last_beat_ns), &mut self.sweep);
         let objects = Decoder { call, model: &world.model };
         let objects = objects.arguments().filter_map(|argument| match argument {
             Argument::Object(name, function) => Some(function.unwrap_or_else(|| name.to_string())),
@@ -240,23 +297,40 @@ impl Observer for Tally<'_> {
         });
     }
 
-    fn settled(&mut self, world: &World, command: &Command, fate: Fate) {
+    fn completed(&mut self, world: &World, command: &Command, outcome: Outcome) {
         let kernel = command.kernel.map(|index| &world.model.catalog.kernels[index]);
         self.tables.add_command(
             command,
-            fate,
+            outcome,
             &self.functions[command.function].signature.name,
             kernel,
         );
-        self.sites.settled(command, fate);
-        self.ranges.settle(command, fate);
-        self.timeline.add(command, fate, command.device(&world.model));
+        self.sites.completed(command, outcome);
+        self.ranges.complete(command, outcome);
+        self.sweep_command(world, command, outcome, true);
         if let Some(kernel) = command.kernel {
-            self.launches(kernel).add(Some(command.shape), command.timing, fate);
+            self.launches(kernel).add(Some(command.shape), command.timing, outcome);
         }
         for &kernel in &command.batched {
-            self.launches(kernel).add(None, command.timing, Fate::NoTrueTimes);
+            self.launches(kernel).add(None, command.timing, Outcome::NoTrueTimes);
         }
+    }
+
+    fn enter_outside(&mut self, world: &World, call: &Call) {
+        self.enter(world, call);
+    }
+
+    fn leave_outside(&mut self, world: &World, call: &Call, _: Option<&Command>) {
+        let activity = self.calls[call.raw.function()].0;
+        self.memory.skip(&world.model.memory.usage);
+        self.host.leave(activity, self.clock(world.now_ns), &mut self.sweep);
+        if activity != Activity::Other {
+            self.after_slow_call(world, call, activity);
+        }
+    }
+
+    fn completed_outside(&mut self, world: &World, command: &Command, outcome: Outcome) {
+        self.sweep_command(world, command, outcome, false);
     }
 
     fn note(&mut self, world: &World, note: &Note) {
@@ -264,10 +338,10 @@ impl Observer for Tally<'_> {
             NoteKind::Untraced => _ = self.tables.untraced.insert(text(note.bytes)),
             NoteKind::Recording => {
                 self.tables.scope.paused = true;
-                self.host.set_paused(note.words == [0], world.now_ns, &mut self.timeline);
+                self.host.set_paused(note.words == [0], self.clock(world.now_ns), &mut self.sweep);
             }
             NoteKind::Matched => self.tables.scope.matched(note.bytes),
-            _ => self.ranges.note(world.now_ns, note),
+            _ => self.ranges.note(world.now_ns, note, self.window),
         }
     }
 }

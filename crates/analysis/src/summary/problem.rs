@@ -1,13 +1,14 @@
 //! Why a trace is incomplete, or empty.
 
 use super::{ProcessEnd, ProcessSummary};
-use crate::walk::World;
-use crate::{Attachment, Ending, Error, Trace};
 use ProblemKind::*;
-use clscope_trace::read::{Damage, Process, Stray};
+use clscope_model::walk::World;
+use clscope_model::{Attachment, Ending, Error, Process, Trace};
+use clscope_trace::read::{Damage, Stray};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
 pub enum ProblemKind {
     Running,
     Killed,
@@ -41,6 +42,7 @@ impl Serialize for ProblemKind {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Problem {
     pub kind: ProblemKind,
     pub pid: Option<u32>,
@@ -74,9 +76,9 @@ impl Problem {
         Self { kind, pid: Some(pid), message: format!("process {pid} {what}") }
     }
 
-    /// Parts what was made of each log from what is wrong with the trace's files. One bad log does
+    /// Splits the per-log results into successes and file errors. One bad log does
     /// not spoil the others; one from a newer format does.
-    pub(crate) fn sift<T>(
+    pub fn sift<T>(
         trace: &Trace,
         all: Vec<Result<T, Error>>,
     ) -> Result<(Vec<T>, Vec<Self>), Error> {
@@ -137,7 +139,7 @@ impl Problem {
         })
     }
 
-    pub(crate) fn of_recording(process: &Process, world: &World, damage: Damage) -> Vec<Self> {
+    pub fn of_recording(process: &Process, world: &World, damage: Damage) -> Vec<Self> {
         let pid = process.info.pid;
         let losses = [
             (damage.truncated, "its end is missing".into()),
@@ -154,7 +156,7 @@ impl Problem {
         let damaged = (!damage.is_none()).then(|| {
             Self::of_process(Damaged, pid, &format!("has a damaged log: {}", losses.join(", ")))
         });
-        let stopped = process.vitals.stop_cause().map(|cause| {
+        let stopped = process.status_block.stop_cause().map(|cause| {
             Self::of_process(Stopped, pid, &format!("is recorded only in part: {cause}"))
         });
         let untraced = world.untraced_calls.iter().map(|function| {
@@ -203,8 +205,10 @@ impl Problem {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Emptiness {
-    /// `not_attached`, `no_platform`, `died_first`, `no_calls`, `never_loaded`, `nested` or `unreadable`.
+    /// `not_attached`, `no_platform`, `died_first`, `no_calls`, `never_loaded`, `nested`,
+    /// `unreadable` or `outside_window`.
     pub reason: &'static str,
     pub message: String,
 }
@@ -216,6 +220,10 @@ impl From<Emptiness> for Problem {
 }
 
 impl Emptiness {
+    pub(super) fn of_window() -> Self {
+        Self { reason: "outside_window", message: "no part of the run is in the window".into() }
+    }
+
     /// `found_no_platform` says that a process asked for platforms, and got none.
     pub(super) fn of(trace: &Trace, problems: &[Problem], found_no_platform: bool) -> Self {
         let damaged = problems.iter().any(|problem| matches!(problem.kind, Damaged | Stopped));

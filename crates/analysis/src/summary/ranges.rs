@@ -1,8 +1,8 @@
 //! Each marker range's host time, and the device time of the commands issued in it.
 
-use crate::Fate;
-use crate::command::Command;
-use crate::ranges::{Marker, Range, Ranges};
+use clscope_model::command::Command;
+use clscope_model::ranges::{Marker, Range, Ranges};
+use clscope_model::{Outcome, Spans};
 use clscope_trace::read::Note;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -17,6 +17,7 @@ const MAX_ENCLOSING: usize = 64;
 
 /// All ranges of one name, with what is inside them.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RangeSummary {
     pub name: String,
     pub count: u64,
@@ -28,6 +29,7 @@ pub struct RangeSummary {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct MarkSummary {
     pub name: String,
     pub count: u64,
@@ -77,32 +79,32 @@ impl Markers {
     }
 }
 
-/// One range, until it has closed and its commands have settled.
+/// One range, until it has closed and its commands have completed.
 struct Instance {
     totals: RangeSummary,
     unsettled: u64,
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct RangeTotals {
     ranges: Ranges,
-    /// By the range's number. A range inside a namesake has none, as it would count twice.
+    /// By the range's number. A range inside another of the same name has none, as it would count twice.
     instances: FxHashMap<u64, Instance>,
     /// By the command's number, the numbers of the ranges around its call.
     issued_in: FxHashMap<u64, Vec<u64>>,
     markers: Markers,
 }
 
-impl Tally {
-    pub fn note(&mut self, now_ns: u64, note: &Note) {
+impl RangeTotals {
+    pub fn note(&mut self, now_ns: u64, note: &Note, window: Option<&Spans>) {
         match self.ranges.apply(now_ns, note) {
             Some(Marker::Opened(range)) => {
                 let range = range.clone();
-                let is_namesake = |other: &Range| {
+                let shares_name = |other: &Range| {
                     other.stacked && other.number != range.number && other.name == range.name
                 };
                 if !range.stacked
-                    || !self.ranges.around(range.tid).take(MAX_ENCLOSING).any(is_namesake)
+                    || !self.ranges.around(range.tid).take(MAX_ENCLOSING).any(shares_name)
                 {
                     self.instances.insert(
                         range.number,
@@ -110,25 +112,30 @@ impl Tally {
                     );
                 }
             }
-            Some(Marker::Closed(range)) => self.close(range, now_ns),
-            Some(Marker::Mark(name)) => *row(&mut self.markers.marks, name) += 1,
-            None => {}
+            Some(Marker::Closed(range)) => self.close(range, now_ns, window),
+            Some(Marker::Mark(name)) if window.is_none_or(|window| window.contains(now_ns)) => {
+                *row(&mut self.markers.marks, name) += 1
+            }
+            Some(Marker::Mark(_)) | None => {}
         }
     }
 
-    fn close(&mut self, range: Range, now_ns: u64) {
+    fn close(&mut self, range: Range, now_ns: u64, window: Option<&Spans>) {
         let Range { number, name, start_ns, .. } = range;
-        if self.instances.contains_key(&number) {
-            self.settle_one(number, |totals| {
+        let clock = |ns| window.map_or(ns, |window| window.elapsed(ns));
+        if window.is_some_and(|window| !window.meets(start_ns..now_ns)) {
+            self.instances.remove(&number);
+        } else if self.instances.contains_key(&number) {
+            self.complete_one(number, |totals| {
                 (totals.name, totals.count, totals.host_ns) =
-                    (name, 1, now_ns.saturating_sub(start_ns))
+                    (name, 1, clock(now_ns).saturating_sub(clock(start_ns)))
             });
         } else {
             self.markers.add(RangeSummary { name, count: 1, ..RangeSummary::default() });
         }
     }
 
-    fn settle_one(&mut self, number: u64, update: impl FnOnce(&mut RangeSummary)) {
+    fn complete_one(&mut self, number: u64, update: impl FnOnce(&mut RangeSummary)) {
         let Some(instance) = self.instances.get_mut(&number) else { return };
         update(&mut instance.totals);
         instance.unsettled -= 1;
@@ -154,12 +161,15 @@ impl Tally {
     }
 
     #[inline]
-    pub fn settle(&mut self, command: &Command, fate: Fate) {
+    pub fn complete(&mut self, command: &Command, outcome: Outcome) {
+        if self.issued_in.is_empty() {
+            return;
+        }
         let works = command.is_work();
         for number in self.issued_in.remove(&command.number).unwrap_or_default() {
-            self.settle_one(number, |totals| {
+            self.complete_one(number, |totals| {
                 totals.commands += u64::from(works);
-                if let Some(times) = fate.times().filter(|_| works) {
+                if let Some(times) = outcome.times().filter(|_| works) {
                     totals.timed += 1;
                     totals.device_ns =
                         Some(totals.device_ns.unwrap_or(0).saturating_add(times.duration_ns()));
@@ -169,8 +179,8 @@ impl Tally {
     }
 
     /// Closes what is still open at `end_ns`.
-    pub fn finish(&mut self, end_ns: u64) -> Markers {
-        self.ranges.take_open().into_iter().for_each(|range| self.close(range, end_ns));
+    pub fn finish(&mut self, end_ns: u64, window: Option<&Spans>) -> Markers {
+        self.ranges.take_open().into_iter().for_each(|range| self.close(range, end_ns, window));
         std::mem::take(&mut self.markers)
     }
 }

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 /// One rank, with all its processes.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RankSummary {
     pub rank: u32,
     pub host: String,
@@ -25,6 +26,7 @@ pub struct RankSummary {
 
 /// How one figure varies between the ranks.
 #[derive(Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "RankSpread"))]
 pub struct Spread {
     pub min_ns: u64,
     pub median_ns: u64,
@@ -47,7 +49,9 @@ impl Spread {
             (sorted.len(), sorted.iter().map(|&(ns, _)| u128::from(ns)).sum::<u128>());
         Some(Self {
             min_ns,
-            median_ns: sorted[(count - 1) / 2].0.midpoint(sorted[count / 2].0),
+            median_ns: clscope_model::statistics::quantile(count as u64, 0.5, |rank| {
+                sorted[rank as usize].0
+            })?,
             mean_ns: (total / count as u128) as u64,
             max_ns,
             min_rank,
@@ -62,6 +66,7 @@ impl Spread {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Imbalance {
     pub wall: Option<Spread>,
     pub kernel: Option<Spread>,
@@ -85,6 +90,7 @@ impl Imbalance {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct HostClock {
     pub host: String,
     /// What to add to this host's times to get the time since the Unix epoch.
@@ -94,6 +100,7 @@ pub struct HostClock {
 }
 
 #[derive(Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Clocks {
     /// The most by which two hosts disagree once their offsets are added; 0 for one host.
     pub alignment_ns: Option<u64>,

@@ -6,6 +6,7 @@ use serde::Serialize;
 use std::collections::BTreeSet;
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Setting {
     /// The option of `run`, without its dashes.
     pub option: String,
@@ -17,6 +18,7 @@ pub struct Setting {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Scope {
     /// Calls were left out, by a filter or while recording was off.
     pub narrowed: bool,

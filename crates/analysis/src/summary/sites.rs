@@ -2,13 +2,12 @@
 
 use super::estimate::DeviceTime;
 use super::tables::{Failure, merge, sorted_by};
-use crate::call::{Call, Known};
-use crate::command::Command;
-use crate::model::KernelId;
-use crate::stacks::{Frame, StackId};
-use crate::walk::World;
-use crate::{Fate, Status};
-use clscope_api::Class;
+use clscope_api::{Class, Param};
+use clscope_model::call::{Call, Known};
+use clscope_model::command::Command;
+use clscope_model::stacks::{Frame, StackId};
+use clscope_model::walk::World;
+use clscope_model::{KernelId, Outcome, Status};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -18,6 +17,7 @@ use std::ops::AddAssign;
 
 /// What one line of the user's asked of one kernel or OpenCL function.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CallSite {
     pub site: Frame,
     /// The kernel, or else the OpenCL function.
@@ -39,6 +39,7 @@ pub struct CallSite {
 
 /// The commands of one name that one stack enqueued: a tip of the flame graph.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct DeviceStack {
     /// The kernel, or for another command the OpenCL function.
     pub name: String,
@@ -71,13 +72,13 @@ impl Sums {
 
 /// One process's sums, by stack, function and kernel.
 #[derive(Default)]
-pub struct SiteTally {
+pub struct SiteSums {
     sums: FxHashMap<(StackId, usize, Option<KernelId>), Sums>,
     /// By stack, function, status and whether it was the command that failed.
     errors: FxHashMap<(StackId, usize, Option<Status>, bool), u64>,
 }
 
-impl SiteTally {
+impl SiteSums {
     #[inline(never)]
     pub fn call(&mut self, stack: StackId, call: &Call, command: Option<&Command>) {
         let Some(host_ns) = call.duration_ns() else { return };
@@ -90,7 +91,7 @@ impl SiteTally {
                 count: 1,
                 errors: failed.into(),
                 host_ns,
-                allocated_bytes: allocates.then(|| call.word("size")).flatten().unwrap_or(0),
+                allocated_bytes: allocates.then(|| call.word(Param::size)).flatten().unwrap_or(0),
                 ..Sums::default()
             });
         if failed {
@@ -98,11 +99,11 @@ impl SiteTally {
         }
     }
 
-    pub fn settled(&mut self, command: &Command, fate: Fate) {
+    pub fn completed(&mut self, command: &Command, outcome: Outcome) {
         let Some(stack) = command.stack else { return };
         let sums = self.sums.entry((stack, command.function, command.kernel)).or_default();
-        sums.device.add(command.timing, fate);
-        if let Some(status) = fate.error() {
+        sums.device.add(command.timing, outcome);
+        if let Some(status) = outcome.error() {
             sums.errors += 1;
             *self.errors.entry((stack, command.function, Some(status), true)).or_default() += 1;
         }

@@ -1,11 +1,9 @@
 //! The counts and totals that add up across processes.
 
 use super::kernels::{KernelSummary, Launches};
-use super::sites::Sites;
-use crate::command::{self, Command};
-use crate::model::Kernel;
-use crate::{Direction, Fate, Status};
 use clscope_api::Work;
+use clscope_model::command::{self, Command};
+use clscope_model::{Direction, Kernel, Outcome, Status};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -13,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CallSummary {
     pub name: String,
     pub count: u64,
@@ -32,6 +31,7 @@ pub struct Failure {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ErrorSummary {
     pub name: String,
     /// `None` for a function that only returns null.
@@ -40,10 +40,11 @@ pub struct ErrorSummary {
     pub in_command: bool,
     pub count: u64,
     /// Under `--stacks`, where it came from: the most frequent first.
-    pub sites: Vec<crate::stacks::Frame>,
+    pub sites: Vec<clscope_model::stacks::Frame>,
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct UnfinishedSummary {
     pub name: String,
     pub kernel: Option<String>,
@@ -52,6 +53,7 @@ pub struct UnfinishedSummary {
 
 /// Commands of one kind. The time and the bandwidth are those of the timed ones.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Totals {
     pub count: u64,
     pub timed: u64,
@@ -84,6 +86,7 @@ impl Totals {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct TransferSummary {
     pub direction: Direction,
     #[serde(flatten)]
@@ -92,6 +95,7 @@ pub struct TransferSummary {
 
 /// Commands that are neither launches nor copies to, from or on a device.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CommandSummary {
     pub kind: &'static str,
     #[serde(skip)]
@@ -100,9 +104,10 @@ pub struct CommandSummary {
     pub totals: Totals,
 }
 
-/// How many commands met each [`Fate`].
+/// How many commands had each [`Outcome`].
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Fates {
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Outcomes {
     pub count: u64,
     pub timed: u64,
     pub no_true_times: u64,
@@ -112,16 +117,16 @@ pub struct Fates {
     pub not_timeable: u64,
 }
 
-impl Fates {
-    fn add(&mut self, fate: Fate) {
+impl Outcomes {
+    fn add(&mut self, outcome: Outcome) {
         self.count += 1;
-        *match fate {
-            Fate::Timed(_) => &mut self.timed,
-            Fate::NoTrueTimes => &mut self.no_true_times,
-            Fate::Failed(_) => &mut self.failed,
-            Fate::Unfinished => &mut self.unfinished,
-            Fate::NotSampled => &mut self.not_sampled,
-            Fate::NotTimeable => &mut self.not_timeable,
+        *match outcome {
+            Outcome::Timed(_) => &mut self.timed,
+            Outcome::NoTrueTimes => &mut self.no_true_times,
+            Outcome::Failed(_) => &mut self.failed,
+            Outcome::Unfinished => &mut self.unfinished,
+            Outcome::NotSampled => &mut self.not_sampled,
+            Outcome::NotTimeable => &mut self.not_timeable,
         } += 1;
     }
 
@@ -142,13 +147,13 @@ pub struct Tables {
     errors: BTreeMap<Failure, u64>,
     /// Processes that run the same code share a row.
     pub kernels: FxHashMap<Kernel, Launches>,
-    pub resources: crate::resources::Tally,
+    pub resources: crate::resources::LaunchTotals,
     transfers: BTreeMap<Direction, Totals>,
     others: BTreeMap<Work, Totals>,
     unfinished: BTreeMap<(String, Option<String>), u64>,
     pub markers: super::ranges::Markers,
     pub scope: super::scope::Settings,
-    pub fates: Fates,
+    pub outcomes: Outcomes,
     pub untraced: BTreeSet<String>,
 }
 
@@ -194,19 +199,19 @@ impl Tables {
     pub fn add_command(
         &mut self,
         command: &Command,
-        fate: Fate,
+        outcome: Outcome,
         function: &str,
         kernel: Option<&Kernel>,
     ) {
-        self.fates.add(fate);
-        self.resources.add(command, fate);
-        match fate {
-            Fate::Failed(status) => self.add_failure(Failure {
+        self.outcomes.add(outcome);
+        self.resources.add(command, outcome);
+        match outcome {
+            Outcome::Failed(status) => self.add_failure(Failure {
                 name: function.into(),
                 status: Some(status),
                 in_command: true,
             }),
-            Fate::Unfinished => {
+            Outcome::Unfinished => {
                 *self
                     .unfinished
                     .entry((function.into(), kernel.map(|kernel| kernel.name.clone())))
@@ -219,7 +224,7 @@ impl Tables {
             Some(direction) => self.transfers.entry(direction).or_default(),
             None => self.others.entry(command.work).or_default(),
         };
-        let total_ns = fate.duration_ns();
+        let total_ns = outcome.duration_ns();
         let timed_bytes = total_ns.and(command.bytes);
         row.add(Totals {
             count: 1,
@@ -242,7 +247,7 @@ impl Tables {
         self.resources.merge(other.resources);
         self.markers.merge(other.markers);
         self.scope.merge(other.scope);
-        self.fates.merge(other.fates);
+        self.outcomes.merge(other.outcomes);
         self.untraced.extend(other.untraced);
     }
 
@@ -250,13 +255,16 @@ impl Tables {
         sorted_by(self.calls.values().cloned(), |row| row.total_ns)
     }
 
-    pub fn errors(&self, sites: &Sites) -> Vec<ErrorSummary> {
+    pub fn errors(
+        &self,
+        sites_of: impl Fn(&Failure) -> Vec<clscope_model::stacks::Frame>,
+    ) -> Vec<ErrorSummary> {
         let rows = self.errors.iter().map(|(failure, &count)| ErrorSummary {
             name: failure.name.clone(),
             status: failure.status,
             in_command: failure.in_command,
             count,
-            sites: sites.of_failure(failure),
+            sites: sites_of(failure),
         });
         sorted_by(rows, |row| row.count)
     }

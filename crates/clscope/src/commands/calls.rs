@@ -1,6 +1,7 @@
 use crate::{output, values};
-use clscope_analysis::{Filter, Trace};
+use clscope_analysis::Filter;
 use clscope_api::FUNCTIONS;
+use clscope_record::finalize::Needs;
 use clscope_report::calls;
 use clscope_report::units::plain;
 use std::io::{self, BufWriter, Write};
@@ -41,7 +42,8 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
-    let trace = Trace::open(&args.trace)?;
+    let needs = Needs { index: args.from.is_some() || args.to.is_some(), registers: false };
+    let trace = crate::reading::open(&args.trace, needs)?;
     let patterns: Vec<_> =
         args.function.iter().map(|pattern| WildMatch::new(pattern.trim())).collect();
     for pattern in patterns

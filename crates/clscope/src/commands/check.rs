@@ -1,8 +1,8 @@
 use crate::output;
+use crate::reading::WindowOptions;
 use anyhow::{Context, anyhow, ensure};
-use clscope_analysis::Trace;
-use clscope_analysis::findings::{self, Findings, Options, Severity};
 use clscope_analysis::summary::Summary;
+use clscope_findings::{Findings, Options, Severity};
 use clscope_report::findings::Text;
 use clscope_report::units::plain;
 use std::path::{Path, PathBuf};
@@ -30,11 +30,13 @@ pub struct Args {
     /// Switch off the rules that this file names; # starts a comment
     #[arg(long, value_name = "FILE")]
     disable_from: Vec<PathBuf>,
+    #[command(flatten)]
+    window: WindowOptions,
 }
 
 fn help() -> String {
     let rules: String =
-        findings::rules().map(|(name, finds)| format!("  {name:20}{finds}\n")).collect();
+        clscope_findings::rules().map(|(name, finds)| format!("  {name:20}{finds}\n")).collect();
     format!(
         "Rules:\n{rules}\nExamples:\n  clscope check app.trace\n  clscope check app.trace --fail-on warning --disable idle-device,leak"
     )
@@ -49,7 +51,7 @@ fn parse_severity(text: &str) -> Result<Severity, String> {
 
 fn parse_rule(text: &str) -> Result<&'static str, String> {
     let wanted = text.trim().trim_matches(['"', '\'']).to_lowercase().replace('_', "-");
-    let names = || findings::rules().map(|(name, _)| name);
+    let names = || clscope_findings::rules().map(|(name, _)| name);
     names().find(|name| *name == wanted).ok_or_else(|| {
         format!(
             "`{}` is not a rule; the rules are {}",
@@ -83,12 +85,14 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     for path in &args.disable_from {
         disabled.extend(read_rules(path)?);
     }
-    let trace = Trace::open(&args.trace)?;
-    crate::launch::resources::complete(&trace);
+    let trace = args.window.open(&args.trace, crate::reading::WITH_REGISTERS)?;
     let findings = Findings::of(&trace, &Options { disabled, max_calls: None })?;
     if findings.calls == 0 {
         let empty = Summary::of(&trace)?.empty.map(|empty| plain(&empty.message, usize::MAX));
-        let why = empty.unwrap_or_else(|| "every call is outside the recorded scope".into());
+        let why = empty.unwrap_or_else(|| match args.window.is_given() {
+            true => "no call begins in the window".into(),
+            false => "every call is outside the recorded scope".into(),
+        });
         let path = args.trace.display();
         ensure!(args.fail_on.is_none(), "--fail-on cannot judge {path}, which has no call: {why}");
         output::tell(format_args!("the trace has no OpenCL call to check: {why}"));

@@ -1,8 +1,8 @@
-use crate::{launch, output};
+use crate::output;
 use anyhow::Context;
-use clscope_analysis::Trace;
 use clscope_analysis::counters::Counters;
 use clscope_counters::{Inventory, Listed, Supply};
+use clscope_model::Trace;
 use clscope_report::counters::{Details, Watched, write_samples};
 use clscope_report::table::{DIM, Table};
 use clscope_report::units::plain;
@@ -67,7 +67,7 @@ fn show(path: &Path, args: &Args) -> anyhow::Result<()> {
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
     if args.serve {
-        return launch::counters::serve();
+        return clscope_record::launch::counters::serve();
     }
     if let Some(trace) = &args.trace {
         return show(trace, &args).map(|()| 0);

@@ -1,7 +1,7 @@
 use super::run;
 use crate::device_list::NO_DEVICE;
-use crate::launch::Recording;
 use crate::output;
+use crate::recording::Recording;
 use anyhow::{Context, ensure};
 use clscope_driver::{Library, Session};
 use std::time::Duration;
@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
-    let this = crate::launch::own_program()?;
+    let this = clscope_record::child::own_program()?;
     let status = run::record(&args.recording, &[this.into(), "demo-workload".into()], false)?;
     if status == 0 {
         output::print_aside(LESSON);

@@ -1,7 +1,8 @@
 use crate::output;
+use crate::reading::WindowOptions;
 use anyhow::{Context, bail, ensure};
 use clscope_analysis::compare::{Comparison, DEFAULT_NOISE, Profile, Settings};
-use clscope_analysis::{Error, Trace};
+use clscope_model::{Error, Trace};
 use clscope_report::diff::Text;
 use clscope_report::units::plain;
 use std::collections::HashSet;
@@ -38,6 +39,8 @@ pub struct Args {
     /// Show every row
     #[arg(long)]
     all: bool,
+    #[command(flatten)]
+    window: WindowOptions,
 }
 
 fn parse_percent(text: &str) -> Result<f64, &'static str> {
@@ -46,8 +49,8 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
-    let before = side(args.first.iter().chain(&args.before))?;
-    let after = side(args.second.iter().chain(&args.after))?;
+    let before = side(args.first.iter().chain(&args.before), &args.window)?;
+    let after = side(args.second.iter().chain(&args.after), &args.window)?;
     for profile in before.iter().chain(&after).filter(|_| args.fail_above.is_some()) {
         if let Some(why) = profile.unfitness() {
             bail!("--fail-above cannot judge {}: {}", profile.path, plain(why, usize::MAX));
@@ -60,14 +63,17 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     Ok(comparison.failed.into())
 }
 
-fn side<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> anyhow::Result<Vec<Profile>> {
+fn side<'a>(
+    paths: impl Iterator<Item = &'a PathBuf>,
+    window: &WindowOptions,
+) -> anyhow::Result<Vec<Profile>> {
     let (mut seen, mut profiles) = (HashSet::new(), Vec::new());
     for path in paths {
         for trace in traces_in(path)? {
             // A run that agrees with itself would pass for a machine without noise.
             let is_new = seen.insert(fs::canonicalize(trace.path())?);
             ensure!(is_new, "{} is given twice on one side", trace.path().display());
-            profiles.push(Profile::of(&trace)?);
+            profiles.push(Profile::of(&window.apply(trace, Default::default())?)?);
         }
     }
     Ok(profiles)

@@ -1,13 +1,15 @@
-use crate::launch::resources;
+use crate::reading::WindowOptions;
 use crate::{output, save};
 use anyhow::ensure;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clscope_analysis::Trace;
 use clscope_analysis::summary::Summary;
+use clscope_model::Trace;
+use clscope_record::finalize::{Needs, OnDemand};
 use clscope_report::resources::dump::{self, Kind};
 use clscope_report::units::{counted, plain};
 use std::fs;
 use std::path::PathBuf;
+use std::time::Duration;
 
 #[derive(clap::Args)]
 #[command(
@@ -44,18 +46,19 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
 
     let kinds =
         if args.only.is_empty() { Kind::ALL.map(|(_, kind)| kind).into() } else { args.only };
-    if kinds.contains(&Kind::Resources) {
-        resources::complete(&trace);
-    }
+    let needs = Needs { registers: kinds.contains(&Kind::Resources), index: false };
+    let trace = WindowOptions::default().apply(trace, needs)?;
+    let finalizer = &OnDemand { timeout: Duration::from_secs(300) };
     let summary = Summary::of(&trace)?;
-    let outcome = save::folder(folder, |stage| dump::write(&trace, &summary, stage, &kinds))?;
-    for note in summary.problems.iter().map(|problem| &problem.message).chain(&outcome.notes) {
+    let written =
+        save::folder(folder, |stage| dump::write(&trace, &summary, finalizer, stage, &kinds))?;
+    for note in summary.problems.iter().map(|problem| &problem.message).chain(&written.notes) {
         output::tell(plain(note, usize::MAX));
     }
     output::tell(format_args!(
         "wrote {} of {} to {place}",
-        counted(outcome.files.len() as u64, "file", "files"),
-        counted(outcome.programs, "program", "programs")
+        counted(written.files.len() as u64, "file", "files"),
+        counted(written.programs, "program", "programs")
     ));
     Ok(0)
 }

@@ -1,7 +1,6 @@
-use crate::launch::{self, Recording};
 use crate::output;
+use crate::recording::Recording;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -20,18 +19,20 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
-    clscope_layer::settings::misspellings().into_iter().for_each(output::tell);
+    clscope_trace::setting::misspellings(&std::env::vars_os().collect::<Vec<_>>())
+        .into_iter()
+        .for_each(output::tell);
     let mut text = Vec::new();
-    for (name, value) in launch::standalone(&args.recording, args.libraries.as_deref())?.0 {
+    for (name, value) in args.recording.standalone(args.libraries.as_deref())?.0 {
         if args.shell {
             let quoted = value
-                .as_bytes()
+                .as_encoded_bytes()
                 .split(|&byte| byte == b'\'')
                 .collect::<Vec<_>>()
                 .join(&b"'\\''"[..]);
             text.extend([b"export ", name.as_bytes(), b"='", &quoted, b"'\n"].concat());
         } else {
-            text.extend([name.as_bytes(), b"=", value.as_bytes(), b"\n"].concat());
+            text.extend([name.as_bytes(), b"=", value.as_encoded_bytes(), b"\n"].concat());
         }
     }
     io::stdout().write_all(&text)?;

@@ -1,8 +1,8 @@
-use crate::save::Destination;
-use crate::{output, save};
+use crate::output;
+use crate::reading::WindowOptions;
+use crate::save::{self, Destination};
 use anyhow::ensure;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use clscope_analysis::Trace;
 use clscope_analysis::summary::Summary;
 use clscope_report::export::{FORMATS, Format, Source, Writer};
 use clscope_report::units::plain;
@@ -21,6 +21,8 @@ pub struct Args {
     /// The file or folder to write, or - for stdout. An earlier file is replaced
     #[arg(long, short, value_name = "PATH")]
     output: PathBuf,
+    #[command(flatten)]
+    window: WindowOptions,
 }
 
 fn format_parser() -> impl TypedValueParser<Value = &'static Format> {
@@ -30,7 +32,7 @@ fn format_parser() -> impl TypedValueParser<Value = &'static Format> {
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
-    let trace = Trace::open(&args.trace)?;
+    let trace = args.window.open(&args.trace, Default::default())?;
     let summary = Summary::of(&trace)?;
     write(&Source { trace: &trace, summary: &summary }, args.format, &args.output)?;
     tell_problems(&summary);

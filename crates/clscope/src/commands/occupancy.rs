@@ -74,6 +74,6 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     let demand = Demand { group_size, registers, scalar_registers, local_bytes };
     let estimate = &Estimate::of(&model, demand, MAX_GROUP_SIZE);
     let calculation = Calculation { model: &model, estimate };
-    output::print_result(args.json, &calculation, &calculation)?;
+    output::print_result(args.json, &calculation.json(), &calculation)?;
     Ok(0)
 }

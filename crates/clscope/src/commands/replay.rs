@@ -2,7 +2,7 @@ mod counters;
 mod inside;
 pub mod target;
 
-use crate::launch::counters::CounterOptions;
+use crate::recording::counters::CounterOptions;
 use crate::{output, typed};
 use anyhow::{Context, ensure};
 use clscope_replay::{Capture, Group, Replay, Rounds, Variant};

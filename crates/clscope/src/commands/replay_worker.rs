@@ -12,7 +12,7 @@ pub struct Args {
 
 /// The start of a worker's command line.
 pub fn program() -> anyhow::Result<Vec<OsString>> {
-    let this = crate::launch::own_program()?;
+    let this = clscope_record::child::own_program()?;
     Ok(vec![this.into(), "replay-worker".into()])
 }
 

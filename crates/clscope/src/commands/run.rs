@@ -1,9 +1,8 @@
-use crate::launch::{self, Launch, Recording};
 use crate::output;
-use clscope_analysis::Trace;
+use crate::recording::Recording;
 use clscope_analysis::counters::Counters;
-use clscope_analysis::findings::{Findings, Options};
 use clscope_analysis::summary::Summary;
+use clscope_findings::{Findings, Options};
 
 use clscope_report::findings::Top;
 use clscope_report::summary::Report;
@@ -36,23 +35,28 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
 
 /// Fails only before the program starts. After that, the status is the program's.
 pub fn record(recording: &Recording, command: &[OsString], quiet: bool) -> anyhow::Result<u8> {
-    let mut launch = Launch::prepare(recording, command)?;
+    let mut launch = recording.prepare(command)?;
     let trace = launch.trace().to_owned();
-    let ending = launch.run()?;
+    let status = recording.run(&mut launch)?;
     if !quiet
-        && launch::is_last(&trace)
+        && crate::recording::is_last(&trace)
         && let Err(error) = summarise(&trace)
     {
         output::tell(format_args!("{error:#}"));
     }
-    Ok(launch::exit_status(ending))
+    Ok(status)
 }
 
 fn summarise(trace: &Path) -> anyhow::Result<()> {
-    let opened = Trace::open(trace)?;
+    let opened = crate::reading::open(trace, Default::default())?;
     let options = Options { max_calls: Some(MAX_CHECKED_CALLS), ..Options::default() };
     let (summary, findings) = std::thread::scope(|scope| {
-        let findings = scope.spawn(|| Findings::of(&opened, &options));
+        // The summary takes as long as both of these, so the next command gets its index for free.
+        let findings = scope.spawn(|| {
+            let findings = Findings::of(&opened, &options);
+            clscope_record::finalize::make_indexes(&opened);
+            findings
+        });
         (Summary::of(&opened), findings.join())
     });
     let summary = summary?;

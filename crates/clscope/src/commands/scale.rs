@@ -1,9 +1,9 @@
-use crate::launch::{self, Launch, Recording};
 use crate::output;
+use crate::recording::Recording;
 use anyhow::ensure;
-use clscope_analysis::Trace;
 use clscope_analysis::scaling::Scaling;
 use clscope_analysis::summary::Summary;
+use clscope_model::Trace;
 use clscope_report::scaling::Text;
 use clscope_report::units::counted;
 use std::ffi::OsString;
@@ -60,7 +60,8 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
 
     let (folder, _scratch) = match recording.output.clone() {
         Some(folder) => (folder, None),
-        None => launch::scratch_folder().map(|scratch| (scratch.path().into(), Some(scratch)))?,
+        None => clscope_record::scratch_folder()
+            .map(|scratch| (scratch.path().into(), Some(scratch)))?,
     };
     let mut runs = Vec::new();
     for count in units {
@@ -70,9 +71,9 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         (recording.output, recording.device.compute_units) = (Some(trace.clone()), Some(count));
         // The statuses of a shell are `run`'s alone.
         let mut launch =
-            Launch::prepare(&recording, &command).map_err(|error| anyhow::anyhow!("{error:#}"))?;
+            recording.prepare(&command).map_err(|error| anyhow::anyhow!("{error:#}"))?;
         launch.command.stdin(Stdio::null()).stdout(std::io::stderr());
-        let status = launch::exit_status(launch.run()?);
+        let status = recording.run(&mut launch)?;
         ensure!(status == 0, "on {on} the program ended with status {status}");
         let summary = Summary::of(&Trace::open(&trace)?)?;
         ensure!(!summary.kernels.is_empty(), "on {on} the program launched no kernel");

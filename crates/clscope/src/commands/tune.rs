@@ -2,11 +2,11 @@ use super::replay::target::{Target, parse_group, tamed};
 use crate::save::Destination;
 use crate::{output, values};
 use anyhow::anyhow;
+use clscope_api::source::is_word_char;
 use clscope_replay::Group;
-use clscope_replay::tune::{Plan, Progress, Tune};
+use clscope_replay::tune::{Choices, Progress, Tune};
 use clscope_report::replay::tune::Report;
 use clscope_report::units::counted;
-use clscope_trace::capture::source::is_word_char;
 use clscope_trace::folder;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::PathBuf;
@@ -60,7 +60,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
 
 fn tune(args: Args) -> anyhow::Result<u8> {
     let mut replayer = args.target.replayer()?;
-    let plan = Plan {
+    let plan = Choices {
         sizes: args.local,
         options: args.option,
         unchecked: args.unchecked,

@@ -6,16 +6,16 @@
 
 mod http;
 
-use crate::output;
+use crate::{output, reading};
 use anyhow::anyhow;
-use clscope_analysis::Trace;
-use clscope_report::page::{self, Site};
+use clscope_report::viewer::{self, Site};
 use http::{Answer, Request};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{env, thread};
 
 #[derive(clap::Args)]
@@ -47,9 +47,7 @@ fn secret() -> anyhow::Result<String> {
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
-    let trace = Trace::open(&args.trace)?;
-    crate::launch::resources::complete(&trace);
-    let site = Site::new(trace);
+    let site = reading::viewer(reading::open(&args.trace, reading::FOR_VIEWER)?);
     let port = args.port.unwrap_or(0);
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
         .map_err(|error| anyhow!("cannot listen on port {port}: {error}; choose another --port"))?;
@@ -124,7 +122,7 @@ impl Host {
             None => {
                 return text(302, "").with("Location", &format!("/{}/", self.token));
             }
-            Some("") => ("text/html; charset=utf-8", page::document("").into_bytes()),
+            Some("") => ("text/html; charset=utf-8", viewer::document("").into_bytes()),
             Some(name) => match self.site.piece(name) {
                 Ok(Some(json)) => ("application/json", json),
                 Ok(None) => return text(404, "This trace has no such piece."),
@@ -132,7 +130,7 @@ impl Host {
             },
         };
         match request.headers("Accept-Encoding").any(|accepted| accepted.contains("gzip")) {
-            true => Answer::new(200, kind, page::gzip(&body, 1)).with("Content-Encoding", "gzip"),
+            true => Answer::new(200, kind, viewer::gzip(&body, 1)).with("Content-Encoding", "gzip"),
             false => Answer::new(200, kind, body),
         }
     }

@@ -7,14 +7,13 @@ mod stage;
 
 use crate::output;
 use anyhow::{Context, ensure};
-use clscope_report::{page, units};
+use clscope_report::{units, viewer};
+use clscope_sys::fs::{FileId, check_writable, descriptor_folder};
 use clscope_trace::folder::{BLOBS, MARKER};
 use clscope_trace::read::{Contents, Trace};
-use rustix::fs::Access;
 use stage::Stage;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// As many as Linux follows.
@@ -39,8 +38,7 @@ fn locate(path: &Path) -> anyhow::Result<Target> {
     if path == Path::new("-") {
         return Ok(Target::Stdout);
     }
-    let (descriptors, mut path) =
-        (fs::canonicalize("/proc/self/fd").ok(), std::path::absolute(path)?);
+    let (descriptors, mut path) = (descriptor_folder(), std::path::absolute(path)?);
     for _ in 0..MAX_LINKS {
         let (folder, name) = path.parent().zip(path.file_name()).context("it names no file")?;
         ensure!(folder.is_dir(), "there is no folder {}", folder.display());
@@ -65,7 +63,7 @@ fn locate(path: &Path) -> anyhow::Result<Target> {
 
 /// Fails if `file` exists and must not be replaced.
 fn check_replaceable(file: &Path, inputs: &[&Path]) -> anyhow::Result<()> {
-    let identity = |path: &Path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
+    let identity = |path: &Path| fs::metadata(path).ok().map(|found| FileId::of(&found));
     if identity(file).is_none() {
         return Ok(());
     }
@@ -81,7 +79,7 @@ fn check_replaceable(file: &Path, inputs: &[&Path]) -> anyhow::Result<()> {
         "it is a part of the trace {}",
         trace.display()
     );
-    ensure!(rustix::fs::access(file, Access::WRITE_OK).is_ok(), "it is read-only");
+    ensure!(check_writable(file).is_ok(), "it is read-only");
     Ok(())
 }
 
@@ -96,9 +94,7 @@ impl Destination {
         if let Target::File(file) = &target {
             let folder = file.parent().unwrap_or(file);
             check_replaceable(file, inputs)
-                .and_then(|()| {
-                    Ok(rustix::fs::access(folder, Access::WRITE_OK).map_err(io::Error::from)?)
-                })
+                .and_then(|()| Ok(check_writable(folder)?))
                 .with_context(cannot_write(path))?;
         }
         Ok(Self { path: path.into(), target })
@@ -156,9 +152,9 @@ pub fn folder<T>(folder: &Path, write: impl FnOnce(&Path) -> io::Result<T>) -> a
     save().with_context(cannot_write(folder))
 }
 
-pub fn page(site: &page::Site, destination: &Destination, limit: u64) -> anyhow::Result<()> {
+pub fn page(site: &viewer::Site, destination: &Destination, limit: u64) -> anyhow::Result<()> {
     let file =
-        page::file(site, limit.try_into().unwrap_or(usize::MAX)).map_err(anyhow::Error::msg)?;
+        viewer::file(site, limit.try_into().unwrap_or(usize::MAX)).map_err(anyhow::Error::msg)?;
     destination.stream(|out| out.write_all(file.html.as_bytes()))?;
     let bytes = file.html.len() as u64;
     output::tell(format_args!("wrote {} ({})", destination.path.display(), units::bytes(bytes)));

@@ -1,15 +1,14 @@
 //! A hidden folder beside the output, in which it is written. An interruption leaves none behind.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use tempfile::TempDir;
 
 /// It differs between hosts, as another host's locks may not be seen here.
 fn prefix() -> String {
-    let host = xxhash_rust::xxh3::xxh3_64(clscope_trace::folder::host_name().as_bytes());
+    let host = xxhash_rust::xxh3::xxh3_64(clscope_sys::machine::host_name().as_bytes());
     format!(".clscope-export-{host:x}-")
 }
 
@@ -51,11 +50,11 @@ pub struct Stage {
 impl Stage {
     pub fn new(destination: &Path) -> io::Result<Self> {
         static HANDLER: Once = Once::new();
-        HANDLER.call_once(|| _ = crate::launch::on_termination(remove_current));
+        HANDLER.call_once(|| _ = clscope_sys::signals::on_termination(remove_current));
         let prefix = prefix();
         remove_abandoned(destination, &prefix);
         let mut current = current();
-        let private = Permissions::from_mode(0o700);
+        let private = clscope_sys::fs::owner_only();
         let folder = tempfile::Builder::new()
             .prefix(&prefix)
             .permissions(private)
@@ -88,7 +87,7 @@ impl Stage {
         let _current = current();
         for (from, to) in self.moves()? {
             if let Ok(earlier) = fs::metadata(&to) {
-                inherit(&from, &earlier)?;
+                clscope_sys::fs::inherit_permissions(&from, &earlier)?;
             }
             to.parent().map_or(Ok(()), fs::create_dir_all)?;
             fs::rename(from, to)?;
@@ -104,14 +103,4 @@ impl Drop for Stage {
         let _ = fs::remove_dir_all(self.path());
         *current = None;
     }
-}
-
-/// Gives `file` the owner and permissions of the file that it replaces, as far as we may.
-fn inherit(file: &Path, earlier: &fs::Metadata) -> io::Result<()> {
-    const GROUP_BITS: u32 = 0o070;
-    let has_group = chown(file, None, Some(earlier.gid())).is_ok();
-    let mode = earlier.mode() & 0o777 & if has_group { !0 } else { !GROUP_BITS };
-    fs::set_permissions(file, Permissions::from_mode(mode))?;
-    let _ = chown(file, Some(earlier.uid()), None);
-    Ok(())
 }

@@ -1,8 +1,9 @@
 //! Traces that are old, newer, cut short or corrupt.
 
 use crate::support::{Case, Json, Ran, binary, program, report, tests_folder};
+use clscope_analysis::Filter;
 use clscope_analysis::summary::Summary;
-use clscope_analysis::{Filter, Trace};
+use clscope_model::Trace;
 use clscope_trace::frame::{HEADER_LEN, Header, kind};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -37,10 +38,10 @@ fn format_1_opens_whole() {
     assert_eq!(report["transfers"].one("direction", "host_to_device")["bytes"], 66_176);
     assert_eq!(report["ranges"].one("name", "frame")["commands"], 9);
     let trace = Trace::open(&tests_folder().join("fixtures/format-1.trace")).unwrap();
-    for signature in trace.process(&trace.logs()[0]).unwrap().signatures {
+    for signature in &trace.process(&trace.logs()[0]).unwrap().signatures {
         let mut rows = clscope_api::Function::named(&signature.name);
         assert!(
-            rows.any(|row| clscope_trace::Signature::of(row) == signature),
+            rows.any(|row| clscope_trace::Signature::of(row) == *signature),
             "{} has changed",
             signature.name
         );
@@ -103,7 +104,7 @@ fn a_damaged_word_of_a_pools_header_is_said_and_changes_no_time() {
 }
 
 #[test]
-fn only_this_hosts_pools_are_sealed() {
+fn only_this_hosts_pools_are_finalized() {
     let case = Case::on_pocl();
     let script = format!("env $($0 env -o t.trace) {} memory", program("work").display());
     case.bare("sh", &["-c", &script, binary().to_str().unwrap()]).assert_status(0);
@@ -114,7 +115,7 @@ fn only_this_hosts_pools_are_sealed() {
             fs::copy(&recorded, named(host, extension)).unwrap();
         }
     }
-    clscope_trace::read::seal(&Trace::open(&case.path("t.trace")).unwrap(), "node");
+    clscope_trace::finalize::fold_pools(&Trace::open(&case.path("t.trace")).unwrap(), "node");
     assert_eq!(["node", "node-1"].map(|host| named(host, "pool").exists()), [false, true]);
 }
 
@@ -141,7 +142,7 @@ fn a_newer_format_is_refused() {
 #[test]
 fn no_corruption_makes_a_reader_panic() {
     let case = Case::on_pocl();
-    let script = "$0 transfers; $0 mistakes; $0 namesakes; $0 memory; $0 queues; kill -KILL 0";
+    let script = "$0 transfers; $0 mistakes; $0 same_name; $0 memory; $0 queues; kill -KILL 0";
     let (mut command, trace) =
         case.recorder(&[], "sh", &["-c", script, program("work").to_str().unwrap()]);
     Ran::of(command.process_group(0)).assert_status(137);
@@ -200,7 +201,7 @@ fn no_corruption_makes_a_reader_panic() {
                 }
                 .to_string();
                 let mut show = |line: &clscope_analysis::Line| {
-                    clscope_report::calls::json(line).is_object()
+                    serde_json::to_value(clscope_report::calls::json(line)).unwrap().is_object()
                         && !clscope_report::calls::Text(line).to_string().is_empty()
                 };
                 clscope_analysis::list(&opened, &everything, &mut show).unwrap();

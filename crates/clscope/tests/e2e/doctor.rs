@@ -16,7 +16,7 @@ fn assert_says(check: &Value, works: bool, text: &str) {
 #[test]
 fn a_broken_driver_is_named_beside_one_that_works() {
     let checks = checks(&Case::on(&[POCL, "libgone.so", "libm.so.6", "libgone.so"]), 0);
-    assert_says(checks.one("topic", "loader"), true, "takes layers");
+    assert_says(checks.one("topic", "loader"), true, "by its symbols");
     assert_says(checks.one("subject", POCL), true, "1 device");
     assert_says(checks.one("subject", "libgone.so"), false, "not found");
     assert_says(checks.one("subject", "libgone.so"), false, "1.icd and ");

@@ -1,6 +1,6 @@
 //! Recording part of a run, markers, and building something else.
 
-use crate::support::{Case, Json, Recorded, library, program, program_with, python};
+use crate::support::{Case, Json, Recorded, library, nvtx_headers, program, program_with};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
@@ -95,9 +95,7 @@ fn delay_and_duration_make_a_window_in_which_objects_have_names() {
 
 /// The program, and the ActivityLogger library that it links.
 fn marked() -> (PathBuf, String) {
-    let find =
-        "import sysconfig; print(sysconfig.get_path('purelib') + '/nvidia/cu13/include', end='')";
-    let headers = Case::on_pocl().bare(python(), &["-c", find]).stdout;
+    let headers = nvtx_headers();
     let logger = library("activity_logger", &[]).to_str().unwrap().to_owned();
     (program_with("marked", &["-isystem", &headers, &logger, "-lOpenCL"]), logger)
 }

@@ -6,8 +6,9 @@ use serde::Serialize;
 use std::ffi::CString;
 
 const PM_SAMPLING: u32 = 1;
+pub const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
 /// By CUPTI's number for a kind of metric: what completes its name, unless the user does.
-const USUAL_ENDINGS: [&str; 3] = [".sum", ".ratio", super::metrics::OF_PEAK];
+const USUAL_ENDINGS: [&str; 3] = [".sum", ".ratio", OF_PEAK];
 
 pub struct Chip {
     pub cupti: Cupti,
@@ -17,6 +18,7 @@ pub struct Chip {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Metric {
     pub name: String,
     pub unit: String,

@@ -1,10 +1,11 @@
 //! Finds and loads CUPTI.
 
+use clscope_sys::child;
 use libloading::Library;
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
 
 /// The major versions of CUDA whose CUPTI may have PM sampling, which came with 12.6.
 const MAJORS: [c_int; 2] = [13, 12];
@@ -19,7 +20,7 @@ fn toolkit_folders() -> Vec<PathBuf> {
     let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(std::env::var_os);
     let local = std::fs::read_dir("/usr/local").into_iter().flatten().flatten();
     let mut local: Vec<_> = local
-        .filter(|entry| entry.file_name().as_bytes().starts_with(b"cuda"))
+        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"cuda"))
         .map(|entry| entry.path())
         .collect();
     local.sort();
@@ -30,27 +31,17 @@ fn toolkit_folders() -> Vec<PathBuf> {
 /// Where pip puts NVIDIA's wheel: beside our own, or in the Python that is on the path.
 fn wheel_folders() -> Vec<PathBuf> {
     const SCRIPT: &str = "import sys; print(*filter(None, sys.path), sep='\\n')";
+    const TIMEOUT: Duration = Duration::from_secs(30);
     let beside = std::env::current_exe().map(|program| program.with_file_name("python3"));
     let pythons = beside.into_iter().chain(["python3".into()]);
     // `-c` makes a Python import from its working folder, which need not be the user's own.
-    let ask = |python| {
-        Command::new(python).args(["-c", SCRIPT]).current_dir("/").stdin(Stdio::null()).output()
-    };
-    let paths: Vec<u8> = pythons.flat_map(ask).flat_map(|output| output.stdout).collect();
-    let paths = paths.split(|&byte| byte == b'\n').map(|line| Path::new(OsStr::from_bytes(line)));
+    let ask =
+        |python| child::run(Command::new(python).args(["-c", SCRIPT]).current_dir("/"), TIMEOUT);
+    let paths: String = pythons.flat_map(ask).map(|output| output.stdout).collect();
+    let paths = paths.lines().map(Path::new);
     let inside =
         |path: &Path| ["cu13", "cuda_cupti"].map(|it| path.join(format!("nvidia/{it}/lib")));
     paths.filter(|path| path.is_absolute()).flat_map(inside).collect()
-}
-
-/// The file that holds `symbol`.
-fn file_of(symbol: *const c_void) -> Option<PathBuf> {
-    // SAFETY: zero is a valid `Dl_info`, and on success its name is a string of the linker's.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        (libc::dladdr(symbol, &mut info) != 0)
-            .then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
-    }
 }
 
 /// The first CUPTI with PM sampling that a driver for CUDA `major` can serve, and its file.
@@ -63,7 +54,7 @@ pub fn cupti(major: Option<c_int>) -> Result<(&'static Library, PathBuf), String
     let found = files.filter_map(load).find_map(|library| {
         // SAFETY: only the symbol's address is taken.
         let symbol = unsafe { library.get::<*const c_void>("cuptiProfilerHostInitialize") };
-        Some((library, file_of(*symbol.ok()?)?))
+        Some((library, clscope_sys::library::holding(*symbol.ok()? as usize)?))
     });
     let wheel = if major == Some(12) { "nvidia-cuda-cupti-cu12" } else { "nvidia-cuda-cupti" };
     let (library, file) = found.ok_or_else(|| match major {

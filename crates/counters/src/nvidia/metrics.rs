@@ -1,11 +1,9 @@
 //! Our counters for NVIDIA's GPUs, and the passes in which a chip can sample a choice of them.
 
-use super::chip::{Chip, Metric};
+use super::chip::{Chip, Metric, OF_PEAK};
 use crate::Choice;
 use crate::choice::{COMPUTE, Definition, MEMORY};
 use clscope_trace::samples::{Counter, Kind, Side, Unit, name};
-
-pub const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
 
 /// The metrics that may measure it, of which chips have different ones; how their names end; and
 /// what turns their value into ours.
@@ -67,7 +65,7 @@ pub static METRICS: [Definition<How>; 17] = [
 pub type Pass = Vec<(Counter, f64)>;
 
 #[derive(Default)]
-pub struct Plan {
+pub struct PassPlan {
     pub passes: Vec<Pass>,
     /// Counters of ours that the chip cannot sample.
     pub missing: Vec<&'static str>,
@@ -112,7 +110,7 @@ fn by_name(word: &str, metrics: &[Metric]) -> Option<(Counter, f64)> {
     Some((Counter { name: word.into(), title, kind, unit, side: None, origin }, scale))
 }
 
-impl Plan {
+impl PassPlan {
     /// Fails for a name that the user gave and the chip cannot sample.
     pub fn of(chip: &Chip, choice: &Choice) -> Result<Self, String> {
         let (metrics, mut plan) = (chip.metrics()?, Self::default());

@@ -19,7 +19,7 @@ use chip::Chip;
 use clscope_driver::cuda::{self, Cuda};
 use clscope_trace::samples::{Gpu, Remark, Source};
 use cupti::Cupti;
-use metrics::Plan;
+use metrics::PassPlan;
 use sampler::Sampler;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -39,13 +39,13 @@ pub struct Order {
 pub(crate) struct Offer {
     pub chip: String,
     pub library: PathBuf,
-    pub plan: Plan,
+    pub plan: PassPlan,
     pub metrics: Vec<Metric>,
 }
 
 impl Offer {
     fn of(chip: &Chip, choice: &Choice) -> Result<Self, String> {
-        let (plan, metrics) = (Plan::of(chip, choice)?, chip.metrics()?);
+        let (plan, metrics) = (PassPlan::of(chip, choice)?, chip.metrics()?);
         Ok(Self { chip: chip.name.clone(), library: chip.cupti.file.clone(), plan, metrics })
     }
 
@@ -89,7 +89,7 @@ impl Gpus {
     /// Fails if the order names a counter that a chip cannot sample.
     pub fn plan(self, order: Order) -> Result<Session, String> {
         let plan = |(gpu, chip): (Gpu, Result<Chip, String>)| match chip {
-            Ok(chip) => Ok((gpu, Plan::of(&chip, &order.choice).map(|plan| Ok((chip, plan)))?)),
+            Ok(chip) => Ok((gpu, PassPlan::of(&chip, &order.choice).map(|plan| Ok((chip, plan)))?)),
             Err(why) => Ok::<_, String>((gpu, Err(why))),
         };
         let gpus = match self.0 {
@@ -102,7 +102,7 @@ impl Gpus {
 
 pub struct Session {
     order: Order,
-    gpus: Each<(Chip, Plan)>,
+    gpus: Each<(Chip, PassPlan)>,
 }
 
 impl Session {
@@ -146,7 +146,7 @@ impl Session {
     fn sample_chip(
         &self,
         (index, gpu): (usize, &Gpu),
-        planned: &Result<(Chip, Plan), String>,
+        planned: &Result<(Chip, PassPlan), String>,
         to: &Destination,
         started: Sender<()>,
         stop: Receiver<()>,

@@ -5,7 +5,7 @@ use super::chip::{Chip, Configuration};
 use super::cupti::{self, Cupti, Failure, Object};
 use super::metrics::Pass;
 use crate::stream::Stream;
-use clscope_trace::clock::{monotonic_ns, realtime_ns};
+use clscope_sys::clock::{monotonic_ns, realtime_ns};
 use clscope_trace::samples::{Counter, Kind, Remark, Unit};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};

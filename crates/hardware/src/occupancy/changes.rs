@@ -4,6 +4,7 @@ use super::{Demand, Limit, MAX_GROUP_SIZE, Model};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Resource {
     GroupSize,
@@ -37,6 +38,7 @@ impl Resource {
 
 /// A demand that has a higher occupancy than another.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "ResourceChange"))]
 pub struct Change {
     /// What differs. Where several resources are the limit, all must shrink.
     pub of: Vec<Resource>,
@@ -47,6 +49,7 @@ pub struct Change {
 
 /// Occupancy against one resource, with the others as they are.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Curve {
     pub resource: Resource,
     pub current: u32,

@@ -13,6 +13,7 @@ use serde::Serialize;
 
 /// What each group of a launch asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Demand {
     pub group_size: u32,
     /// Of a work-item.
@@ -23,6 +24,7 @@ pub struct Demand {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
     Registers,
@@ -37,6 +39,7 @@ pub enum Limit {
 /// The waves, in whole groups, that a unit could hold if each were the only limit. None is above
 /// `waves`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Limits {
     pub registers: u32,
     pub scalar_registers: Option<u32>,
@@ -46,6 +49,7 @@ pub struct Limits {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Occupancy {
     /// From 0, where not even one group fits, to 1.
     pub occupancy: f64,

@@ -14,6 +14,7 @@ const BLOCK: usize = 4096;
 
 /// A real number is right if it is within `absolute + relative × |captured|`. Integers must be equal.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Tolerance {
     pub relative: f64,
     pub absolute: f64,
@@ -55,6 +56,7 @@ impl Check {
 
 /// How one stretch of memory differs from the capture.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Difference {
     /// The parameters that lead to it.
     pub name: String,
@@ -72,6 +74,7 @@ pub struct Difference {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "DifferentElement"))]
 pub struct Example {
     /// Such as `out[12]`.
     pub place: String,

@@ -76,6 +76,7 @@ pub fn leading(groups: &[Group], count: usize, key: fn(&Group) -> u64) -> Vec<us
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Listed {
     /// What `get_group_id` gives it.
     pub id: Vec<u64>,
@@ -85,6 +86,7 @@ pub struct Listed {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Unit {
     pub number: u32,
     /// These two are unknown unless every group was recorded.
@@ -94,6 +96,7 @@ pub struct Unit {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Durations {
     pub min_ns: u64,
     pub median_ns: u64,
@@ -115,6 +118,7 @@ impl Durations {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Warps {
     pub per_group: u64,
     #[serde(flatten)]
@@ -124,6 +128,7 @@ pub struct Warps {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Figures {
     pub local: Vec<u64>,
     pub grid: Vec<u64>,

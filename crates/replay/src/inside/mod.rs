@@ -15,7 +15,7 @@ pub use figures::{Durations, Figures, Listed};
 pub use stored::Stored;
 
 use crate::replay::SCHEMA;
-use crate::{Error, Outcome, Replay, Replayer, Rounds, Speedup, Spread, Subject, Variant};
+use crate::{Error, Measurement, Replay, Replayer, Rounds, Speedup, Spread, Subject, Variant};
 use clscope_trace::capture::options;
 use picture::Picture;
 use probe::{Moment, Probe};
@@ -97,7 +97,7 @@ fn time_both(
     edit: &Variant,
     size: Size,
     rounds: Rounds,
-) -> Result<(Variant, [Outcome; 2]), Error> {
+) -> Result<(Variant, [Measurement; 2]), Error> {
     let variant = instrument(replayer, edit, size)?;
     replayer.limits(&variant).map_err(|error| match error {
         Error::Build { log } => Error::Refused(format!(
@@ -114,9 +114,9 @@ fn time_both(
 fn undisturbed(
     replayer: &mut Replayer,
     variant: &Variant,
-    timed: &mut Outcome,
+    timed: &mut Measurement,
 ) -> Result<(u64, Vec<u8>), Error> {
-    let last = |outcome: &mut Outcome| {
+    let last = |outcome: &mut Measurement| {
         (outcome.times_ns.last().copied().unwrap_or(0), std::mem::take(&mut outcome.extra))
     };
     let (mut best, began) = (last(timed), Instant::now());

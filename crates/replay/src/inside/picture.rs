@@ -13,6 +13,7 @@ const BINS: usize = 400;
 type Drawn = (u64, u32, u64, u64, Vec<[u64; 3]>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Picture {
     /// In the order of their starts.
     pub groups: Vec<Drawn>,

@@ -1,7 +1,9 @@
 //! How each kind of device tells the time, and which compute unit is asking.
 
 use crate::Error;
+use clscope_api::{Driver, Quirk};
 use clscope_driver::DeviceInfo;
+use clscope_sys::cpu::{HAS_CYCLE_COUNTER, cycles};
 use std::time::Instant;
 
 pub struct Probe {
@@ -31,11 +33,14 @@ pub const POCL: Probe = Probe {
 
 impl Probe {
     pub fn of(device: &DeviceInfo) -> Result<Self, Error> {
-        let is_host = device.r#type == "cpu" && cfg!(target_arch = "x86_64");
-        match device.platform.as_str() {
-            "NVIDIA CUDA" => Ok(NVIDIA),
-            "Portable Computing Language" if is_host => Ok(POCL),
-            "Intel(R) OpenCL" if is_host => Ok(Self { finds_locals_by_name: false, ..POCL }),
+        let driver =
+            Driver { platform: &device.platform, vendor: "", is_cpu: device.r#type == "cpu" };
+        let finds_locals_by_name = driver.has(Quirk::FindsLocalsByName);
+        match driver {
+            _ if driver.has(Quirk::InlinePtx) => Ok(NVIDIA),
+            _ if driver.has(Quirk::InlineHostAssembly) && HAS_CYCLE_COUNTER => {
+                Ok(Self { finds_locals_by_name, ..POCL })
+            }
             _ => Err(Error::Refused(format!(
                 "--inside knows no clock that a kernel can read on {}; it works on NVIDIA's GPUs \
                  and on x86-64 processors with PoCL or Intel's driver, and --device chooses one",
@@ -47,17 +52,7 @@ impl Probe {
 
 /// Whether other threads than this one are running, and so could interrupt a group on a processor.
 pub fn is_host_busy() -> bool {
-    let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
-    let running = load.split([' ', '/']).nth(3).and_then(|count| count.parse::<u32>().ok());
-    running > Some(1)
-}
-
-#[cfg(target_arch = "x86_64")]
-use safe_arch::read_timestamp_counter as cycles;
-
-#[cfg(not(target_arch = "x86_64"))]
-fn cycles() -> u64 {
-    0
+    clscope_sys::machine::running_threads() > Some(1)
 }
 
 /// One moment on the cycle counter and on the clock.

@@ -13,6 +13,7 @@ const MAX_BYTES: u64 = 32 << 20;
 const DISTORTING_PERCENT: f64 = 25.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Stored {
     pub schema: u32,
     pub kernel: String,

@@ -6,8 +6,8 @@
 
 use super::probe::Probe;
 use clscope_api::cl;
+use clscope_api::source::is_word_char;
 use clscope_driver::Parameter;
-use clscope_trace::capture::source::is_word_char;
 use std::collections::BTreeSet;
 
 pub const KERNEL: &str = "clscope_inside";

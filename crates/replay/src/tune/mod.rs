@@ -21,7 +21,7 @@ const HANG_FACTOR: u32 = 20;
 const HANG_MARGIN: Duration = Duration::from_secs(10);
 
 /// What the user has asked to be tried.
-pub struct Plan {
+pub struct Choices {
     /// If empty, all that fit.
     pub sizes: Vec<Group>,
     /// Each is tried with and without.
@@ -33,8 +33,9 @@ pub struct Plan {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Fate {
+pub enum TrialResult {
     Right,
     Wrong,
     NotBuilt,
@@ -44,10 +45,11 @@ pub enum Fate {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Trial {
     #[serde(flatten)]
     pub choice: Choice,
-    pub fate: Fate,
+    pub fate: TrialResult,
     /// Of a few launches, if they were right.
     pub median_ns: Option<u64>,
     pub failure: Option<String>,
@@ -55,6 +57,7 @@ pub struct Trial {
 
 /// The search's best, timed again beside the original.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Best {
     #[serde(flatten)]
     pub choice: Choice,
@@ -63,6 +66,7 @@ pub struct Best {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Tune {
     pub schema: u32,
     #[serde(flatten)]
@@ -88,7 +92,7 @@ pub struct Progress {
     pub confirming: bool,
 }
 
-impl Plan {
+impl Choices {
     fn check(&self, capture: &Capture) -> Result<(), Error> {
         self.sizes.iter().try_for_each(|size| size.check(capture))?;
         let refusal = if !capture.launch.finished {
@@ -108,7 +112,7 @@ impl Tune {
     /// Nothing is tried if the original does not match its capture.
     pub fn of(
         replayer: &mut Replayer,
-        plan: &Plan,
+        plan: &Choices,
         progress: &dyn Fn(Progress),
     ) -> Result<Self, Error> {
         plan.check(&replayer.capture)?;

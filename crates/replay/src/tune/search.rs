@@ -1,9 +1,9 @@
 //! Tries variants, ranks the best few, and confirms one.
 
 use super::space::{Point, Space};
-use super::{Best, Fate, Progress, Trial};
+use super::{Best, Progress, Trial, TrialResult};
 use crate::statistics::LEAST_PAIRS;
-use crate::{Error, Outcome, Replayer, Rounds, Speedup, Spread, Variant, Verdict};
+use crate::{Error, Measurement, Replayer, Rounds, Speedup, Spread, Variant, Verdict};
 use clscope_trace::capture::Choice;
 use std::time::{Duration, Instant};
 
@@ -25,11 +25,11 @@ fn variant(choice: &Choice) -> Variant {
     Variant { options, group, ..Variant::default() }
 }
 
-fn is_right(outcome: &Outcome) -> bool {
+fn is_right(outcome: &Measurement) -> bool {
     outcome.check.as_ref().is_some_and(|check| check.matches())
 }
 
-fn median(outcome: &Outcome) -> u64 {
+fn median(outcome: &Measurement) -> u64 {
     Spread::of(&outcome.times_ns).median_ns
 }
 
@@ -44,11 +44,11 @@ pub struct Search<'a> {
 impl Trial {
     fn reject(&mut self, error: Option<Error>) {
         self.fate = match error {
-            None => Fate::Wrong,
-            Some(Error::Build { .. }) => Fate::NotBuilt,
-            Some(Error::Crashed(_)) => Fate::Crashed,
-            Some(Error::Hung(_)) => Fate::Hung,
-            Some(_) => Fate::Refused,
+            None => TrialResult::Wrong,
+            Some(Error::Build { .. }) => TrialResult::NotBuilt,
+            Some(Error::Crashed(_)) => TrialResult::Crashed,
+            Some(Error::Hung(_)) => TrialResult::Hung,
+            Some(_) => TrialResult::Refused,
         };
         (self.median_ns, self.failure) = (None, error.map(|error| error.to_string()));
     }
@@ -104,12 +104,12 @@ impl Search<'_> {
             return None;
         }
         let outcome = limits.and_then(|_| self.replayer.run_one(&variant(&choice), TRIAL));
-        let mut trial = Trial { choice, fate: Fate::Right, median_ns: None, failure: None };
+        let mut trial = Trial { choice, fate: TrialResult::Right, median_ns: None, failure: None };
         match outcome {
             Ok(outcome) if is_right(&outcome) => trial.median_ns = Some(median(&outcome)),
             other => trial.reject(other.err()),
         }
-        if trial.fate == Fate::Wrong {
+        if trial.fate == TrialResult::Wrong {
             // It may have written outside its memory too.
             self.replayer.restart();
         }

@@ -1,6 +1,6 @@
 //! The variants that can be tried, and the order to try them in.
 
-use super::Plan;
+use super::Choices;
 use crate::{Capture, Error};
 use clscope_api::cl::CL_KERNEL_ARG_ADDRESS_LOCAL;
 use clscope_driver::Limits;
@@ -41,7 +41,7 @@ struct Cap {
 }
 
 impl Cap {
-    fn of(capture: &Capture, limits: &Limits, plan: &Plan) -> Option<Self> {
+    fn of(capture: &Capture, limits: &Limits, plan: &Choices) -> Option<Self> {
         let is_local = |(index, argument): (usize, &Argument)| {
             let declared = limits.parameters.as_ref().and_then(|all| all.get(index));
             matches!(argument, Argument::Local { .. })
@@ -89,7 +89,7 @@ fn prejudice(size: &[u64], multiple: u64) -> f64 {
 }
 
 impl Space {
-    pub fn new(capture: &Capture, limits: &Limits, plan: &Plan) -> Result<Self, Error> {
+    pub fn new(capture: &Capture, limits: &Limits, plan: &Choices) -> Result<Self, Error> {
         let axes = Self::axes(capture, plan)?;
         let (launch, original) = (&capture.launch, capture.launch.local.as_ref());
         let cap = Cap::of(capture, limits, plan);
@@ -114,7 +114,7 @@ impl Space {
         Ok(Self { sizes, options, axes, untried, cap })
     }
 
-    fn axes(capture: &Capture, plan: &Plan) -> Result<Vec<Vec<String>>, Error> {
+    fn axes(capture: &Capture, plan: &Choices) -> Result<Vec<Vec<String>>, Error> {
         let refuse = |message: String| Err(Error::Refused(message));
         let defines = plan.defines.iter().map(|(name, values)| {
             let is_new = |&value: &&String| {

@@ -4,15 +4,13 @@ mod kernels;
 mod memory;
 
 use crate::protocol::{self, Reply, Request, Step};
-use crate::{Batch, Capture, Check, Error, Job, Outcome, Rounds, Tolerance, Variant};
+use crate::{Batch, Capture, Check, Error, Job, Measurement, Rounds, Tolerance, Variant};
 use clscope_api::{Id, cl};
 use clscope_driver::{Argument, Buffer, Device, Grid, Library, Session, Timed};
+use clscope_sys::channel::{self, Channel};
 use kernels::{Built, Kernels};
 use memory::Memory;
-use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -23,19 +21,18 @@ const NVIDIA_FAULT: i32 = -9999;
 /// until it is closed.
 pub fn main(capture: &Path, job: &str, batch: Option<&Path>) -> Result<(), Error> {
     // A kernel that hangs must not outlive its parent, nor one that crashes fill the disk.
-    let _ = set_parent_process_death_signal(Some(Signal::KILL));
-    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    let _ = clscope_sys::process::become_disposable();
     let unheard = |cause: io::Error| Error::Refused(format!("cannot read what to replay: {cause}"));
     let job = serde_json::from_str(job).map_err(|cause| unheard(cause.into()))?;
     let capture = Capture::open(capture)?;
     let Some(batch) = batch else { return serve(capture, &job).map_err(unheard) };
     let batch = std::fs::read(batch).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
-    Bench::new(capture, &job, None)?.run_batch(&batch.map_err(unheard)?)
+    Worker::new(capture, &job, None)?.run_batch(&batch.map_err(unheard)?)
 }
 
 fn serve(capture: Capture, job: &Job) -> io::Result<()> {
-    let line = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let mut bench = Bench::new(capture, job, Some(line.try_clone()?));
+    let line = channel::to_parent()?;
+    let mut bench = Worker::new(capture, job, Some(line.try_clone()?));
     for request in BufReader::new(&line).lines() {
         let request = serde_json::from_str(&request?)?;
         let reply = bench.as_mut().map_err(|error| error.clone()).and_then(|it| it.answer(request));
@@ -69,25 +66,25 @@ fn choose_device(capture: &Capture, index: Option<usize>) -> Result<Device, Erro
     })
 }
 
-struct Bench {
+struct Worker {
     capture: Capture,
     tolerance: Tolerance,
     kernels: Kernels,
     /// Loaded for the first launch.
     memory: Option<Memory>,
     session: Session,
-    line: Option<UnixStream>,
+    line: Option<Channel>,
 }
 
 /// A variant that is ready to launch.
 struct Entrant {
     built: Rc<Built>,
     extra: Option<Buffer>,
-    outcome: Outcome,
+    outcome: Measurement,
 }
 
-impl Bench {
-    fn new(capture: Capture, job: &Job, line: Option<UnixStream>) -> Result<Self, Error> {
+impl Worker {
+    fn new(capture: Capture, job: &Job, line: Option<Channel>) -> Result<Self, Error> {
         let session = Session::profiling(&choose_device(&capture, job.device)?)?;
         let kernels = Kernels::default();
         Ok(Self { capture, tolerance: job.tolerance, kernels, memory: None, session, line })
@@ -124,7 +121,11 @@ impl Bench {
         let local = variant.group.local(&self.capture, &built.limits);
         let extra = variant.extra_bytes.map(|bytes| self.session.buffer_of(bytes)).transpose()?;
         let zeros = vec![0; variant.extra_bytes.unwrap_or(0) as usize];
-        Ok(Entrant { built, extra, outcome: Outcome { local, extra: zeros, ..Outcome::default() } })
+        Ok(Entrant {
+            built,
+            extra,
+            outcome: Measurement { local, extra: zeros, ..Measurement::default() },
+        })
     }
 
     fn memory(&mut self) -> Result<(&mut Memory, &Session), Error> {
@@ -185,7 +186,7 @@ impl Bench {
         Ok(())
     }
 
-    fn run(&mut self, variants: &[Variant], rounds: Rounds) -> Result<Vec<Outcome>, Error> {
+    fn run(&mut self, variants: &[Variant], rounds: Rounds) -> Result<Vec<Measurement>, Error> {
         let mut entrants =
             variants.iter().map(|it| self.enter(it)).collect::<Result<Vec<_>, _>>()?;
         for entrant in &mut entrants {

@@ -1,7 +1,7 @@
 //! The samples as CSV.
 
-use clscope_analysis::Trace;
 use clscope_analysis::counters::Counters;
+use clscope_model::Trace;
 use std::io::{self, Write};
 
 /// A row for each counter in each sample.

@@ -1,4 +1,4 @@
-//! The timeline in Chrome's Trace Event Format. It knows only threads, so each lane is one.
+//! The timeline in Chrome's Trace Event Format. It knows only threads, so each subtrack is one.
 
 use super::timeline::{self, Canvas, Flow, Slice, Spot, Track, TrackKind};
 use super::{Format, Source, Writer};
@@ -52,8 +52,8 @@ impl<W: Write> Canvas for Events<W> {
     fn track(&mut self, track: Track, kind: TrackKind, name: &str) -> io::Result<()> {
         match kind {
             TrackKind::Group | TrackKind::Counter { .. } => Ok(()),
-            TrackKind::Thread | TrackKind::Lane(None) => self.name(track, "thread_name", name),
-            TrackKind::Lane(Some((_, group))) => {
+            TrackKind::Thread | TrackKind::Subtrack(None) => self.name(track, "thread_name", name),
+            TrackKind::Subtrack(Some((_, group))) => {
                 self.name(track, "thread_name", &format!("{name} on {group}"))
             }
         }

@@ -57,6 +57,7 @@ impl Store for Files {
                 Cell::Integer(number) => write!(out, "{number}")?,
                 Cell::Boolean(flag) => write!(out, "{flag}")?,
                 Cell::Text(text) => quoted(out, text)?,
+                Cell::Name(name) => write!(out, "\"{name}\"")?,
             }
         }
         out.write_all(b"\r\n")

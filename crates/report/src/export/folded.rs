@@ -3,7 +3,7 @@
 
 use super::{Format, Source, Writer};
 use crate::units::plain;
-use clscope_analysis::stacks::Frame;
+use clscope_model::stacks::Frame;
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 

@@ -5,16 +5,14 @@
 mod chrome;
 pub(crate) mod csv;
 mod folded;
+pub(crate) mod format;
 mod parquet;
 mod perfetto;
 mod sqlite;
 mod tables;
 mod timeline;
 
-use clscope_analysis::Trace;
-use clscope_analysis::summary::Summary;
-use std::io::{self, Write};
-use std::path::Path;
+pub use format::{Format, Source, Writer};
 
 pub const FORMATS: &[Format] = &[
     perfetto::FORMAT,
@@ -25,24 +23,3 @@ pub const FORMATS: &[Format] = &[
     folded::FORMAT,
     crate::rcp::atp::FORMAT,
 ];
-
-pub struct Source<'a> {
-    pub trace: &'a Trace,
-    pub summary: &'a Summary,
-}
-
-pub struct Format {
-    pub name: &'static str,
-    pub about: &'static str,
-    pub writer: Writer,
-}
-
-#[derive(Clone, Copy)]
-pub enum Writer {
-    /// Writes from start to end, so a pipe will do.
-    Stream(fn(&Source, &mut dyn Write) -> io::Result<()>),
-    /// Creates this file.
-    File(fn(&Source, &Path) -> io::Result<()>),
-    /// Creates files in this folder.
-    Folder(fn(&Source, &Path) -> io::Result<()>),
-}

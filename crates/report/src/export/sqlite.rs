@@ -63,6 +63,7 @@ impl ToSql for Cell<'_> {
             Cell::Integer(number) => number.to_sql(place),
             Cell::Boolean(flag) => flag.to_sql(place),
             Cell::Text(text) => text.to_sql(place),
+            Cell::Name(name) => name.to_string().to_sql(place),
         }
     }
 }

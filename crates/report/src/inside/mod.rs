@@ -100,16 +100,18 @@ pub fn notes(stored: &Stored) -> Vec<String> {
 }
 
 /// The keys of `replay --json`, for the instrumented kernel, and what it recorded.
-pub fn json<'a>(inside: &'a Inside, file: Option<&Path>) -> impl Serialize + use<'a> {
-    #[derive(Serialize)]
-    struct Json<'a> {
-        #[serde(flatten)]
-        replay: &'a Replay,
-        time_change_percent: f64,
-        inside: &'a Figures,
-        file: Option<String>,
-    }
-    Json {
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct InsideJson<'a> {
+    #[serde(flatten)]
+    replay: &'a Replay,
+    time_change_percent: f64,
+    inside: &'a Figures,
+    file: Option<String>,
+}
+
+pub fn json<'a>(inside: &'a Inside, file: Option<&Path>) -> InsideJson<'a> {
+    InsideJson {
         replay: &inside.replay,
         time_change_percent: inside.stored.time_change_percent,
         inside: &inside.stored.figures,

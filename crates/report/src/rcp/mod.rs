@@ -7,8 +7,8 @@ mod html;
 pub mod occupancy;
 pub mod summary;
 
-use clscope_analysis::model::Device;
 use clscope_analysis::summary::Summary;
+use clscope_model::Device;
 use std::io::{self, Write};
 
 /// The release of RCP whose files these are.

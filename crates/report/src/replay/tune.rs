@@ -4,19 +4,19 @@ use super::{caveats, comparison, group, heading, output};
 use crate::table::{BOLD, DIM, Table};
 use crate::units::{count, counted, duration, or_unknown, plain, sizes};
 use clscope_replay::Verdict;
-use clscope_replay::tune::{Fate, Tune};
+use clscope_replay::tune::{TrialResult, Tune};
 use clscope_trace::capture::Choice;
 use clscope_trace::capture::options::split;
 use serde::Serialize;
 use std::fmt::{self, Display, Formatter};
 
 const ROWS: usize = 8;
-const REJECTIONS: [(Fate, &str); 5] = [
-    (Fate::Wrong, "gave a wrong output"),
-    (Fate::NotBuilt, "did not build"),
-    (Fate::Refused, "could not be launched"),
-    (Fate::Crashed, "crashed"),
-    (Fate::Hung, "took too long"),
+const REJECTIONS: [(TrialResult, &str); 5] = [
+    (TrialResult::Wrong, "gave a wrong output"),
+    (TrialResult::NotBuilt, "did not build"),
+    (TrialResult::Refused, "could not be launched"),
+    (TrialResult::Crashed, "crashed"),
+    (TrialResult::Hung, "took too long"),
 ];
 
 fn groups(local: &Option<Vec<u64>>) -> String {
@@ -27,6 +27,7 @@ fn groups(local: &Option<Vec<u64>>) -> String {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "TuneReport"))]
 pub struct Report<'a> {
     #[serde(flatten)]
     pub tune: &'a Tune,
@@ -52,7 +53,8 @@ impl Report<'_> {
 
     fn search(&self, f: &mut Formatter) -> fmt::Result {
         let Tune { trials, untried, .. } = self.tune;
-        let mut right: Vec<_> = trials.iter().filter(|trial| trial.fate == Fate::Right).collect();
+        let mut right: Vec<_> =
+            trials.iter().filter(|trial| trial.fate == TrialResult::Right).collect();
         right.sort_by_key(|trial| trial.median_ns);
         let rows = right.iter().map(|trial| {
             let time = or_unknown(trial.median_ns, duration);

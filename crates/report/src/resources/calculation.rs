@@ -4,7 +4,7 @@ use crate::table::{BOLD, Table};
 use crate::units::{count, counted};
 use clscope_analysis::resources::{Estimate, words};
 use clscope_hardware::{Limit, Model, Resource, Vendor};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use std::fmt::{self, Display, Formatter};
 
 pub struct Calculation<'a> {
@@ -12,18 +12,19 @@ pub struct Calculation<'a> {
     pub estimate: &'a Estimate,
 }
 
-impl Serialize for Calculation<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Json<'a> {
-            architecture: &'a str,
-            wave_size: u32,
-            #[serde(flatten)]
-            estimate: &'a Estimate,
-        }
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct CalculationJson<'a> {
+    architecture: &'a str,
+    wave_size: u32,
+    #[serde(flatten)]
+    estimate: &'a Estimate,
+}
+
+impl Calculation<'_> {
+    pub fn json(&self) -> CalculationJson<'_> {
         let Self { model, estimate } = *self;
-        Json { architecture: model.name, wave_size: model.wave_size, estimate }
-            .serialize(serializer)
+        CalculationJson { architecture: model.name, wave_size: model.wave_size, estimate }
     }
 }
 

@@ -1,19 +1,14 @@
 //! Writes each program of a trace to a folder: what went into its builds, and what came out.
 
-use clscope_analysis::Trace;
-use clscope_analysis::model::{Build, Catalog, Code, Name, Origin, Program};
 use clscope_analysis::resources::{Resolver, Resources, model_of};
 use clscope_analysis::summary::Summary;
+use clscope_analysis::{Disassembly, Finalizer};
 use clscope_hardware::code::{Format, ptx};
-use clscope_hardware::tools::{Subject, disassemble};
+use clscope_model::{Build, Catalog, Code, Name, Origin, Program, Trace};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{fs, io};
-
-/// For one program's assembler and disassembler.
-const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -40,7 +35,7 @@ impl Kind {
 }
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct Written {
     pub programs: u64,
     pub files: Vec<PathBuf>,
     /// What is left out, and why. They may hold a program's text.
@@ -62,21 +57,24 @@ type ListingKey = (Code, Option<&'static str>, Option<String>);
 
 struct Writer<'a> {
     trace: &'a Trace,
+    finalizer: &'a dyn Finalizer,
     kinds: &'a [Kind],
     /// The ranks of a job share their binaries.
     listings: FxHashMap<ListingKey, Option<PathBuf>>,
-    outcome: Outcome,
+    written: Written,
 }
 
 /// Every file's name is made here: none comes from the trace.
 pub fn write(
     trace: &Trace,
     summary: &Summary,
+    finalizer: &dyn Finalizer,
     folder: &Path,
     kinds: &[Kind],
-) -> io::Result<Outcome> {
-    let (listings, outcome) = Default::default();
-    let (mut writer, resolver) = (Writer { trace, kinds, listings, outcome }, Resolver::new(trace));
+) -> io::Result<Written> {
+    let (listings, written) = Default::default();
+    let (mut writer, resolver) =
+        (Writer { trace, finalizer, kinds, listings, written }, Resolver::new(trace));
     for (number, process) in (1..).zip(&summary.processes) {
         let (catalog, own) = (&process.catalog, format!("process-{number}-pid-{}", process.pid));
         let folder = if summary.processes.len() > 1 { &folder.join(own) } else { folder };
@@ -101,7 +99,7 @@ pub fn write(
             }
         }
     }
-    Ok(writer.outcome)
+    Ok(writer.written)
 }
 
 fn stem(name: Option<Name>) -> String {
@@ -113,7 +111,7 @@ impl Writer<'_> {
         if self.kinds.contains(&kind) {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             fs::write(&path, bytes)?;
-            self.outcome.files.push(path);
+            self.written.files.push(path);
         }
         Ok(())
     }
@@ -121,7 +119,7 @@ impl Writer<'_> {
     fn blob(&mut self, code: &Code) -> Option<Vec<u8>> {
         let bytes = code.read(self.trace);
         let lost = bytes.is_none().then(|| format!("blobs/{} is missing or damaged", code.blob));
-        self.outcome.notes.extend(lost);
+        self.written.notes.extend(lost);
         bytes
     }
 
@@ -132,7 +130,7 @@ impl Writer<'_> {
         folder: &Path,
         has_kernels: bool,
     ) -> io::Result<()> {
-        self.outcome.programs += 1;
+        self.written.programs += 1;
         let last = program.builds.last();
         for (position, code) in program.code.iter().enumerate() {
             let Some(bytes) = self.blob(code) else { continue };
@@ -164,7 +162,7 @@ impl Writer<'_> {
         let is_kept = program.builds.iter().any(|build| !build.binaries.is_empty());
         if wanted && has_kernels && !is_kept && program.origin != Some(Origin::Binary) {
             let note = "some binaries are not in the trace: record with --binaries to keep them";
-            self.outcome.notes.insert(note.into());
+            self.written.notes.insert(note.into());
         }
         Ok(())
     }
@@ -174,7 +172,7 @@ impl Writer<'_> {
             return self.file(Kind::Il, folder.join("program.il"), bytes);
         }
         self.file(Kind::Il, folder.join("program.spv"), bytes)?;
-        let subject = Subject { bytes, architecture: None, options: None, kernel: None };
+        let subject = Disassembly { bytes, architecture: None, options: None, kernel: None };
         self.listing(Kind::Il, &subject, folder.join("program.spvasm")).map(drop)
     }
 
@@ -217,9 +215,9 @@ impl Writer<'_> {
             Some(Some(earlier)) => self.file(Kind::MachineCode, path, fs::read(earlier)?)?,
             Some(None) => {}
             None => {
-                let subject = Subject { bytes: &bytes, architecture, options, kernel: None };
-                let written = self.listing(Kind::MachineCode, &subject, path)?;
-                self.listings.insert(key, written);
+                let subject = Disassembly { bytes: &bytes, architecture, options, kernel: None };
+                let listed = self.listing(Kind::MachineCode, &subject, path)?;
+                self.listings.insert(key, listed);
             }
         }
         Ok(())
@@ -229,12 +227,12 @@ impl Writer<'_> {
     fn listing(
         &mut self,
         kind: Kind,
-        subject: &Subject,
+        subject: &Disassembly,
         path: PathBuf,
     ) -> io::Result<Option<PathBuf>> {
-        match self.kinds.contains(&kind).then(|| disassemble(subject, PATIENCE)) {
+        match self.kinds.contains(&kind).then(|| self.finalizer.disassemble(self.trace, subject)) {
             Some(Ok(text)) => return self.file(kind, path.clone(), text).map(|()| Some(path)),
-            Some(Err(why)) => _ = self.outcome.notes.insert(format!("no disassembly: {why}")),
+            Some(Err(why)) => _ = self.written.notes.insert(format!("no disassembly: {why}")),
             None => {}
         }
         Ok(None)

@@ -3,7 +3,7 @@
 mod calculation;
 pub mod dump;
 
-pub use calculation::Calculation;
+pub use calculation::{Calculation, CalculationJson};
 
 use crate::table::Table;
 use crate::units::{UNKNOWN, bytes, count, or_unknown, plain};

@@ -26,9 +26,14 @@ impl Display for Report<'_> {
         let limit = |rows| if self.all { usize::MAX } else { rows };
         let command = plain(&summary.command.join(" "), limit(56));
         write!(f, "{BOLD}{command}{BOLD:#}: {} wall", duration(summary.wall_ns))?;
+        if summary.window.is_some() {
+            write!(f, " in the window")?;
+        }
         if let Some(empty) = &summary.empty {
             let why = plain(&empty.message, usize::MAX);
-            writeln!(f, "\n{BOLD}Nothing was recorded:{BOLD:#} {why}.")?;
+            let lead =
+                if summary.window.is_some() { "Nothing to show" } else { "Nothing was recorded" };
+            writeln!(f, "\n{BOLD}{lead}:{BOLD:#} {why}.")?;
             let others = summary.problems.iter().filter(|problem| !problem.explains_emptiness());
             return warnings(f, others.map(notes::problem), limit(4));
         }
@@ -62,7 +67,8 @@ impl Display for Report<'_> {
         }
         warnings(f, notes::caveats(summary), limit(6))?;
         memory(f, summary)?;
-        overhead(f, summary)
+        // It is known only for the whole run.
+        if summary.window.is_some() { Ok(()) } else { overhead(f, summary) }
     }
 }
 

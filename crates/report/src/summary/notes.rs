@@ -1,11 +1,25 @@
 //! The sentences that say what the figures leave out.
 
-use crate::units::{count, counted, duration};
+use crate::units::{count, counted, duration, plain};
 use clscope_analysis::summary::{Problem, Summary};
 use clscope_api::Work;
+use clscope_model::Window;
 
 pub fn problem(problem: &Problem) -> String {
     format!("Incomplete: {}", problem.message)
+}
+
+/// Says which part of the run a report is of.
+pub fn window(window: &Window) -> String {
+    let parts = [
+        window.from_ns.map(|ns| format!("from {}", duration(ns))),
+        window.to_ns.map(|ns| format!("up to {}", duration(ns))),
+        window.range.as_ref().map(|name| format!("inside the range {}", plain(name, 60))),
+    ];
+    format!(
+        "This covers only the part of the run {}",
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    )
 }
 
 /// What was lost or cut short.
@@ -30,12 +44,13 @@ pub fn incompleteness(summary: &Summary) -> Vec<String> {
 /// Why some figures are unknown or estimated.
 pub fn caveats(summary: &Summary) -> Vec<String> {
     let commands = |number| counted(number, "command", "commands");
-    let fates = &summary.commands;
+    let outcomes = &summary.commands;
     let scope = &summary.scope;
     let unmatched = scope.settings.iter().filter(|setting| setting.matched == Some(false));
     let mut notes: Vec<_> = unmatched
         .map(|setting| format!("--{} {} matched nothing", setting.option, setting.value))
         .collect();
+    notes.splice(..0, summary.window.as_ref().map(window));
     if scope.narrowed {
         notes.push("Only part of the run was recorded, and the figures cover that part".into());
     }
@@ -52,24 +67,24 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
     if !changes.is_empty() {
         notes.push(format!("The program ran with {}", changes.join(" ")));
     }
-    if fates.no_true_times > 0 {
+    if outcomes.no_true_times > 0 {
         let batches = summary.other_commands.iter().find(|row| row.work == Work::Batch);
         let why = match batches {
-            Some(batches) if batches.totals.count >= fates.no_true_times => {
+            Some(batches) if batches.totals.count >= outcomes.no_true_times => {
                 "drivers do not time command buffers truly"
             }
             _ => "the driver's timestamps are missing or fake",
         };
-        notes.push(format!("The times of {} are unknown: {why}", commands(fates.no_true_times)));
+        notes.push(format!("The times of {} are unknown: {why}", commands(outcomes.no_true_times)));
     }
-    if fates.not_timeable > 0 {
+    if outcomes.not_timeable > 0 {
         notes.push(format!(
             "{} had no event or no profiling queue to be timed by",
-            commands(fates.not_timeable)
+            commands(outcomes.not_timeable)
         ));
     }
-    if fates.not_sampled > 0 {
-        let launches = counted(fates.not_sampled, "launch was", "launches were");
+    if outcomes.not_sampled > 0 {
+        let launches = counted(outcomes.not_sampled, "launch was", "launches were");
         notes.push(format!(
             "{launches} counted but not timed; totals with ± are estimates, at 95% confidence"
         ));

@@ -2,8 +2,8 @@
 
 use crate::table::Table;
 use crate::units::{UNKNOWN, at_least, count, duration, plain, share};
-use clscope_analysis::stacks::Frame;
 use clscope_analysis::summary::{CallSite, Summary};
+use clscope_model::stacks::Frame;
 
 /// `solver.py:41 in step`, or `step (app+0x11a4)`: what says most comes first, as the end gets cut.
 fn label(site: &Frame, width: usize) -> String {

@@ -6,9 +6,9 @@ use crate::units::{
     UNKNOWN, at_least, bandwidth, bytes, count, counted, duration, kernel_label, or_unknown, plain,
     share, sizes,
 };
-use clscope_analysis::model::Origin;
 use clscope_analysis::summary::{DeviceSummary, KernelSummary, Summary, Totals};
 use clscope_api::Work;
+use clscope_model::Origin;
 
 const BAR_WIDTH: u128 = 30;
 

@@ -1,7 +1,6 @@
 //! A captured launch, as `docs/replay.md` specifies it: a JSON file that names blobs.
 
 pub mod options;
-pub mod source;
 
 use crate::BlobId;
 use serde::{Deserialize, Serialize};
@@ -16,12 +15,12 @@ pub struct Manifest {
     pub number: u64,
     pub pid: u32,
     #[serde(flatten)]
-    pub outcome: Outcome,
+    pub outcome: Content,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum Content {
     Launch(Box<Launch>),
     /// Why there is nothing to replay.
     Problem(String),
@@ -29,7 +28,7 @@ pub enum Outcome {
 
 impl Manifest {
     pub fn problem(&self) -> Option<&str> {
-        if let Outcome::Problem(problem) = &self.outcome { Some(problem) } else { None }
+        if let Content::Problem(problem) = &self.outcome { Some(problem) } else { None }
     }
 
     pub fn to_json(&self) -> Vec<u8> {
@@ -66,6 +65,7 @@ pub struct Program {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Form {
     Source,
@@ -216,6 +216,7 @@ pub struct Tuning {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Choice {
     /// `None` leaves it to the driver.
     pub local: Option<Vec<u64>>,

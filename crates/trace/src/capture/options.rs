@@ -40,7 +40,7 @@ pub fn split(options: &str) -> impl Iterator<Item = BuildOption<'_>> {
     })
 }
 
-/// `options` followed by `extra`, whose macros take the place of their namesakes.
+/// `options` followed by `extra`, whose macros take the place of those of the same name.
 pub fn extend(options: &str, extra: &str) -> String {
     if extra.trim().is_empty() {
         return options.into();

@@ -1,9 +1,10 @@
 //! What notes between a call's entry and its exit add to it.
 
 use crate::NoteKind;
+use borsh::{BorshDeserialize, BorshSerialize};
 use std::num::NonZeroU32;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Annotations {
     /// The number of a stack that an earlier note has defined.
     pub stack: Option<NonZeroU32>,

@@ -123,8 +123,29 @@ impl Contents {
             Some(Named::Process(host, _)) if !self.knows(host) => {
                 read_start(path, SAMPLE_BYTES).map_or(true, |bytes| bytes.contains(&0))
             }
-            named => named.is_some(),
+            // People copy these between traces, under any name.
+            None => {
+                path.extension().is_some_and(|it| it == folder::CAPTURE || it == folder::INSIDE)
+            }
+            Some(_) => true,
         })
+    }
+
+    /// Our indexes and listings, with any that were left unfinished.
+    pub fn derived(trace: &Path) -> impl Iterator<Item = PathBuf> {
+        let is_ours = |path: &PathBuf| {
+            let extension = name_of(path).rsplit_once('.').map_or("", |(_, extension)| extension);
+            [folder::INDEX, folder::LISTING].contains(&extension)
+                || extension.starts_with(folder::PARTIAL)
+        };
+        let folder = Some(trace.join(folder::DERIVED)).filter(|folder| !folder.is_symlink());
+        folder
+            .into_iter()
+            .flat_map(fs::read_dir)
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(is_ours)
     }
 
     /// The files that are certainly the recording's, with its blobs and without its marker.

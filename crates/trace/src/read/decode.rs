@@ -4,6 +4,7 @@ use super::Annotations;
 use crate::record::{COMPLETION_STATE, REMEMBERED_ELEMENTS, field};
 use crate::varint::Input;
 use crate::{Completion, Signature, Timing, Wire};
+use borsh::{BorshDeserialize, BorshSerialize};
 use clscope_api::MAX_PARAMS;
 
 /// An argument as it was recorded.
@@ -17,7 +18,7 @@ pub enum Value<'a> {
     Bytes(&'a [u8]),
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
 enum Slot {
     Null,
     #[default]
@@ -28,7 +29,7 @@ enum Slot {
 }
 
 /// A call that has been entered.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
 pub struct Pending {
     pub function: usize,
     pub start_ns: u64,
@@ -132,7 +133,7 @@ struct Step {
 }
 
 /// A signature, arranged for decoding.
-pub struct Plan {
+pub struct Layout {
     result: Option<usize>,
     is_command: bool,
     params: usize,
@@ -140,12 +141,12 @@ pub struct Plan {
     exit: Vec<Step>,
 }
 
-impl Plan {
-    /// The plans of `signatures`, and the length of a lane's state.
+impl Layout {
+    /// The layouts of `signatures`, and the length of a lane's state.
     pub fn all(signatures: &[Signature]) -> (Vec<Self>, usize) {
         let mut state = COMPLETION_STATE;
-        let plan = |signature: &Signature| {
-            let mut plan = Self {
+        let layout = |signature: &Signature| {
+            let mut layout = Self {
                 result: signature.has_result.then_some(state),
                 is_command: signature.is_command,
                 params: signature.params.len(),
@@ -157,14 +158,14 @@ impl Plan {
                 let step = Step { position, state, wire };
                 match wire {
                     Wire::Omitted => {}
-                    Wire::Word => plan.entry.push(step),
-                    Wire::Words | Wire::Bytes => plan.exit.push(step),
+                    Wire::Word => layout.entry.push(step),
+                    Wire::Words | Wire::Bytes => layout.exit.push(step),
                 }
                 state += wire.remembered();
             }
-            plan
+            layout
         };
-        (signatures.iter().map(plan).collect(), state)
+        (signatures.iter().map(layout).collect(), state)
     }
 
     #[inline(always)]

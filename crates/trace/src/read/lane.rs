@@ -5,7 +5,7 @@ use super::log::Unpacker;
 use super::process::{Chunks, Process, Source};
 use crate::pool_layout::CHUNK_CAPACITY;
 use crate::varint::Input;
-use std::collections::btree_map;
+use borsh::{BorshDeserialize, BorshSerialize};
 
 /// What all lanes of a reading share.
 pub struct Supply<'p> {
@@ -15,6 +15,7 @@ pub struct Supply<'p> {
 }
 
 /// The thread that has a lane, and its calls in progress.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct Caller {
     pub id: u32,
     pub tid: u32,
@@ -34,11 +35,53 @@ pub struct LaneReader<'p> {
     pub position: usize,
     pub chunk: Vec<u8>,
     pub state: Vec<u64>,
-    chunks: btree_map::Iter<'p, u32, Source>,
+    /// False once the lane has ended.
+    pub has_head: bool,
+    chunks: &'p Chunks,
     next_sequence: u64,
 }
 
+/// Where a lane's reader is.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub struct LanePosition {
+    caller: Caller,
+    /// `None` once the lane has ended.
+    head: Option<Head>,
+}
+
+#[derive(BorshSerialize, BorshDeserialize)]
+struct Head {
+    sequence: u32,
+    tag: u64,
+    tick: u64,
+    position: usize,
+    /// The words of the state that are not 0, each with its index.
+    state: Vec<(u32, u64)>,
+}
+
 impl<'p> LaneReader<'p> {
+    pub fn lane_position(&self) -> LanePosition {
+        let Self { tag, tick, position, .. } = *self;
+        let head = || {
+            let state = (0..).zip(self.state.iter().copied()).filter(|word| word.1 != 0).collect();
+            Head { sequence: (self.next_sequence - 1) as u32, tag, tick, position, state }
+        };
+        LanePosition { caller: self.caller.clone(), head: self.has_head.then(head) }
+    }
+
+    /// `None` if the lane is not as it was when `to` was taken.
+    pub fn seek(&mut self, to: LanePosition, supply: &mut Supply) -> Option<()> {
+        (self.caller, self.has_head) = (to.caller, to.head.is_some());
+        let Some(Head { sequence, tag, tick, position, state }) = to.head else { return Some(()) };
+        self.next_sequence = sequence.into();
+        (self.position, self.chunk) = (0, Vec::new());
+        (self.next_chunk(supply) && position <= self.chunk.len()).then_some(())?;
+        (self.tag, self.tick, self.position) = (tag, tick, position);
+        state
+            .into_iter()
+            .try_for_each(|(index, word)| self.state.get_mut(index as usize).map(|it| *it = word))
+    }
+
     pub fn new(id: u32, chunks: &'p Chunks, state_len: usize) -> Self {
         Self {
             caller: Caller {
@@ -54,7 +97,8 @@ impl<'p> LaneReader<'p> {
             position: 0,
             chunk: Vec::new(),
             state: vec![0; state_len],
-            chunks: chunks.iter(),
+            has_head: false,
+            chunks,
             next_sequence: 0,
         }
     }
@@ -71,6 +115,7 @@ impl<'p> LaneReader<'p> {
                 return true;
             }
             if !self.next_chunk(supply) {
+                self.has_head = false;
                 return false;
             }
         }
@@ -89,7 +134,10 @@ impl<'p> LaneReader<'p> {
         if self.position < self.chunk.len() {
             self.discard_chunk(supply);
         }
-        let Some((&sequence, source)) = self.chunks.next() else { return false };
+        let next = u32::try_from(self.next_sequence)
+            .ok()
+            .and_then(|from| self.chunks.range(from..).next());
+        let Some((&sequence, source)) = next else { return false };
         let missing = u64::from(sequence) - self.next_sequence;
         if missing > 0 {
             // A running process has the missing chunk in hand.

@@ -3,10 +3,37 @@
 use crate::folder::open_plain;
 use crate::frame::{CODEC_STORED, CODEC_ZSTD, HEADER_LEN, Header, MAGIC, MAX_PAYLOAD};
 use std::fs::File;
-use std::io;
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use xxhash_rust::xxh3::xxh3_64;
+
+/// A file that several threads read, each at its own offset.
+pub struct SharedFile(Mutex<File>);
+
+impl SharedFile {
+    pub fn new(file: File) -> Self {
+        Self(file.into())
+    }
+
+    pub fn open(path: &Path) -> io::Result<Self> {
+        open_plain(path).map(Self::new)
+    }
+
+    pub(crate) fn file(&self) -> MutexGuard<'_, File> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn metadata(&self) -> io::Result<std::fs::Metadata> {
+        self.file().metadata()
+    }
+
+    pub fn read_exact_at(&self, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+        let mut file = self.file();
+        file.seek(SeekFrom::Start(offset))?;
+        file.read_exact(bytes)
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Frame {
@@ -16,7 +43,7 @@ pub struct Frame {
 }
 
 /// The frames of a log whose headers are intact.
-pub struct Index {
+pub struct Frames {
     pub frames: Vec<Frame>,
     /// Bytes between frames that belong to none.
     pub skipped: u64,
@@ -25,18 +52,18 @@ pub struct Index {
     pub len: u64,
 }
 
-fn header_at(file: &File, offset: u64) -> Option<Header> {
+fn header_at(file: &SharedFile, offset: u64) -> Option<Header> {
     let mut bytes = [0; HEADER_LEN];
     file.read_exact_at(&mut bytes, offset).ok()?;
     Header::decode(&bytes)
 }
 
 pub fn starts_with_frame(path: &Path) -> bool {
-    open_plain(path).is_ok_and(|file| header_at(&file, 0).is_some())
+    SharedFile::open(path).is_ok_and(|file| header_at(&file, 0).is_some())
 }
 
 /// The offset of the next intact header from `offset` on.
-fn find_header(file: &File, mut offset: u64, len: u64) -> io::Result<Option<u64>> {
+fn find_header(file: &SharedFile, mut offset: u64, len: u64) -> io::Result<Option<u64>> {
     let mut window = vec![0; 64 << 10];
     while len.saturating_sub(offset) >= HEADER_LEN as u64 {
         window.truncate((len - offset).try_into().unwrap_or(usize::MAX));
@@ -50,8 +77,8 @@ fn find_header(file: &File, mut offset: u64, len: u64) -> io::Result<Option<u64>
     Ok(None)
 }
 
-impl Index {
-    pub fn build(file: &File) -> io::Result<Self> {
+impl Frames {
+    pub fn find(file: &SharedFile) -> io::Result<Self> {
         let len = file.metadata()?.len();
         let mut index = Self { frames: Vec::new(), skipped: 0, tail: 0, len };
         // `end` is where the last frame ends, `from` where to search if none follows it there.
@@ -90,7 +117,7 @@ impl Unpacker {
     /// Puts the frame's payload in `out`, if it is intact and at most `limit` bytes long.
     pub fn unpack(
         &mut self,
-        file: &File,
+        file: &SharedFile,
         frame: &Frame,
         limit: usize,
         out: &mut Vec<u8>,

@@ -2,22 +2,20 @@
 
 mod annotations;
 mod contents;
+mod cursor;
 mod decode;
 mod lane;
 pub(crate) mod log;
-mod merge;
-mod pool;
+pub(crate) mod pool;
 mod process;
 mod run;
-mod seal;
 mod timebase;
 mod trace;
 
 pub use annotations::Annotations;
 pub use contents::Contents;
+pub use cursor::{Cursor, Note, Position, Record};
 pub use decode::{Call, Value};
-pub use merge::{Note, Record, Records};
-pub use process::{Damage, Process, Vitals};
+pub use process::{Damage, Process, StatusBlock};
 pub use run::{Attachment, Ending, LoaderNote, Run, Stray};
-pub use seal::seal;
 pub use trace::{Error, Trace};

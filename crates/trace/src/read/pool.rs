@@ -1,12 +1,11 @@
 //! What a pool file holds, read while its process may still be writing.
 
-use crate::folder::open_plain;
+use super::log::SharedFile;
 use crate::pool_layout::{
-    BLOCK_LEN, CHECK_ARRAYS, CHUNK_CAPACITY, CHUNK_HEADER_LEN, MAX_LANES, POOL_MAGIC, VITAL_WORDS,
+    BLOCK_LEN, CHECK_ARRAYS, CHUNK_CAPACITY, CHUNK_HEADER_LEN, MAX_LANES, POOL_MAGIC, STATUS_WORDS,
     check_of,
 };
 use std::fs::{File, TryLockError};
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 pub struct PoolChunk {
@@ -18,7 +17,7 @@ pub struct PoolChunk {
 pub struct Snapshot {
     /// The process still holds the file's lock.
     pub alive: bool,
-    pub vitals: Vec<u8>,
+    pub status_block: Vec<u8>,
     pub chunks: Vec<PoolChunk>,
     pub damaged: bool,
 }
@@ -28,15 +27,15 @@ pub(super) fn is_locked(pool: &File) -> bool {
     matches!(pool.try_lock_shared(), Err(TryLockError::WouldBlock))
 }
 
-fn chunk_header(file: &File, offset: u64) -> Option<[u32; 3]> {
+fn chunk_header(file: &SharedFile, offset: u64) -> Option<[u32; 3]> {
     let mut bytes = [[0; 4]; 3];
     file.read_exact_at(bytes.as_flattened_mut(), offset).ok()?;
     Some(bytes.map(u32::from_le_bytes))
 }
 
-/// The vitals, and whether all are intact. A damaged word reads as 0, which means unknown.
-fn read_vitals(file: &File, alive: bool) -> Option<(Vec<u8>, bool)> {
-    let mut bytes = [[[0; 8]; VITAL_WORDS]; 1 + CHECK_ARRAYS];
+/// The status block, and whether all of it is intact. A damaged word reads as 0, which means unknown.
+fn read_status_block(file: &SharedFile, alive: bool) -> Option<(Vec<u8>, bool)> {
+    let mut bytes = [[[0; 8]; STATUS_WORDS]; 1 + CHECK_ARRAYS];
     file.read_exact_at(bytes.as_flattened_mut().as_flattened_mut(), 0).ok()?;
     let [mut words, before, after] = bytes.map(|words| words.map(u64::from_le_bytes));
     if words[0] != POOL_MAGIC {
@@ -58,12 +57,12 @@ impl Snapshot {
     ///
     /// Read the log afterwards: a chunk that has been freed meanwhile is then on it.
     pub fn take(path: &Path) -> Option<Self> {
-        let file = open_plain(path).ok()?;
-        let alive = is_locked(&file);
-        let (vitals, is_intact) = read_vitals(&file, alive).unwrap_or_default();
+        let file = SharedFile::open(path).ok()?;
+        let alive = is_locked(&file.file());
+        let (status_block, is_intact) = read_status_block(&file, alive).unwrap_or_default();
         let len = file.metadata().ok()?.len();
         let damaged = !alive && (!is_intact || len % BLOCK_LEN as u64 != 0);
-        let mut snapshot = Self { alive, vitals, chunks: Vec::new(), damaged };
+        let mut snapshot = Self { alive, status_block, chunks: Vec::new(), damaged };
         for offset in (0..len).step_by(BLOCK_LEN).skip(1).take(2 * MAX_LANES as usize) {
             let Some([published, lane, sequence]) = chunk_header(&file, offset) else { break };
             let left = (len - offset).saturating_sub(CHUNK_HEADER_LEN as u64);

@@ -1,19 +1,18 @@
 //! One process's log and pool, indexed and ready to stream.
 
-use super::log::{Frame, Index, Unpacker};
+use super::log::{Frame, Frames, SharedFile, Unpacker};
 use super::pool::Snapshot;
 use super::timebase::Timebase;
-use super::{Error, Records};
-use crate::clock::Anchor;
-use crate::frame::{MAX_PAYLOAD, kind};
-use crate::pool_layout::{DEVICE_LANE, MAX_LANES, VITAL_WORDS};
-use crate::{FORMAT_VERSION, ProcessInfo, Signature, StopReason, Vital, folder};
+use super::{Cursor, Error};
+use crate::frame::{Anchor, MAX_PAYLOAD, kind};
+use crate::pool_layout::{DEVICE_LANE, MAX_LANES, STATUS_WORDS};
+use crate::{FORMAT_VERSION, ProcessInfo, Signature, StatusWord, StopReason, folder};
+use borsh::{BorshDeserialize, BorshSerialize};
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::Path;
 
 /// What could not be read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Damage {
     /// Bytes of the log that belong to no frame.
     pub stray_bytes: u64,
@@ -33,45 +32,46 @@ impl Damage {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Vitals([u64; VITAL_WORDS]);
+pub struct StatusBlock([u64; STATUS_WORDS]);
 
-impl Vitals {
-    pub(super) fn decode(bytes: &[u8]) -> Self {
+impl StatusBlock {
+    pub(crate) fn decode(bytes: &[u8]) -> Self {
         let word =
             |index| bytes.as_chunks().0.get(index).map_or(0, |&word| u64::from_le_bytes(word));
         // A damaged word must not overflow a sum.
         Self(std::array::from_fn(|index| word(index) & (u64::MAX >> 2)))
     }
 
-    pub fn get(&self, vital: Vital) -> u64 {
-        self.0[vital as usize]
+    pub fn get(&self, status_word: StatusWord) -> u64 {
+        self.0[status_word as usize]
     }
 
     /// When the process ran its exit handlers, if it did.
     pub fn exit_ns(&self) -> Option<u64> {
-        Some(self.get(Vital::ExitNs)).filter(|&ns| ns != 0)
+        Some(self.get(StatusWord::ExitNs)).filter(|&ns| ns != 0)
     }
 
     /// The last moment at which the process is known to have lived.
     pub fn last_alive_ns(&self) -> u64 {
-        self.last_beat().ns.max(self.get(Vital::ExitNs))
+        self.last_beat().ns.max(self.get(StatusWord::ExitNs))
     }
 
     /// The anchor of the last heartbeat, or of the one before if that is damaged.
     pub fn last_beat(&self) -> Anchor {
-        let mut anchors = [(Vital::EvenTick, Vital::EvenNs), (Vital::OddTick, Vital::OddNs)]
-            .map(|(tick, ns)| Anchor { tick: self.get(tick), ns: self.get(ns) });
-        anchors.rotate_left((self.get(Vital::Beats) % 2) as usize);
+        let mut anchors =
+            [(StatusWord::EvenTick, StatusWord::EvenNs), (StatusWord::OddTick, StatusWord::OddNs)]
+                .map(|(tick, ns)| Anchor { tick: self.get(tick), ns: self.get(ns) });
+        anchors.rotate_left((self.get(StatusWord::Beats) % 2) as usize);
         anchors.into_iter().find(|anchor| anchor.tick != 0 && anchor.ns != 0).unwrap_or_default()
     }
 
     /// Whether the recording stopped before its process did.
     pub fn has_stopped(&self) -> bool {
-        self.get(Vital::Stopped) != 0
+        self.get(StatusWord::Stopped) != 0
     }
 
     pub fn stop_cause(&self) -> Option<String> {
-        let (code, errno) = (self.get(Vital::Stopped), self.get(Vital::StoppedErrno));
+        let (code, errno) = (self.get(StatusWord::Stopped), self.get(StatusWord::StoppedErrno));
         self.has_stopped().then(|| StopReason::explain(code, errno))
     }
 }
@@ -86,17 +86,18 @@ pub(super) type Chunks = BTreeMap<u32, Source>;
 
 pub struct Process {
     pub info: ProcessInfo,
-    /// The folder of its trace.
-    pub trace: std::path::PathBuf,
     /// Counts the programs that this process id has run, from 0.
     pub image: u32,
     pub signatures: Vec<Signature>,
-    pub vitals: Vitals,
+    pub status_block: StatusBlock,
     /// The process was running when it was opened.
     pub alive: bool,
-    /// What is known to be lost before reading; [`Records::visit`] returns the whole account.
+    /// What is known to be lost before reading; [`Cursor::damage`] gives the whole account.
     pub damage: Damage,
-    pub(super) file: File,
+    /// It changes whenever the log or the pool does. `None` while the process runs.
+    pub fingerprint: Option<u64>,
+    pub log_bytes: u64,
+    pub(super) file: SharedFile,
     pub(super) lanes: BTreeMap<u32, Chunks>,
     pub(super) timebase: Timebase,
 }
@@ -111,49 +112,57 @@ pub(super) fn name_parts(path: &Path) -> Option<(&str, u32, u32)> {
 impl Process {
     pub(super) fn open(path: &Path) -> Result<Self, Error> {
         let pool = Snapshot::take(&path.with_extension(folder::POOL));
-        let file = folder::open_plain(path).map_err(Error::at(path))?;
-        let index = Index::build(&file).map_err(Error::at(path))?;
-        if let Some(frame) = index.frames.iter().find(|frame| frame.header.version > FORMAT_VERSION)
+        let file = SharedFile::open(path).map_err(Error::at(path))?;
+        let found = Frames::find(&file).map_err(Error::at(path))?;
+        if let Some(frame) = found.frames.iter().find(|frame| frame.header.version > FORMAT_VERSION)
         {
             return Err(Error::Newer { path: path.into(), version: frame.header.version.into() });
         }
         let mut unpacker = Unpacker::default();
         let mut payload = |wanted: u8| {
-            let frame = index.frames.iter().rfind(|frame| frame.header.label.kind == wanted)?;
+            let frame = found.frames.iter().rfind(|frame| frame.header.label.kind == wanted)?;
             let mut bytes = Vec::new();
             unpacker.unpack(&file, frame, MAX_PAYLOAD, &mut bytes).map(|()| bytes)
         };
         let info = payload(kind::PROCESS).and_then(|bytes| ProcessInfo::decode(&bytes));
         let signatures =
             payload(kind::SIGNATURES).and_then(|bytes| Signature::decode_table(&bytes));
-        let closing = payload(kind::VITALS);
-        let vitals = closing.as_ref().or(pool.as_ref().map(|pool| &pool.vitals));
-        let vitals = Vitals::decode(vitals.map_or(&[], Vec::as_slice));
+        let closing = payload(kind::STATUS_BLOCK);
+        let status_block = closing.as_ref().or(pool.as_ref().map(|pool| &pool.status_block));
+        let status_block = StatusBlock::decode(status_block.map_or(&[], Vec::as_slice));
         let alive = pool.as_ref().is_some_and(|pool| pool.alive);
-        let starting = alive || vitals.has_stopped();
+        let starting = alive || status_block.has_stopped();
         let damage = Damage {
             // With a pool, a partial last frame is one that was being written, and is no loss.
-            stray_bytes: index.skipped + if pool.is_some() { 0 } else { index.tail },
+            stray_bytes: found.skipped + if pool.is_some() { 0 } else { found.tail },
             lost_chunks: 0,
             truncated: closing.is_none() && pool.is_none(),
             pool: closing.is_none() && pool.as_ref().is_some_and(|pool| pool.damaged),
             preamble: (info.is_none() || signatures.is_none()) && !starting,
         };
 
+        let stamps = [path.into(), path.with_extension(folder::POOL)]
+            .map(|file: std::path::PathBuf| folder::stamp(&file));
+        let ends =
+            [found.frames.first(), found.frames.last()].map(|frame| Some(frame?.header.checksum));
+        let fingerprint =
+            (!alive).then(|| xxhash_rust::xxh3::xxh3_64(format!("{stamps:?}{ends:?}").as_bytes()));
         let mut lanes = BTreeMap::<u32, Chunks>::new();
         for chunk in pool.into_iter().flat_map(|pool| pool.chunks) {
             lanes.entry(chunk.lane).or_default().insert(chunk.sequence, Source::Pool(chunk.data));
         }
-        for frame in &index.frames {
+        for frame in &found.frames {
             let label = frame.header.label;
             if label.kind == kind::CHUNK && label.lane < MAX_LANES {
                 lanes.entry(label.lane).or_default().insert(label.sequence, Source::Log(*frame));
             }
         }
-        let labels = index.frames.iter().map(|frame| frame.header.label);
-        let table =
-            labels.clone().next().map_or(vitals.get(Vital::Table) as u32, |label| label.table);
-        let anchors = labels.map(|label| label.anchor).chain([vitals.last_beat()]).collect();
+        let labels = found.frames.iter().map(|frame| frame.header.label);
+        let table = labels
+            .clone()
+            .next()
+            .map_or(status_block.get(StatusWord::Table) as u32, |label| label.table);
+        let anchors = labels.map(|label| label.anchor).chain([status_block.last_beat()]).collect();
         let (host, pid, image) = name_parts(path).unwrap_or_default();
         Ok(Self {
             info: info.unwrap_or_else(|| ProcessInfo {
@@ -161,12 +170,13 @@ impl Process {
                 pid,
                 ..ProcessInfo::default()
             }),
-            trace: path.parent().unwrap_or(path).into(),
             image,
             signatures: signatures.or_else(|| own_signatures(table)).unwrap_or_default(),
-            vitals,
+            status_block,
             alive,
             damage,
+            fingerprint,
+            log_bytes: found.len,
             file,
             lanes,
             timebase: Timebase::new(anchors),
@@ -174,13 +184,13 @@ impl Process {
     }
 
     /// Every record, in the order of time.
-    pub fn records(&self) -> Records<'_> {
-        Records::new(self, |_| true)
+    pub fn records(&self) -> Cursor<'_> {
+        Cursor::new(self, |_| true)
     }
 
     /// The completions alone, which is much quicker.
-    pub fn completions(&self) -> Records<'_> {
-        Records::new(self, |lane| lane == DEVICE_LANE)
+    pub fn completions(&self) -> Cursor<'_> {
+        Cursor::new(self, |lane| lane == DEVICE_LANE)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Turns ticks into nanoseconds on the host's clock.
 
-use crate::clock::Anchor;
+use crate::frame::Anchor;
 
 /// Anchors closer than this would add their own noise to the slope between them.
 const MIN_SPACING_NS: u64 = 50_000_000;

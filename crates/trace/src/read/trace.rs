@@ -89,7 +89,7 @@ impl Trace {
         &self.path
     }
 
-    /// The bytes in the trace's files.
+    /// The bytes in the trace's files, without those that are derived.
     pub fn size(&self) -> u64 {
         let files = [self.path.clone(), self.path.join(folder::BLOBS)]
             .into_iter()
@@ -126,6 +126,13 @@ impl Trace {
     /// The recorded files that had this extension when the trace was opened, sorted.
     pub fn files(&self, extension: &str) -> impl Iterator<Item = &Path> {
         with_extension(&self.files, extension)
+    }
+
+    /// It changes whenever a file that a reader may use does.
+    pub fn fingerprint(&self) -> u64 {
+        let files = self.files.iter().map(|file| (file.file_name(), folder::stamp(file)));
+        let all = (files.collect::<Vec<_>>(), self.size());
+        xxhash_rust::xxh3::xxh3_64(format!("{all:?}").as_bytes())
     }
 
     pub fn process(&self, log: &Path) -> Result<Process, Error> {

@@ -1,22 +1,20 @@
 //! The background thread that moves full chunks to the log, grows the pool and keeps the heartbeat.
 
-use super::files::{Failure, Files};
+use super::clock::Clock;
+use super::files::Files;
 use super::pool::Chunk;
-use super::recorder::{Errand, Queues};
-use super::{Cost, Options, Recorder, Reply, thread};
-use crate::clock::{Clock, thread_cpu_ns};
+use super::recorder::{Cost, DISK_TIMEOUT, LOW_WATER, Options, Queues, Recorder, Request};
+use crate::budget::Failure;
 use crate::frame::{CODEC_STORED, Framer, Header, Label, kind};
 use crate::pool_layout::{BLOCK_LEN, POOL_MAGIC};
-use crate::{Signature, StopReason, Vital};
+use crate::{Signature, StatusWord, StopReason};
+use clscope_sys::clock::thread_cpu_ns;
+use clscope_sys::thread::{self, Reply, Then};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Release;
 use std::time::{Duration, Instant};
 
-/// Full chunks that are worth a wake-up, which costs the waker several microseconds.
-pub const BATCH: usize = 8;
-/// With fewer free chunks than this, the pool grows.
-pub const LOW_WATER: usize = 2;
 const FIRST_CHUNKS: usize = 4;
 /// The chunks that the pool may have beyond one for each lane: 12 MiB.
 const SPARE_CHUNKS: usize = 192;
@@ -40,7 +38,19 @@ struct Drain {
     counted_cpu_ns: u64,
 }
 
-pub fn run(options: &Options, reply: Reply<io::Result<&'static Recorder>>) {
+impl Recorder {
+    /// Creates the process's files and starts the drain.
+    pub fn start(options: Options) -> io::Result<&'static Self> {
+        let (reply, started) = Reply::pair();
+        thread::spawn_background("drain", move || {
+            run(&options, reply);
+            Then::EndThread
+        })?;
+        started.wait(DISK_TIMEOUT).ok_or(io::ErrorKind::TimedOut)?
+    }
+}
+
+fn run(options: &Options, reply: Reply<io::Result<&'static Recorder>>) {
     thread::leave_descriptor_table();
     match Drain::new(options) {
         Ok(mut drain) => {
@@ -58,11 +68,18 @@ impl Drain {
     fn new(options: &Options) -> io::Result<Self> {
         let clock = Clock::detect();
         let anchor = clock.anchor();
-        let (files, vitals) = Files::create(options)?;
+        let (files, status_block) = Files::create(options)?;
         let (costs_ns, queues, work, room) = Default::default();
         let signatures = Signature::encode_table();
         let mut drain = Self {
-            recorder: Box::leak(Box::new(Recorder { clock, vitals, costs_ns, queues, work, room })),
+            recorder: Box::leak(Box::new(Recorder {
+                clock,
+                status_block,
+                costs_ns,
+                queues,
+                work,
+                room,
+            })),
             files,
             framer: Framer::new()?,
             table: Signature::table_id(&signatures),
@@ -74,8 +91,8 @@ impl Drain {
             last_beat: Instant::now(),
             counted_cpu_ns: 0,
         };
-        vitals.set(Vital::Table, drain.table.into());
-        vitals.set(Vital::Magic, POOL_MAGIC);
+        status_block.set(StatusWord::Table, drain.table.into());
+        status_block.set(StatusWord::Magic, POOL_MAGIC);
         drain.attempt(|Self { files, framer, table, .. }| {
             // With two anchors, the log can convert ticks even if the pool's anchors are lost.
             for (kind, payload, anchor) in [
@@ -101,17 +118,17 @@ impl Drain {
         let recorder = self.recorder;
         loop {
             let mut queues = recorder.lock();
-            if let Some((errand, done)) = queues.errands.pop_front() {
+            if let Some((request, done)) = queues.requests.pop_front() {
                 drop(queues);
-                match errand {
-                    Errand::Blob(..) if recorder.is_stopped() => {}
-                    Errand::Blob(id, bytes) => {
+                match request {
+                    Request::Blob(..) if recorder.is_stopped() => {}
+                    Request::Blob(id, bytes) => {
                         self.attempt(|drain| drain.files.store_blob(id, &bytes))
                     }
-                    Errand::File(suffix, bytes) => {
+                    Request::File(suffix, bytes) => {
                         self.attempt(|drain| drain.files.replace(&suffix, bytes.as_deref()))
                     }
-                    Errand::Beat => self.beat(),
+                    Request::Beat => self.beat(),
                 }
                 done.send(());
             } else if let Some((count, needed)) = self.growth(&queues) {
@@ -185,14 +202,14 @@ impl Drain {
         recorder.charge(Cost::Background, self.counted_cpu_ns - counted);
         recorder.publish_costs();
         let anchor = recorder.clock.anchor();
-        let beats = recorder.vitals.get(Vital::Beats) + 1;
+        let beats = recorder.status_block.get(StatusWord::Beats) + 1;
         let (tick, ns) = match beats % 2 {
-            0 => (Vital::EvenTick, Vital::EvenNs),
-            _ => (Vital::OddTick, Vital::OddNs),
+            0 => (StatusWord::EvenTick, StatusWord::EvenNs),
+            _ => (StatusWord::OddTick, StatusWord::OddNs),
         };
-        recorder.vitals.set(tick, anchor.tick);
-        recorder.vitals.set(ns, anchor.ns);
-        recorder.vitals.set(Vital::Beats, beats);
-        self.attempt(|drain| drain.files.mirror(recorder.vitals));
+        recorder.status_block.set(tick, anchor.tick);
+        recorder.status_block.set(ns, anchor.ns);
+        recorder.status_block.set(StatusWord::Beats, beats);
+        self.attempt(|drain| drain.files.mirror(recorder.status_block));
     }
 }

@@ -31,7 +31,7 @@ pub enum Field<'a> {
 
 /// How a call ended.
 #[derive(Clone, Copy, Debug)]
-pub struct Outcome {
+pub struct CallResult {
     pub status: i32,
     pub result: u64,
     pub timing: Timing,
@@ -136,7 +136,9 @@ impl Output {
     }
 }
 
-pub trait Encode {
+/// # Safety
+/// `body` writes without checking for room, so `bound` must cover all that it writes.
+pub unsafe trait Encode {
     fn tag(&self) -> u64;
     /// No fewer bytes than the record takes, with its tag and time.
     fn bound(&self) -> usize;
@@ -153,7 +155,8 @@ pub struct Entry<'a> {
     pub args: &'a [u64],
 }
 
-impl Encode for Entry<'_> {
+// SAFETY: `bound` allows for the longest form of each number and array that `body` writes.
+unsafe impl Encode for Entry<'_> {
     #[inline(always)]
     fn tag(&self) -> u64 {
         first_tag(self.function) + tag::ENTRY
@@ -196,7 +199,7 @@ impl Encode for Entry<'_> {
 
 pub struct Exit<'a> {
     pub function: &'a Function,
-    pub outcome: Outcome,
+    pub outcome: CallResult,
     pub fields: &'a [Field<'a>],
 }
 
@@ -205,7 +208,8 @@ fn kept(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes.len().min(MAX_FIELD)]
 }
 
-impl Encode for Exit<'_> {
+// SAFETY: `bound` allows for the longest form of each number and array that `body` writes.
+unsafe impl Encode for Exit<'_> {
     #[inline(always)]
     fn tag(&self) -> u64 {
         first_tag(self.function)
@@ -261,7 +265,8 @@ impl Encode for Exit<'_> {
     }
 }
 
-impl Encode for Completion {
+// SAFETY: `bound` allows for the longest form of each number and array that `body` writes.
+unsafe impl Encode for Completion {
     fn tag(&self) -> u64 {
         tag::COMPLETION
     }
@@ -289,7 +294,8 @@ pub struct Note<'a> {
     pub bytes: &'a [u8],
 }
 
-impl Encode for Note<'_> {
+// SAFETY: `bound` allows for the longest form of each number and array that `body` writes.
+unsafe impl Encode for Note<'_> {
     fn tag(&self) -> u64 {
         tag::NOTE
     }
@@ -314,7 +320,8 @@ pub struct Fragment<'a> {
     pub bytes: &'a [u8],
 }
 
-impl Encode for Fragment<'_> {
+// SAFETY: `bound` allows for the longest form of each number and array that `body` writes.
+unsafe impl Encode for Fragment<'_> {
     fn tag(&self) -> u64 {
         tag::FRAGMENT
     }

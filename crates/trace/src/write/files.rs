@@ -1,76 +1,31 @@
 //! A process's files in the trace, and the size limit on them. Only the drain uses these.
 
 use super::Options;
-use super::pool::{Chunk, PoolFile, Vitals};
+use super::pool::{Chunk, PoolFile, StatusBlock};
+use crate::budget::{Budget, Failure};
 use crate::pool_layout::BLOCK_LEN;
 use crate::{BlobId, folder};
+use clscope_sys::fs::{FileId, write_all_at};
 use std::fs::{self, File};
-use std::io::{self, Seek, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
-
-pub enum Failure {
-    SizeLimit,
-    Io(io::Error),
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
-    }
-}
+use std::io;
+use std::path::PathBuf;
 
 /// Recognises a descriptor that the program has closed, or closed and reused.
 struct Identity {
     path: PathBuf,
-    inode: (u64, u64),
+    inode: FileId,
 }
 
 impl Identity {
     fn of(path: PathBuf, file: &File) -> io::Result<Self> {
-        file.metadata().map(|status| Self { path, inode: (status.dev(), status.ino()) })
+        file.metadata().map(|status| Self { path, inode: FileId::of(&status) })
     }
 
     fn reopen_if_lost(&self, file: &File) -> io::Result<Option<File>> {
-        if file.metadata().is_ok_and(|status| (status.dev(), status.ino()) == self.inode) {
+        if file.metadata().is_ok_and(|status| FileId::of(&status) == self.inode) {
             return Ok(None);
         }
         folder::private_file().create(false).open(&self.path).map(Some)
-    }
-}
-
-/// A process's share of a size limit that all processes of a trace draw on.
-pub(crate) struct Budget {
-    ledger: PathBuf,
-    limit: u64,
-    credit: u64,
-}
-
-impl Budget {
-    const UNIT: u64 = 1024;
-
-    pub(crate) fn new(folder: &Path, limit: u64) -> Self {
-        Self { ledger: folder.join(folder::LEDGER), limit, credit: 0 }
-    }
-
-    /// An append moves the ledger's length atomically, with no lock for a dead process to hold.
-    pub(crate) fn take(&mut self, bytes: u64) -> Result<(), Failure> {
-        if bytes > self.credit {
-            let units = (bytes - self.credit).div_ceil(Self::UNIT);
-            // The ledger's own bytes count too.
-            let fits = |units: u64| units * (Self::UNIT + 1) + Self::UNIT * 4 <= self.limit;
-            let mut ledger = folder::private_file().append(true).open(&self.ledger)?;
-            if !fits(ledger.metadata()?.len() + units) {
-                return Err(Failure::SizeLimit);
-            }
-            ledger.write_all(&vec![b'.'; units as usize])?;
-            if !fits(ledger.stream_position()?) {
-                return Err(Failure::SizeLimit);
-            }
-            self.credit += units * Self::UNIT;
-        }
-        self.credit -= bytes;
-        Ok(())
     }
 }
 
@@ -86,7 +41,7 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn create(options: &Options) -> io::Result<(Self, &'static Vitals)> {
+    pub fn create(options: &Options) -> io::Result<(Self, &'static StatusBlock)> {
         let folder = &options.folder;
         folder::prepare(folder)?;
         let process = folder::stem(&options.process.host, options.process.pid);
@@ -98,12 +53,12 @@ impl Files {
         let pool_file = folder::private_file().truncate(true).open(path(folder::POOL))?;
         let pool_identity = Identity::of(path(folder::POOL), &pool_file)?;
         let log_identity = Identity::of(log_path(image), &log)?;
-        let (pool, vitals) = PoolFile::new(pool_file)?;
+        let (pool, status_block) = PoolFile::new(pool_file)?;
         let budget = options.max_size.map(|limit| Budget::new(folder, limit));
         let folder = folder.clone();
         Ok((
             Self { folder, stem, log, log_identity, log_len: 0, pool, pool_identity, budget },
-            vitals,
+            status_block,
         ))
     }
 
@@ -119,7 +74,7 @@ impl Files {
         }
         let mut end = self.log_len;
         for part in parts {
-            if let Err(error) = self.log.write_all_at(part, end) {
+            if let Err(error) = write_all_at(&self.log, part, end) {
                 self.log.set_len(self.log_len)?;
                 return Err(error.into());
             }
@@ -141,9 +96,9 @@ impl Files {
         Ok(self.pool()?.grow(count)?)
     }
 
-    pub fn mirror(&mut self, vitals: &Vitals) -> Result<(), Failure> {
+    pub fn mirror(&mut self, status_block: &StatusBlock) -> Result<(), Failure> {
         if self.pool.is_mirrored() {
-            self.pool()?.mirror(vitals)?;
+            self.pool()?.mirror(status_block)?;
         }
         Ok(())
     }

@@ -1,14 +1,15 @@
 //! One thread's way into the pool: fill a record in place, then publish it with one store.
 
 use super::Recorder;
+use super::clock::Clock;
 use super::encode::{
-    Encode, Entry, Exit, Field, Fragment, Note, Outcome, Output, State, new_state,
+    CallResult, Encode, Entry, Exit, Field, Fragment, Note, Output, State, new_state,
 };
 use super::pool::Chunk;
-use crate::clock::{Clock, monotonic_ns};
 use crate::pool_layout::{CHUNK_CAPACITY, DEVICE_LANE};
 use crate::{Completion, NoteKind, Timing};
 use clscope_api::{Function, Id};
+use clscope_sys::clock::monotonic_ns;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -80,7 +81,7 @@ impl Lane {
         let mut lane = Self::new(recorder, DEVICE_LANE);
         lane.fill(memory.as_mut_ptr());
         let function = Id::clSetKernelArg.function();
-        let outcome = Outcome { status: 0, result: 0, timing: Timing::Off };
+        let outcome = CallResult { status: 0, result: 0, timing: Timing::Off };
         let round = |_| {
             lane.cursor = lane.start;
             let start = monotonic_ns();
@@ -112,7 +113,7 @@ impl Lane {
         self.write_if_short(&Entry { function, args }) == Some(true)
     }
 
-    pub fn exit(&mut self, function: &Function, outcome: Outcome, fields: &[Field]) -> bool {
+    pub fn exit(&mut self, function: &Function, outcome: CallResult, fields: &[Field]) -> bool {
         self.write(&Exit { function, outcome, fields })
     }
 
@@ -122,7 +123,7 @@ impl Lane {
     pub fn exit_if_short(
         &mut self,
         function: &Function,
-        outcome: Outcome,
+        outcome: CallResult,
         fields: &[Field],
     ) -> Option<bool> {
         self.write_if_short(&Exit { function, outcome, fields })
@@ -154,7 +155,7 @@ impl Lane {
     /// [`Self::is_quick`] must hold, and `fields` may have no more than 8 bytes of data.
     #[inline(always)]
     pub unsafe fn exit_quickly(&mut self, function: &Function, fields: &[Field]) {
-        let outcome = Outcome { status: 0, result: 0, timing: Timing::Off };
+        let outcome = CallResult { status: 0, result: 0, timing: Timing::Off };
         // SAFETY: the caller's contract.
         unsafe { self.write_quickly(&Exit { function, outcome, fields }) }
     }
@@ -218,12 +219,9 @@ impl Lane {
     #[cold]
     #[inline(never)]
     fn next_chunk(&mut self) -> bool {
-        // SAFETY: the location is this thread's `errno`, which is the program's to set.
-        let errno = unsafe { libc::__errno_location().read() };
         [self.cursor, self.start, self.limit, self.quick_limit] = [null_mut(); 4];
-        self.chunk = self.recorder.exchange(self.chunk.take());
-        // SAFETY: as above.
-        unsafe { libc::__errno_location().write(errno) };
+        self.chunk =
+            clscope_sys::thread::keeping_errno(|| self.recorder.exchange(self.chunk.take()));
         let Some(chunk) = &self.chunk else { return false };
         chunk.assign(self.id, self.sequence);
         self.sequence += 1;

@@ -3,17 +3,14 @@
 
 #![allow(unsafe_code)]
 
+mod clock;
 mod drain;
 mod encode;
 mod files;
 mod lane;
 mod pool;
 mod recorder;
-pub mod sanitizers;
-mod thread;
 
-pub use encode::{Field, Outcome};
-pub(crate) use files::{Budget, Failure};
+pub use encode::{CallResult, Field};
 pub use lane::Lane;
 pub use recorder::{Cost, Options, Recorder};
-pub use thread::{BACKGROUND_PREFIX, Reply, Then, spawn_background};

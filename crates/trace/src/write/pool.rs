@@ -1,37 +1,37 @@
 //! The pool file and its mapping.
 
-use crate::Vital;
-use crate::pool_layout::{BLOCK_LEN, CHECK_ARRAYS, CHUNK_HEADER_LEN, VITAL_WORDS, check_of};
+use crate::StatusWord;
+use crate::pool_layout::{BLOCK_LEN, CHECK_ARRAYS, CHUNK_HEADER_LEN, STATUS_WORDS, check_of};
+use clscope_sys::fs::{allocate, lock_with_mapping, write_all_at};
+use clscope_sys::memory::{map_file, map_zeroes};
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::FileExt;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 /// The start of the pool's first block.
 #[repr(C)]
-pub struct Vitals {
-    words: [AtomicU64; VITAL_WORDS],
-    checks: [[AtomicU64; VITAL_WORDS]; CHECK_ARRAYS],
+pub struct StatusBlock {
+    words: [AtomicU64; STATUS_WORDS],
+    checks: [[AtomicU64; STATUS_WORDS]; CHECK_ARRAYS],
 }
 
-impl Vitals {
-    pub fn get(&self, vital: Vital) -> u64 {
-        self.words[vital as usize].load(Ordering::Acquire)
+impl StatusBlock {
+    pub fn get(&self, status_word: StatusWord) -> u64 {
+        self.words[status_word as usize].load(Ordering::Acquire)
     }
 
     /// Only one thread at a time may set a given word.
-    pub fn set(&self, vital: Vital, value: u64) {
-        let [before, after] = self.checks.each_ref().map(|checks| &checks[vital as usize]);
+    pub fn set(&self, status_word: StatusWord, value: u64) {
+        let [before, after] = self.checks.each_ref().map(|checks| &checks[status_word as usize]);
         before.store(check_of(value), Ordering::Release);
-        self.words[vital as usize].store(value, Ordering::Release);
+        self.words[status_word as usize].store(value, Ordering::Release);
         after.store(check_of(value), Ordering::Release);
     }
 
     /// Reads in the reverse of the writer's order, so each word still matches one of its checks.
     fn to_bytes(&self) -> Vec<u8> {
-        let load = |words: &[AtomicU64; VITAL_WORDS]| {
+        let load = |words: &[AtomicU64; STATUS_WORDS]| {
             words.each_ref().map(|word| word.load(Ordering::Acquire).to_le_bytes())
         };
         let [after, words, before] = [&self.checks[1], &self.words, &self.checks[0]].map(load);
@@ -95,9 +95,9 @@ pub struct PoolFile {
 impl PoolFile {
     /// Takes an empty file. Its lock tells readers that the process is alive; the mapping keeps
     /// the lock even if the descriptor is closed, and gives it up on exit and `exec`.
-    pub fn new(file: File) -> io::Result<(Self, &'static Vitals)> {
-        // SAFETY: the descriptor is open. A file system without locks only loses the hint.
-        unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX) };
+    pub fn new(file: File) -> io::Result<(Self, &'static StatusBlock)> {
+        // A file system without locks only loses the hint.
+        lock_with_mapping(&file);
         let mut pool = Self { file, blocks: 0, mirrored: None };
         let first = pool.grow(1)?.remove(0);
         // SAFETY: the block is zeroed, aligned, mapped for good, and used for nothing else.
@@ -116,14 +116,9 @@ impl PoolFile {
 
     pub fn grow(&mut self, count: usize) -> io::Result<Vec<Chunk>> {
         let (offset, len) = (self.blocks * BLOCK_LEN, count * BLOCK_LEN);
-        // Take the disk space now: a store to a hole on a full disk would raise SIGBUS.
-        // SAFETY: the descriptor is open.
-        match unsafe { libc::posix_fallocate(self.file.as_raw_fd(), offset as _, len as _) } {
-            0 => {}
-            errno => return Err(io::Error::from_raw_os_error(errno)),
-        }
+        allocate(&self.file, offset, len)?;
         let shared = match self.mirrored {
-            None => map(len, libc::MAP_SHARED, self.file.as_raw_fd(), offset),
+            None => map_file(&self.file, offset, len),
             Some(_) => Err(io::ErrorKind::Unsupported.into()),
         };
         let start = match shared {
@@ -131,7 +126,7 @@ impl PoolFile {
             Err(error) if self.blocks > 0 && self.mirrored.is_none() => return Err(error),
             Err(_) => {
                 self.mirrored.get_or_insert_default();
-                map(len, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0)?
+                map_zeroes(len)?
             }
         };
         self.blocks += count;
@@ -150,7 +145,7 @@ impl PoolFile {
 
     /// Copies what has changed to the file, if the pool is not mapped from it. No chunk may be
     /// freed meanwhile.
-    pub fn mirror(&mut self, vitals: &Vitals) -> io::Result<()> {
+    pub fn mirror(&mut self, status_block: &StatusBlock) -> io::Result<()> {
         let Some(blocks) = &mut self.mirrored else { return Ok(()) };
         for (index, Mirrored { block, header }) in blocks.iter_mut().enumerate().skip(1) {
             let contents = block.contents();
@@ -159,28 +154,13 @@ impl PoolFile {
             if now != *header {
                 let offset = (index * BLOCK_LEN) as u64;
                 if now[1..] != header[1..] {
-                    self.file.write_all_at(&[0; 4], offset)?;
+                    write_all_at(&self.file, &[0; 4], offset)?;
                 }
-                self.file.write_all_at(contents, offset + CHUNK_HEADER_LEN as u64)?;
-                self.file.write_all_at(now.map(u32::to_le_bytes).as_flattened(), offset)?;
+                write_all_at(&self.file, contents, offset + CHUNK_HEADER_LEN as u64)?;
+                write_all_at(&self.file, now.map(u32::to_le_bytes).as_flattened(), offset)?;
                 *header = now;
             }
         }
-        self.file.write_all_at(&vitals.to_bytes(), 0)
+        write_all_at(&self.file, &status_block.to_bytes(), 0)
     }
-}
-
-fn map(len: usize, flags: i32, descriptor: i32, offset: usize) -> io::Result<NonNull<u8>> {
-    let protection = libc::PROT_READ | libc::PROT_WRITE;
-    // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
-    let start = unsafe {
-        libc::mmap(std::ptr::null_mut(), len, protection, flags, descriptor, offset as _)
-    };
-    if start == libc::MAP_FAILED {
-        return Err(io::Error::last_os_error());
-    }
-    // A child must neither write here nor keep the file's lock.
-    // SAFETY: the range is the mapping just made.
-    unsafe { libc::madvise(start, len, libc::MADV_DONTFORK) };
-    NonNull::new(start.cast()).ok_or_else(|| io::ErrorKind::OutOfMemory.into())
 }

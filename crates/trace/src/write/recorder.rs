@@ -1,20 +1,25 @@
 //! What a process's lanes and its drain share.
 
-use super::files::Failure;
-use super::pool::{Chunk, Vitals};
-use super::{Reply, Then, drain, spawn_background};
-use crate::clock::{Clock, monotonic_ns};
+use super::clock::Clock;
+use super::pool::{Chunk, StatusBlock};
+use crate::budget::Failure;
 use crate::pool_layout::MAX_LANES;
-use crate::{BlobId, ProcessInfo, StopReason, Vital};
+use crate::{BlobId, ProcessInfo, StatusWord, StopReason};
+use clscope_sys::clock::monotonic_ns;
+use clscope_sys::thread::Reply;
 use std::collections::VecDeque;
-use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 /// The longest that a thread of the program waits for a file to be written.
-const DISK_PATIENCE: Duration = Duration::from_secs(60);
+pub(super) const DISK_TIMEOUT: Duration = Duration::from_secs(60);
+/// Full chunks that are worth a wake-up, which costs the waker several microseconds.
+const BATCH: usize = 8;
+/// With fewer free chunks than this, the pool grows.
+pub(super) const LOW_WATER: usize = 2;
 
 pub struct Options {
     /// An absolute path: the program may change its working folder.
@@ -24,7 +29,7 @@ pub struct Options {
 }
 
 /// Work that a thread hands to the drain and waits for.
-pub(super) enum Errand {
+pub(super) enum Request {
     Blob(BlobId, Vec<u8>),
     /// The end of a file's name, and what it is to hold if it is to exist.
     File(String, Option<Vec<u8>>),
@@ -36,7 +41,7 @@ pub(super) struct Queues {
     /// A stack, so that the chunks in use stay few and in the cache.
     pub free: Vec<Chunk>,
     pub full: VecDeque<Chunk>,
-    pub errands: VecDeque<(Errand, Reply<()>)>,
+    pub requests: VecDeque<(Request, Reply<()>)>,
     /// How many chunks the pool has.
     pub chunks: usize,
     pub lanes: u32,
@@ -58,8 +63,8 @@ pub enum Cost {
 /// One process's recording. It is never torn down: calls can come until the process is gone.
 pub struct Recorder {
     pub clock: Clock,
-    pub(super) vitals: &'static Vitals,
-    /// By [`Cost`]. Any thread adds to them, and each heartbeat copies them to the vitals.
+    pub(super) status_block: &'static StatusBlock,
+    /// By [`Cost`]. Any thread adds to them, and each heartbeat copies them to the status block.
     pub(super) costs_ns: [AtomicU64; 3],
     pub(super) queues: Mutex<Queues>,
     /// Signalled when the drain has something to do.
@@ -69,30 +74,20 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Creates the process's files and starts the drain.
-    pub fn start(options: Options) -> io::Result<&'static Self> {
-        let (reply, started) = Reply::pair();
-        spawn_background("drain", move || {
-            drain::run(&options, reply);
-            Then::EndThread
-        })?;
-        started.wait(DISK_PATIENCE).ok_or(io::ErrorKind::TimedOut)?
-    }
-
     pub fn charge(&self, cost: Cost, ns: u64) {
         self.costs_ns[cost as usize].fetch_add(ns, Relaxed);
     }
 
     pub(super) fn publish_costs(&self) {
-        let vitals = [Vital::StallNs, Vital::SetupNs, Vital::BackgroundNs];
-        for (vital, ns) in vitals.into_iter().zip(&self.costs_ns) {
-            self.vitals.set(vital, ns.load(Relaxed));
+        let status_block = [StatusWord::StallNs, StatusWord::SetupNs, StatusWord::BackgroundNs];
+        for (status_word, ns) in status_block.into_iter().zip(&self.costs_ns) {
+            self.status_block.set(status_word, ns.load(Relaxed));
         }
     }
 
     /// Notes what recording one call costs.
     pub fn set_call_cost(&self, picoseconds: u64) {
-        self.vitals.set(Vital::CallPicos, picoseconds);
+        self.status_block.set(StatusWord::CallPicos, picoseconds);
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, Queues> {
@@ -100,14 +95,14 @@ impl Recorder {
     }
 
     pub fn is_stopped(&self) -> bool {
-        self.vitals.get(Vital::Stopped) != 0
+        self.status_block.get(StatusWord::Stopped) != 0
     }
 
     /// Why the recording has stopped, if it has.
     pub fn stop_cause(&self) -> Option<String> {
-        let word = |vital| self.vitals.get(vital);
+        let word = |status_word| self.status_block.get(status_word);
         self.is_stopped()
-            .then(|| StopReason::explain(word(Vital::Stopped), word(Vital::StoppedErrno)))
+            .then(|| StopReason::explain(word(StatusWord::Stopped), word(StatusWord::StoppedErrno)))
     }
 
     /// Ends the recording. What is in the pool stays there, and no lane gets another chunk.
@@ -118,9 +113,9 @@ impl Recorder {
     fn stop_with(&self, reason: StopReason, errno: i32) {
         let _queues = self.lock();
         if !self.is_stopped() {
-            self.vitals.set(Vital::StoppedErrno, errno as u64);
-            self.vitals.set(Vital::StoppedNs, monotonic_ns());
-            self.vitals.set(Vital::Stopped, reason as u64);
+            self.status_block.set(StatusWord::StoppedErrno, errno as u64);
+            self.status_block.set(StatusWord::StoppedNs, monotonic_ns());
+            self.status_block.set(StatusWord::Stopped, reason as u64);
         }
         self.room.notify_all();
     }
@@ -129,7 +124,7 @@ impl Recorder {
         match failure {
             Failure::SizeLimit => self.stop(StopReason::SizeLimit),
             Failure::Io(error) => {
-                self.stop_with(StopReason::WriteFailed, error.raw_os_error().unwrap_or(libc::EIO));
+                self.stop_with(StopReason::WriteFailed, clscope_sys::fs::error_number(&error));
             }
         }
     }
@@ -137,27 +132,27 @@ impl Recorder {
     /// Stores `bytes` in the trace, unless they are there.
     pub fn store_blob(&self, bytes: Vec<u8>) -> BlobId {
         let id = BlobId::of(&bytes);
-        self.send(Errand::Blob(id, bytes), DISK_PATIENCE);
+        self.send(Request::Blob(id, bytes), DISK_TIMEOUT);
         id
     }
 
     /// Writes or removes the process's small file whose name ends in `suffix`. This works after a
     /// stop too, so that the file can tell of it.
     pub fn replace_file(&self, suffix: String, bytes: Option<Vec<u8>>) {
-        self.send(Errand::File(suffix, bytes), DISK_PATIENCE);
+        self.send(Request::File(suffix, bytes), DISK_TIMEOUT);
     }
 
     /// Notes that the process is exiting in order. Recording goes on.
     pub fn mark_exit(&self) {
-        self.vitals.set(Vital::ExitNs, monotonic_ns());
-        self.send(Errand::Beat, Duration::from_millis(500));
+        self.status_block.set(StatusWord::ExitNs, monotonic_ns());
+        self.send(Request::Beat, Duration::from_millis(500));
     }
 
-    fn send(&self, errand: Errand, patience: Duration) {
+    fn send(&self, request: Request, timeout: Duration) {
         let (done, wait) = Reply::pair();
-        self.lock().errands.push_back((errand, done));
+        self.lock().requests.push_back((request, done));
         self.work.notify_one();
-        wait.wait(patience);
+        wait.wait(timeout);
     }
 
     pub(super) fn next_lane(&self) -> u32 {
@@ -188,7 +183,7 @@ impl Recorder {
             self.charge(Cost::Stall, monotonic_ns() - start);
         }
         let chunk = if self.is_stopped() { None } else { queues.free.pop() };
-        let wake = queues.full.len() >= drain::BATCH || queues.free.len() < drain::LOW_WATER;
+        let wake = queues.full.len() >= BATCH || queues.free.len() < LOW_WATER;
         drop(queues);
         if wake {
             self.work.notify_one();

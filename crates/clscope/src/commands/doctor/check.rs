@@ -8,6 +8,7 @@ use std::fmt::{self, Display, Formatter};
 const WIDTH: usize = 500;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
     Libraries,
@@ -18,6 +19,7 @@ pub enum Topic {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Check {
     topic: Topic,
     subject: String,

@@ -2,8 +2,9 @@
 
 use super::{Check, Topic, ask};
 use crate::device_list::Listing;
-use crate::launch::own_command;
 use clscope_driver::DeviceInfo;
+use clscope_record::child::own_command;
+use clscope_sys::machine::gpu_vendors;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -108,16 +109,6 @@ fn driver(scratch: &Path, library: &str, origin: &str) -> anyhow::Result<Check> 
             },
         )
     })
-}
-
-/// The vendors of the machine's display and 3D controllers.
-fn gpu_vendors() -> Vec<String> {
-    let devices = fs::read_dir("/sys/bus/pci/devices").into_iter().flatten().flatten();
-    let vendor = |device: fs::DirEntry| {
-        let read = |name| fs::read_to_string(device.path().join(name)).ok();
-        read("class")?.starts_with("0x03").then(|| read("vendor"))?
-    };
-    devices.filter_map(vendor).map(|vendor| vendor.trim().into()).collect()
 }
 
 pub fn check(scratch: &Path, devices: &[DeviceInfo]) -> anyhow::Result<Vec<Check>> {

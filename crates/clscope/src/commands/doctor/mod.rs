@@ -6,15 +6,16 @@ mod recording;
 
 pub use recording::workload;
 
-use crate::launch::{self, Libraries, Said, own_command};
 use crate::output;
 use check::{Check, Text, Topic};
 use clscope_counters::Supply;
+use clscope_record::Libraries;
+use clscope_record::child::{ChildOutput, own_command};
 use std::process::Command;
 use std::time::Duration;
 
 /// A first build on a cold, loaded machine takes a good part of this.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 const MOVE_CACHE: &str = "set XDG_CACHE_HOME to a folder of yours that is not mounted noexec";
 
 #[derive(clap::Args)]
@@ -26,8 +27,8 @@ pub struct Args {
     json: bool,
 }
 
-fn ask(command: &mut Command) -> anyhow::Result<Said> {
-    Said::by(command, PATIENCE)
+fn ask(command: &mut Command) -> anyhow::Result<ChildOutput> {
+    ChildOutput::by(command, TIMEOUT)
 }
 
 fn libraries() -> Check {
@@ -63,8 +64,17 @@ fn counters() -> anyhow::Result<Vec<Check>> {
     Ok(sources.into_iter().map(check).collect())
 }
 
+#[derive(serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Diagnosis<'a> {
+    version: &'a str,
+    /// How many devices a program could be recorded on.
+    usable: u64,
+    checks: &'a [check::Check],
+}
+
 pub fn main(args: Args) -> anyhow::Result<u8> {
-    let scratch = launch::scratch_folder()?;
+    let scratch = clscope_record::scratch_folder()?;
     let (loader, devices) = recording::loader(scratch.path())?;
     let mut checks = vec![libraries(), loader];
     if let Some(devices) = &devices {
@@ -79,7 +89,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     checks.extend(counters()?);
 
     let version = env!("CARGO_PKG_VERSION");
-    let report = serde_json::json!({ "version": version, "usable": usable, "checks": checks });
+    let report = Diagnosis { version, usable, checks: &checks };
     let text = Text { checks: &checks, usable };
     output::ignore_closed_pipe(output::print_result(args.json, &report, text))?;
     Ok(u8::from(usable == 0))

@@ -2,11 +2,11 @@
 
 use super::{Check, MOVE_CACHE, Topic, ask};
 use crate::device_list::{Listing, NO_DEVICE};
-use crate::launch::{Said, own_command, own_program};
 use anyhow::{Context, ensure};
 use clscope_analysis::summary::Summary;
-use clscope_analysis::{Attachment, Trace};
 use clscope_driver::{DeviceInfo, Library, Session};
+use clscope_model::{Attachment, Trace};
+use clscope_record::child::{ChildOutput, own_command, own_program};
 use std::path::Path;
 
 const KERNEL: &str = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }";
@@ -23,7 +23,11 @@ pub fn workload(index: usize) -> anyhow::Result<u8> {
     Ok(0)
 }
 
-fn record(scratch: &Path, name: &str, words: &[&str]) -> anyhow::Result<(Said, Option<Trace>)> {
+fn record(
+    scratch: &Path,
+    name: &str,
+    words: &[&str],
+) -> anyhow::Result<(ChildOutput, Option<Trace>)> {
     let (trace, mut command) = (scratch.join(name), own_command()?);
     command.args(["run", "--quiet", "-o"]).arg(&trace).arg("--").arg(own_program()?).args(words);
     Ok((ask(&mut command)?, Trace::open(&trace).ok()))
@@ -32,7 +36,7 @@ fn record(scratch: &Path, name: &str, words: &[&str]) -> anyhow::Result<(Said, O
 /// The check, and the devices if there is a loader to ask.
 pub fn loader(scratch: &Path) -> anyhow::Result<(Check, Option<Vec<DeviceInfo>>)> {
     let (said, trace) = record(scratch, "loader", &Listing::ASK)?;
-    let notes = trace.map(|trace| trace.loaders).unwrap_or_default();
+    let notes = trace.map(|trace| trace.loaders.clone()).unwrap_or_default();
     let noted = |wanted| notes.iter().find(|note| note.attachment == wanted).map(|note| &note.path);
     let check = if let Some(path) = noted(Attachment::Failed) {
         Topic::Loader.failed(path, "it did not load clscope's layer").advising(MOVE_CACHE)

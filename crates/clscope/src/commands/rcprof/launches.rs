@@ -2,14 +2,15 @@
 
 use super::outputs::Outputs;
 use super::{Args, lists};
-use crate::launch::counters::FINE_INTERVAL_NS;
 use crate::output;
+use crate::recording::counters::FINE_INTERVAL_NS;
 use crate::save::Destination;
 use clscope_analysis::counters::Launches;
 use clscope_analysis::rows::{self, Launch};
 use clscope_counters::Choice;
 use clscope_report::export::Source;
-use clscope_report::rcp::{self, Session, counters::Layout};
+use clscope_report::rcp::counters::Layout;
+use clscope_report::rcp::{self, Session};
 use clscope_report::units::plain;
 use std::collections::BTreeSet;
 

@@ -107,7 +107,7 @@ mod tests {
     #[test]
     fn rcps_rules_map_onto_rules_that_exist() {
         for ours in super::RULES.iter().flat_map(|(_, ours)| *ours) {
-            assert!(clscope_analysis::findings::rules().any(|(name, _)| name == *ours), "{ours}");
+            assert!(clscope_findings::rules().any(|(name, _)| name == *ours), "{ours}");
         }
     }
 }

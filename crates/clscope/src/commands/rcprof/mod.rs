@@ -10,12 +10,11 @@ mod program;
 pub use args::Args;
 
 use super::{dump, export};
-use crate::launch::{self, Launch, Recording};
 use crate::output;
+use crate::recording::Recording;
 use anyhow::{bail, ensure};
 use args::KernelOutput;
 use clap::FromArgMatches;
-use clscope_analysis::Trace;
 use clscope_analysis::summary::Summary;
 use clscope_api::Function;
 use clscope_report::export::Source;
@@ -112,9 +111,9 @@ fn record(args: &Args, disabled: Vec<&'static str>) -> anyhow::Result<u8> {
     for (_, extension) in wanted.into_iter().filter(|(is_wanted, _)| *is_wanted) {
         outputs.destination(extension)?;
     }
-    let mut launch = Launch::prepare(&recording, &program.words)?;
-    let status = launch::exit_status(launch.run()?);
-    if !launch::is_last(&trace) {
+    let mut launch = recording.prepare(&program.words)?;
+    let status = recording.run(&mut launch)?;
+    if !crate::recording::is_last(&trace) {
         return Ok(status);
     }
     match write(args, &outputs, &trace, &session, &kernels, disabled) {
@@ -132,7 +131,7 @@ fn write(
     kernels: &[String],
     disabled: Vec<&'static str>,
 ) -> anyhow::Result<()> {
-    let trace = Trace::open(folder)?;
+    let trace = crate::reading::open(folder, Default::default())?;
     let summary = Summary::of(&trace)?;
     let source = &Source { trace: &trace, summary: &summary };
     export::tell_problems(&summary);

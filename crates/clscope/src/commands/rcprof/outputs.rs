@@ -88,5 +88,5 @@ impl Outputs {
 }
 
 fn unique() -> String {
-    format!("{}_{}", std::process::id(), clscope_trace::clock::realtime_ns() / 1000)
+    format!("{}_{}", std::process::id(), clscope_sys::clock::realtime_ns() / 1000)
 }

@@ -5,14 +5,14 @@ use super::outputs::Outputs;
 
 use crate::{output, save, typed};
 use anyhow::Context;
-use clscope_analysis::Trace;
 use clscope_analysis::counters::Counters;
-use clscope_analysis::findings::{Findings, Options};
 use clscope_analysis::summary::Summary;
+use clscope_findings::{Findings, Options};
+use clscope_model::Trace;
 
 use clscope_report::rcp::atp::read::Digest;
 use clscope_report::rcp::occupancy::Entry;
-use clscope_report::{findings, page, rcp, summary};
+use clscope_report::{findings, rcp, summary};
 use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
@@ -38,7 +38,7 @@ pub fn of_trace(
         findings::Text { findings: &Findings::of(&trace, &options)?, all: false }
     ));
 
-    let site = page::Site::new(trace).without_rules(options.disabled);
+    let site = crate::reading::viewer(trace).without_rules(options.disabled);
     save::page(&site, &outputs.destination("html")?, PAGE_BYTES)
 }
 

@@ -1,7 +1,6 @@
 //! The folder and the variables that rcprof starts a program with.
 
 use super::{Args, lists};
-use crate::launch;
 use anyhow::{Context, ensure};
 use clscope_report::rcp::Session;
 use std::env;
@@ -18,7 +17,7 @@ pub struct Program {
 impl Program {
     pub fn of(args: &Args) -> anyhow::Result<Self> {
         let mut words = args.command.clone();
-        let file = std::path::absolute(launch::find(&words[0])?)?;
+        let file = std::path::absolute(clscope_record::launch::find(&words[0])?)?;
         // rcprof does not search PATH. A name found there is an interpreter or a tool, whose
         // arguments are relative to where the user is.
         let is_path = words[0].as_encoded_bytes().contains(&b'/');

@@ -1,11 +1,11 @@
 //! `replay --counters`: records the kernel's replay once for each pass that the counters need.
 
-use crate::launch::counters::{CounterOptions, FINE_INTERVAL_NS};
-use crate::launch::{self, Launch, Recording};
+use crate::recording::Recording;
+use crate::recording::counters::{CounterOptions, FINE_INTERVAL_NS};
 use anyhow::{Context, ensure};
-use clscope_analysis::Trace;
 use clscope_analysis::counters::{Counters, Source};
 use clscope_counters::nvidia;
+use clscope_model::Trace;
 use clscope_replay::{Batch, Replayer, Rounds, Variant};
 use std::process::Stdio;
 use std::time::Duration;
@@ -30,7 +30,7 @@ pub fn measure(
     let pause_ns = 3 * interval_ns;
     let batch =
         Batch { variant: edit.clone(), rounds: PASS, pause: Duration::from_nanos(pause_ns) };
-    let scratch = launch::scratch_folder()?;
+    let scratch = clscope_record::scratch_folder()?;
     let command =
         replayer.batch_command(&batch, scratch.path()).context("cannot write a temporary file")?;
     // Its worker has the capture's memory on the device.
@@ -42,10 +42,10 @@ pub fn measure(
         recording.counters = CounterOptions { pass, counter_interval, ..options.clone() };
         let trace = recording.output.insert(scratch.path().join(format!("{}.trace", traces.len())));
         let trace = trace.clone();
-        let mut launch = Launch::prepare(&recording, &command)?;
+        let mut launch = recording.prepare(&command)?;
         passes = launch.passes();
         launch.command.stdin(Stdio::null()).stdout(Stdio::null());
-        let status = launch::exit_status(launch.run()?);
+        let status = recording.run(&mut launch)?;
         ensure!(status == 0, "the replay with counters ended with status {status}");
         traces.push(Trace::open(&trace)?);
     }

@@ -1,7 +1,7 @@
 //! What `replay` and `tune` share.
 
 use crate::commands::replay_worker;
-use crate::launch::DeviceOptions;
+use crate::recording::DeviceOptions;
 use crate::{output, values};
 use anyhow::ensure;
 use clap::builder::{PossibleValuesParser, TypedValueParser};

@@ -2,8 +2,8 @@
 
 use super::{counters, figure};
 use crate::support::{Case, Json, Ran, Recorded, program, tests_folder};
-use clscope_analysis::Trace;
 use clscope_analysis::counters::Launches;
+use clscope_model::Trace;
 use serde_json::Value;
 
 /// Of the scene `gpu` of `bounds.c`.

@@ -78,10 +78,10 @@ fn a_side_is_a_folder_or_a_list_of_traces() {
 }
 
 #[test]
-fn kernels_are_matched_by_name_and_namesakes_stay_apart() {
+fn kernels_are_matched_by_name_and_kernels_of_one_name_stay_apart() {
     let case = Case::on_pocl();
-    case.record(&[], program("work"), &["namesakes"]);
-    case.record(&[], program("work"), &["namesakes"]);
+    case.record(&[], program("work"), &["same_name"]);
+    case.record(&[], program("work"), &["same_name"]);
     case.record(&[], program("work"), &["launches", "3"]);
     let rows = |after, keys: [&str; 2]| {
         let comparison = diff(&case, &["0.trace", after], 0);

@@ -100,7 +100,7 @@ fn queues_made_in_any_way_are_timed_and_shown_as_asked_for() {
 
 #[test]
 fn kernels_of_one_name_stay_apart_and_polled_ones_are_kept() {
-    let (_case, recorded) = work(&["namesakes"]);
+    let (_case, recorded) = work(&["same_name"]);
     let report = recorded.report();
     for (options, count) in [("-DFACTOR=2", 3), ("-DFACTOR=3", 6)] {
         let kernel = report["kernels"].one("options", options);

@@ -19,7 +19,7 @@ fn assert_nothing_is_lost(how: &str, status: i32, complete: bool) -> Value {
         [&report.kernel("bump")["count"], &report.kernel("bump")["timed"]],
         [1001 + 7 * after_exec; 2]
     );
-    let trace = clscope_analysis::Trace::open(&recorded.trace).unwrap();
+    let trace = clscope_model::Trace::open(&recorded.trace).unwrap();
     let started = trace.logs().iter().map(|log| trace.process(log).unwrap().info.started_ns);
     assert_eq!(started.collect::<BTreeSet<_>>().len(), 1, "a process's images are ordered by this");
     assert_eq!(report["complete"], complete, "{}", report["problems"]);

@@ -40,3 +40,10 @@ pub fn program_with(name: &str, flags: &[&str]) -> PathBuf {
     });
     path
 }
+
+/// The folder of NVTX's headers, which come as a wheel.
+pub fn nvtx_headers() -> String {
+    let find =
+        "import sysconfig; print(sysconfig.get_path('purelib') + '/nvidia/cu13/include', end='')";
+    super::Case::on_pocl().bare(super::python(), &["-c", find]).stdout
+}

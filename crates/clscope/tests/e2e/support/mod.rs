@@ -4,7 +4,7 @@ mod build;
 mod loaders;
 mod recorded;
 
-pub use build::{library, program, program_with, source};
+pub use build::{library, nvtx_headers, program, program_with, source};
 pub use loaders::{fake_drivers, layerless_folder, system_loader};
 pub use recorded::{Json, Ran, Recorded};
 

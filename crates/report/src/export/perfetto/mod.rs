@@ -141,11 +141,11 @@ impl Canvas for Packets<'_> {
                 let thread_name = std::mem::take(&mut track.name);
                 track.thread = Some(ThreadDescriptor { pid, tid: id, thread_name });
             }
-            TrackKind::Lane(Some((group, _))) => track.parent_uuid = group.id.into(),
+            TrackKind::Subtrack(Some((group, _))) => track.parent_uuid = group.id.into(),
             TrackKind::Counter { unit } => {
                 track.counter = Some(CounterDescriptor { unit_name: unit.into() })
             }
-            TrackKind::Group | TrackKind::Lane(None) => {}
+            TrackKind::Group | TrackKind::Subtrack(None) => {}
         }
         self.describe(track)
     }

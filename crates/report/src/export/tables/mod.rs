@@ -5,7 +5,10 @@ mod schema;
 pub use schema::tables;
 
 use super::Source;
+use crate::calls::Json;
 use clscope_analysis::rows::{self, ProcessRow, Row, Sink, TraceRow};
+use clscope_model::Name;
+use serde::Serializer;
 use std::borrow::Cow;
 use std::io;
 
@@ -34,6 +37,8 @@ pub enum Cell<'a> {
     Integer(i64),
     Boolean(bool),
     Text(Cow<'a, str>),
+    /// Text too.
+    Name(Name),
 }
 
 pub trait Store {
@@ -41,20 +46,36 @@ pub trait Store {
     fn append(&mut self, table: usize, cells: &[Cell]) -> io::Result<()>;
 }
 
-struct Filler<'a, S>(&'a mut S);
+struct Filler<'a, S> {
+    store: &'a mut S,
+    /// The latest arguments of a few functions, as JSON, each with its id.
+    arguments: [(u64, String); 16],
+}
 
 impl<S: Store> Sink for Filler<'_, S> {
     fn row(&mut self, process: &ProcessRow, row: &Row) -> io::Result<()> {
-        schema::of_process::append(self.0, 0, &(process, row))
+        let mut arguments = "";
+        if let Row::Call(call) = row {
+            let (id, json) = &mut self.arguments[call.arguments_id as usize % 16];
+            if std::mem::replace(id, call.arguments_id) != call.arguments_id {
+                let mut bytes = std::mem::take(json).into_bytes();
+                bytes.clear();
+                let pairs = call.arguments.iter().map(|(name, argument)| (name, Json(argument)));
+                serde_json::Serializer::new(&mut bytes).collect_map(pairs)?;
+                *json = String::from_utf8(bytes).map_err(io::Error::other)?;
+            }
+            arguments = json;
+        }
+        schema::of_process::append(self.store, 0, &(process, row, arguments))
     }
 
     fn trace_row(&mut self, row: &TraceRow) -> io::Result<()> {
-        schema::of_trace::append(self.0, schema::of_process::TABLES.len(), row)
+        schema::of_trace::append(self.store, schema::of_process::TABLES.len(), row)
     }
 }
 
 pub fn fill(source: &Source, store: &mut impl Store) -> io::Result<()> {
-    rows::stream(source.trace, source.summary, &mut Filler(store))
+    rows::stream(source.trace, source.summary, &mut Filler { store, arguments: Default::default() })
 }
 
 #[cfg(test)]

@@ -4,12 +4,9 @@
 
 use super::{Cell, Column, Store, Table, Type};
 use crate::calls::value;
-use clscope_analysis::model::Name;
-use clscope_analysis::model::Origin;
 use clscope_analysis::rows::{CallRow, CommandRow, ProcessRow, Row, TraceRow};
 use clscope_analysis::summary::ProcessEnd;
-use clscope_analysis::{Direction, Status};
-use serde::Serializer;
+use clscope_model::{Direction, Name, Origin, Status};
 use std::io;
 
 pub fn tables() -> impl Iterator<Item = &'static Table> {
@@ -44,8 +41,8 @@ fits! {
     &'a str => Text, |text| Cell::Text(text.into());
     &'a String => Text, |text| Cell::Text(text.into());
     String => Text, |text| Cell::Text(text.into());
-    Name => Text, |name| Cell::Text(name.to_string().into());
-    Status => Text, |status| Cell::Text(status.to_string().into());
+    Name => Text, |name| Cell::Name(name);
+    Status => Text, |status| Cell::Text(status.word());
 }
 
 impl<'a, T, V: Fits<'a, T>> Fits<'a, T> for Option<V> {
@@ -88,9 +85,9 @@ macro_rules! tables {
 }
 
 tables! {
-    mod of_process for (&ProcessRow, &Row);
+    mod of_process for (&ProcessRow, &Row, &str);
 
-    (p, Row::Process) => processes "A process that called OpenCL. After `exec` it has another row." {
+    (p, Row::Process, _) => processes "A process that called OpenCL. After `exec` it has another row." {
         process: Integer = p.number, "Its number in this export, from 1";
         pid: Integer = p.summary.pid, "Its id on its host";
         parent_pid: Integer = p.summary.parent, "Its parent's id";
@@ -105,13 +102,13 @@ tables! {
             "Added to any of its times, gives the time since the Unix epoch";
     }
 
-    (p, &Row::Thread { tid, name }) => threads "A thread that called OpenCL or set a marker." {
+    (p, &Row::Thread { tid, name }, _) => threads "A thread that called OpenCL or set a marker." {
         process: Integer = p.number, "Its process";
         tid: Integer = tid, "Its id on its host";
         name: Text = Some(name).filter(|name| !name.is_empty()), "Its name at its first call";
     }
 
-    (p, &Row::Device(d)) => devices "A device or sub-device that a process knew of." {
+    (p, &Row::Device(d), _) => devices "A device or sub-device that a process knew of." {
         process: Integer = p.number, "The process";
         device: Text = d.id, "Its name in that process, such as `device#1`";
         name: Text = d.name.as_ref(), "The driver's name for it";
@@ -123,7 +120,7 @@ tables! {
         global_memory_bytes: Integer = d.global_memory_bytes, "Its global memory";
     }
 
-    (p, &Row::Queue(q)) => queues "A command queue." {
+    (p, &Row::Queue(q), _) => queues "A command queue." {
         process: Integer = p.number, "Its process";
         queue: Text = q.id, "Its name in that process, such as `queue#1`";
         device: Text = q.device, "Its device";
@@ -132,7 +129,7 @@ tables! {
         profiling: Boolean = q.profiling, "Whether the program itself asked for profiling";
     }
 
-    (p, &Row::Program(g)) => programs "An OpenCL program." {
+    (p, &Row::Program(g), _) => programs "An OpenCL program." {
         process: Integer = p.number, "Its process";
         program: Text = g.id, "Its name in that process, such as `program#1`";
         origin: Text = g.origin.map(Origin::word), "`source`, `binary`, `il`, `built_in` or `linked`";
@@ -141,7 +138,7 @@ tables! {
         code_bytes: Integer = g.code.first().map(|code| code.bytes), "That file's size";
     }
 
-    (p, &Row::Build { program, build: b }) => builds "A build, compilation or link of a program." {
+    (p, &Row::Build { program, build: b }, _) => builds "A build, compilation or link of a program." {
         process: Integer = p.number, "Its process";
         program: Text = program, "The program";
         name: Text = &b.function, "The OpenCL function";
@@ -152,7 +149,7 @@ tables! {
             "The compiler's messages, for all devices";
     }
 
-    (p, &Row::Call(c)) => calls "A call of an OpenCL function." {
+    (p, &Row::Call(c), arguments) => calls "A call of an OpenCL function." {
         call: Integer = c.number, "Its number in this export, from 1";
         process: Integer = p.number, "Its process";
         rank: Integer = p.summary.rank, "That process's rank";
@@ -165,11 +162,11 @@ tables! {
         status: Text = c.status, "`CL_SUCCESS`, or the error";
         failed: Boolean = c.failed, "Whether it failed, with a status or by returning null";
         result: Text = result(c), "What it returned beside its status, such as `buffer#3`";
-        args: Text = arguments(c), "A JSON object of its arguments, as in `clscope calls --json`";
+        args: Text = arguments, "A JSON object of its arguments, as in `clscope calls --json`";
         stack: Integer = c.stack, "Its stack, under `run --stacks`";
     }
 
-    (p, &Row::Command(c)) => commands "What a call put on a queue. Only a `timed` one has times." {
+    (p, &Row::Command(c), _) => commands "What a call put on a queue. Only a `timed` one has times." {
         call: Integer = c.call, "The call that enqueued it";
         process: Integer = p.number, "Its process";
         rank: Integer = p.summary.rank, "That process's rank";
@@ -181,14 +178,14 @@ tables! {
         program: Text = c.kernel.and_then(|kernel| kernel.program), "That kernel's program";
         queue: Text = c.queue, "Its queue";
         device: Text = c.device.and_then(|device| device.id), "That queue's device";
-        state: Text = c.fate.word(),
+        state: Text = c.outcome.word(),
             "`timed`, `failed`, `unfinished`, `not_sampled`, `not_timeable` or `no_true_times`";
-        error: Text = c.fate.error(), "Why it failed";
-        queued_ns: Integer = c.fate.times().map(|t| t.queued_ns), "When the driver queued it";
-        submit_ns: Integer = c.fate.times().map(|t| t.submit_ns), "When it went to the device";
-        start_ns: Integer = c.fate.times().map(|t| t.start_ns), "When it began to run";
-        end_ns: Integer = c.fate.times().map(|t| t.end_ns), "When it ended";
-        duration_ns: Integer = c.fate.duration_ns(), "How long it ran";
+        error: Text = c.outcome.error(), "Why it failed";
+        queued_ns: Integer = c.outcome.times().map(|t| t.queued_ns), "When the driver queued it";
+        submit_ns: Integer = c.outcome.times().map(|t| t.submit_ns), "When it went to the device";
+        start_ns: Integer = c.outcome.times().map(|t| t.start_ns), "When it began to run";
+        end_ns: Integer = c.outcome.times().map(|t| t.end_ns), "When it ended";
+        duration_ns: Integer = c.outcome.duration_ns(), "How long it ran";
         direction: Text = c.direction.map(Direction::word),
             "`host_to_device`, `device_to_host` or `device_to_device`";
         bytes: Integer = c.bytes, "How much it moves, fills or maps";
@@ -201,14 +198,14 @@ tables! {
         stack: Integer = c.stack, "Its call's stack, under `run --stacks`";
     }
 
-    (p, &Row::Dependency { waiting, awaited }) => dependencies
+    (p, &Row::Dependency { waiting, awaited }, _) => dependencies
         "An entry of a wait list, or an event given to `clWaitForEvents`." {
         process: Integer = p.number, "Its process";
         call: Integer = waiting.call, "The call that waits, or whose command does";
         awaited_call: Integer = awaited.call, "The call that made the event";
     }
 
-    (p, &Row::Memory { time_ns, bytes, objects }) => memory
+    (p, &Row::Memory { time_ns, bytes, objects }, _) => memory
         "A change in the device memory that a process holds." {
         process: Integer = p.number, "The process";
         time_ns: Integer = time_ns, "When it changed";
@@ -216,7 +213,7 @@ tables! {
         objects: Integer = objects, "The allocations that make them up";
     }
 
-    (p, &Row::Range(r)) => ranges "A span of time that the program named with markers." {
+    (p, &Row::Range(r), _) => ranges "A span of time that the program named with markers." {
         process: Integer = p.number, "Its process";
         tid: Integer = r.tid, "The thread that began it";
         name: Text = r.name, "Its name";
@@ -227,14 +224,14 @@ tables! {
         depth: Integer = r.depth, "For a pushed range, how many others it is inside";
     }
 
-    (p, &Row::Mark { name, tid, time_ns }) => marks "An instant that the program named." {
+    (p, &Row::Mark { name, tid, time_ns }, _) => marks "An instant that the program named." {
         process: Integer = p.number, "Its process";
         tid: Integer = tid, "Its thread";
         name: Text = name, "Its name";
         time_ns: Integer = time_ns, "When it was";
     }
 
-    (p, &Row::Frame { stack, depth, frame: f, is_site }) => stacks
+    (p, &Row::Frame { stack, depth, frame: f, is_site }, _) => stacks
         "A frame of a call stack, under `run --stacks`." {
         process: Integer = p.number, "Its process";
         stack: Integer = stack, "The stack's number in that process";
@@ -289,13 +286,6 @@ fn result(call: &CallRow) -> Option<String> {
         serde_json::Value::String(text) => Some(text),
         other => Some(other.to_string()),
     }
-}
-
-fn arguments(call: &CallRow) -> Option<String> {
-    let mut json = Vec::with_capacity(256);
-    let pairs = call.arguments.iter().map(|(name, argument)| (name, value(argument)));
-    serde_json::Serializer::new(&mut json).collect_map(pairs).ok()?;
-    String::from_utf8(json).ok()
 }
 
 fn global(command: &CommandRow, dimension: usize) -> Option<u64> {

@@ -16,7 +16,7 @@ pub enum TrackKind<'a> {
     /// Only holds other tracks.
     Group,
     /// Holds slices. The group is given with its name.
-    Lane(Option<(Track, &'a str)>),
+    Subtrack(Option<(Track, &'a str)>),
     Counter {
         unit: &'static str,
     },

@@ -7,11 +7,11 @@ pub use canvas::{Canvas, Flow, Slice, Spot, Track, TrackKind};
 use super::Source;
 use crate::calls::value;
 use crate::units::sizes;
-use clscope_analysis::Lanes;
-use clscope_analysis::model::Name;
+use clscope_analysis::Subtracks;
 use clscope_analysis::rows::{
     self, CallRow, CommandRow, FIRST_SPARE_ID, Place, ProcessRow, RangeRow, Row, Sink,
 };
+use clscope_model::Name;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 use std::io;
@@ -22,7 +22,7 @@ const FIRST_ARROW: u64 = 1 << 48;
 
 pub fn draw(source: &Source, canvas: &mut impl Canvas) -> io::Result<()> {
     let ids = Ids { taken: FxHashSet::default(), made_up: FIRST_SPARE_ID };
-    let mut painter = Painter { canvas, ids, arrows: FIRST_ARROW, scene: Scene::default() };
+    let mut painter = Painter { canvas, ids, arrows: FIRST_ARROW, drawing: Drawing::default() };
     rows::stream(source.trace, source.summary, &mut painter)
 }
 
@@ -61,12 +61,12 @@ struct Stack {
 
 /// The state of the process that is being drawn.
 #[derive(Default)]
-struct Scene {
+struct Drawing {
     real_pid: u32,
     pid: u32,
     shift_ns: u64,
     tracks: FxHashMap<Key, Track>,
-    range_lanes: Lanes,
+    range_subtracks: Subtracks,
     stacks: FxHashMap<u32, Stack>,
 }
 
@@ -74,7 +74,7 @@ struct Painter<'a, C> {
     canvas: &'a mut C,
     ids: Ids,
     arrows: u64,
-    scene: Scene,
+    drawing: Drawing,
 }
 
 fn named(name: Option<Name>, or: &str) -> String {
@@ -101,7 +101,7 @@ impl<C: Canvas> Sink for Painter<'_, C> {
                 self.slice(Slice { track, category, name, start_ns, end_ns, flow, args })
             }
             Row::Frame { stack, frame, is_site, .. } => {
-                let stack = self.scene.stacks.entry(stack).or_default();
+                let stack = self.drawing.stacks.entry(stack).or_default();
                 stack.frames += &format!("{frame}\n");
                 if is_site {
                     stack.site = Some(frame.to_string());
@@ -117,7 +117,7 @@ impl<C: Canvas> Painter<'_, C> {
     fn process(&mut self, process: &ProcessRow) -> io::Result<()> {
         let summary = process.summary;
         let (real_pid, pid) = (summary.pid, self.ids.take(Some(summary.pid)));
-        self.scene = Scene { real_pid, pid, shift_ns: process.shift_ns, ..Scene::default() };
+        self.drawing = Drawing { real_pid, pid, shift_ns: process.shift_ns, ..Drawing::default() };
         let mut name = summary.command.join(" ");
         if let Some(rank) = summary.rank {
             name = format!("rank {rank} on {}: {name}", summary.host);
@@ -135,16 +135,16 @@ impl<C: Canvas> Painter<'_, C> {
         kind: TrackKind,
         name: impl FnOnce() -> String,
     ) -> io::Result<Track> {
-        if let Some(&track) = self.scene.tracks.get(&key) {
+        if let Some(&track) = self.drawing.tracks.get(&key) {
             return Ok(track);
         }
         let id = match key {
-            Key::Thread(tid) if tid == self.scene.real_pid => self.scene.pid,
+            Key::Thread(tid) if tid == self.drawing.real_pid => self.drawing.pid,
             Key::Thread(tid) => self.ids.take(Some(tid)),
             _ => self.ids.take(None),
         };
-        let track = Track { pid: self.scene.pid, id };
-        self.scene.tracks.insert(key, track);
+        let track = Track { pid: self.drawing.pid, id };
+        self.drawing.tracks.insert(key, track);
         self.canvas.track(track, kind, &name()).map(|()| track)
     }
 
@@ -153,8 +153,8 @@ impl<C: Canvas> Painter<'_, C> {
     }
 
     fn queue(&mut self, command: &CommandRow, place: Place) -> io::Result<Track> {
-        let key = Key::Queue(place.queue, place.lane);
-        if let Some(&track) = self.scene.tracks.get(&key) {
+        let key = Key::Queue(place.queue, place.subtrack);
+        if let Some(&track) = self.drawing.tracks.get(&key) {
             return Ok(track);
         }
         let id = command.device.and_then(|device| device.id);
@@ -166,13 +166,13 @@ impl<C: Canvas> Painter<'_, C> {
             name += &format!(" (part of {parent})");
         }
         let device = self.track(Key::Device(id), TrackKind::Group, || name.clone())?;
-        let kind = TrackKind::Lane(Some((device, &name)));
+        let kind = TrackKind::Subtrack(Some((device, &name)));
         self.track(key, kind, || named(place.queue, "unknown queue"))
     }
 
     fn slice(&mut self, mut slice: Slice) -> io::Result<()> {
-        slice.start_ns += self.scene.shift_ns;
-        slice.end_ns = slice.end_ns.map(|ns| ns + self.scene.shift_ns);
+        slice.start_ns += self.drawing.shift_ns;
+        slice.end_ns = slice.end_ns.map(|ns| ns + self.drawing.shift_ns);
         self.canvas.slice(&slice)
     }
 
@@ -186,12 +186,16 @@ impl<C: Canvas> Painter<'_, C> {
     ) -> io::Result<()> {
         let track = self.track(key, TrackKind::Counter { unit }, || name.into())?;
         values.iter().try_for_each(|&(time_ns, value)| {
-            self.canvas.counter(Spot { track, time_ns: time_ns + self.scene.shift_ns }, name, value)
+            self.canvas.counter(
+                Spot { track, time_ns: time_ns + self.drawing.shift_ns },
+                name,
+                value,
+            )
         })
     }
 
     fn stack(&self, stack: Option<u32>) -> Option<&Stack> {
-        self.scene.stacks.get(&stack?)
+        self.drawing.stacks.get(&stack?)
     }
 
     fn call(&mut self, call: &CallRow) -> io::Result<()> {
@@ -219,7 +223,7 @@ impl<C: Canvas> Painter<'_, C> {
 
     /// A command without times has no place on a timeline.
     fn command(&mut self, command: &CommandRow) -> io::Result<()> {
-        let Some(place @ Place { queue, lane, times }) = command.place else { return Ok(()) };
+        let Some(place @ Place { queue, subtrack, times }) = command.place else { return Ok(()) };
         let shape = command.shape.as_ref();
         let mut args = vec![
             ("program", json!(command.kernel.map(|kernel| kernel.program))),
@@ -245,19 +249,19 @@ impl<C: Canvas> Painter<'_, C> {
         let Some(bytes) = moved else { return Ok(()) };
         let rate = (bytes as f64 * 1e9 / times.duration_ns() as f64) as u64;
         let mut name = format!("Bandwidth of {}", named(queue, "an unknown queue"));
-        if lane > 0 {
-            name += &format!(" ({})", lane + 1);
+        if subtrack > 0 {
+            name += &format!(" ({})", subtrack + 1);
         }
         let values = [(times.start_ns, rate), (times.end_ns, 0)];
-        self.count(Key::Bandwidth(queue, lane), &name, "B/s", &values)
+        self.count(Key::Bandwidth(queue, subtrack), &name, "B/s", &values)
     }
 
     /// Viewers find an arrow's slices by time, so its ends lie just inside them.
     fn arrow(&mut self, from: Place, to: Place) -> io::Result<()> {
         let spot = |place: Place, time_ns: u64| {
-            let track = *self.scene.tracks.get(&Key::Queue(place.queue, place.lane))?;
+            let track = *self.drawing.tracks.get(&Key::Queue(place.queue, place.subtrack))?;
             (place.times.start_ns < time_ns && time_ns < place.times.end_ns)
-                .then(|| Spot { track, time_ns: time_ns + self.scene.shift_ns })
+                .then(|| Spot { track, time_ns: time_ns + self.drawing.shift_ns })
         };
         // Two devices' clocks may disagree by a little.
         let leaves_ns = from.times.end_ns.saturating_sub(1).min(to.times.start_ns);
@@ -272,8 +276,8 @@ impl<C: Canvas> Painter<'_, C> {
         let track = if range.nests {
             self.thread(range.tid, "")?
         } else {
-            let lane = self.scene.range_lanes.take(range.start_ns, range.end_ns);
-            self.track(Key::Ranges(lane), TrackKind::Lane(None), || "Ranges".into())?
+            let subtrack = self.drawing.range_subtracks.take(range.start_ns, range.end_ns);
+            self.track(Key::Ranges(subtrack), TrackKind::Subtrack(None), || "Ranges".into())?
         };
         let open = [("ended", json!(false))];
         self.slice(Slice {

@@ -1,10 +1,9 @@
 //! A call as a line of the API trace section.
 
 use crate::rcp::escaped;
-use clscope_analysis::Argument;
-use clscope_analysis::model::Name;
 use clscope_analysis::rows::CallRow;
 use clscope_api::{Function, Role};
+use clscope_model::{Argument, Name};
 use std::fmt::Write;
 
 /// RCP's parser ends an argument, the arguments or the line at any of these.
@@ -42,7 +41,9 @@ impl Handles {
         line.extend([" = ", &name(call), " ( "]);
         for (index, (name, argument)) in call.arguments.iter().enumerate() {
             line += if index == 0 { "" } else { ";" };
-            let role = function.and_then(|row| Some(row.params[row.position(name)?].role));
+            let role = function.and_then(|row| {
+                Some(row.params.iter().find(|param| param.name.as_str() == *name)?.role)
+            });
             // What a pointer leads to stands in brackets.
             let is_pointee = role.is_some_and(|role| {
                 role.by_value().is_none() && !matches!(role, Role::Text | Role::Properties)

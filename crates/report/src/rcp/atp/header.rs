@@ -1,6 +1,6 @@
 //! The lines of `NAME=VALUE` that an `.atp` file starts with.
 
-use crate::export::Source;
+use crate::export::format::Source;
 use crate::rcp::{Session, device_word, escaped};
 use clscope_analysis::summary::Summary;
 use std::io::{self, Write};

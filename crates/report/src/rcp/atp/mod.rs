@@ -8,12 +8,11 @@ pub mod read;
 mod spool;
 
 use super::{MAX_NAME, Session, device_word, escaped};
-use crate::export::{Format, Source, Writer};
+use crate::export::format::{Format, Source, Writer};
 use calls::Handles;
-use clscope_analysis::Argument;
-use clscope_analysis::model::Name;
 use clscope_analysis::rows::{self, CallRow, CommandRow, ProcessRow, Row, Sink, ThreadIds};
 use clscope_api::{Function, cl, symbol_name};
+use clscope_model::{Argument, Name};
 use rustc_hash::FxHashMap;
 use spool::{Lines, Spool};
 use std::cmp::Reverse;
@@ -127,7 +126,7 @@ impl Sections {
         command: &CommandRow,
         kernel: Option<Name>,
     ) -> Option<String> {
-        let (kind, times) = (functions::command_type(command.function)?, command.fate.times()?);
+        let (kind, times) = (functions::command_type(command.function)?, command.outcome.times()?);
         let queues = &process.summary.catalog.queues;
         let queue = queues.get(command.queue?.number.checked_sub(1)? as usize)?;
         let context = queue.context.unwrap_or(Name { label: "context", number: 0 });

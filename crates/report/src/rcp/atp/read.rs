@@ -2,9 +2,9 @@
 
 use super::header::{START_KEY, TRACE_KEY, start_ns};
 use super::{CALLS, TIMES};
-use clscope_analysis::Trace;
 use clscope_analysis::summary::Summary;
 use clscope_api::cl;
+use clscope_model::Trace;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
 

@@ -1,0 +1,90 @@
+//! How drivers differ from each other. Code asks for a [`Quirk`], and never for a driver's name.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quirk {
+    /// A built program's binary is ready at once. Other drivers may make it only on request: PoCL
+    /// then compiles every kernel.
+    ReadyBinaries,
+    /// `CL_KERNEL_PRIVATE_MEM_SIZE` is the same number for every kernel.
+    FakePrivateBytes,
+    /// Timestamps add about [`TIMESTAMP_OVERHEAD_NS`] to each command. On other drivers they cost
+    /// next to nothing.
+    CostlyTimestamps,
+    /// The build option `-cl-nv-maxrregcount` limits a kernel's registers.
+    RegisterLimitOption,
+    /// A buffer with `CL_MEM_ALLOC_HOST_PTR` moves to the device when a kernel uses it.
+    MovesHostBuffers,
+    /// CUPTI and NVML can watch the device.
+    NvidiaCounters,
+    /// A kernel can contain PTX, and so read the GPU's clock.
+    InlinePtx,
+    /// A kernel can contain the host's own instructions, and so read its cycle counter.
+    InlineHostAssembly,
+    /// A kernel's `local` variables are found by the kernel's name.
+    FindsLocalsByName,
+}
+
+/// On an H100, a tiny launch takes 7 µs without timestamps and 14 µs with them.
+pub const TIMESTAMP_OVERHEAD_NS: u64 = 7_000;
+
+/// Which devices a row is about. Each text is the start of a name.
+enum Devices {
+    OfPlatform(&'static str),
+    CpusOfPlatform(&'static str),
+    /// Under any platform: PoCL also runs on NVIDIA's GPUs.
+    OfVendor(&'static str),
+}
+
+use {Devices::*, Quirk::*};
+
+const TABLE: [(Devices, &[Quirk]); 8] = [
+    (OfPlatform("NVIDIA CUDA"), &[ReadyBinaries, InlinePtx]),
+    (
+        OfVendor("NVIDIA"),
+        &[CostlyTimestamps, RegisterLimitOption, MovesHostBuffers, NvidiaCounters],
+    ),
+    (OfPlatform("AMD Accelerated"), &[ReadyBinaries]),
+    (OfPlatform("Intel(R) OpenCL"), &[ReadyBinaries]),
+    (CpusOfPlatform("Intel(R) OpenCL"), &[InlineHostAssembly]),
+    (
+        CpusOfPlatform("Portable Computing Language"),
+        &[FakePrivateBytes, InlineHostAssembly, FindsLocalsByName],
+    ),
+    (OfPlatform("rusticl"), &[ReadyBinaries]),
+    (OfPlatform("Oclgrind"), &[ReadyBinaries, FakePrivateBytes]),
+];
+
+/// What a device says about itself. A name that is not known is empty.
+#[derive(Clone, Copy)]
+pub struct Driver<'a> {
+    /// `CL_PLATFORM_NAME`.
+    pub platform: &'a str,
+    /// `CL_DEVICE_VENDOR`.
+    pub vendor: &'a str,
+    pub is_cpu: bool,
+}
+
+impl Driver<'_> {
+    pub fn has(self, quirk: Quirk) -> bool {
+        TABLE.iter().filter(|row| row.1.contains(&quirk)).any(|row| match row.0 {
+            OfPlatform(name) => self.platform.starts_with(name),
+            CpusOfPlatform(name) => self.is_cpu && self.platform.starts_with(name),
+            OfVendor(name) => self.vendor.starts_with(name),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quirk_follows_the_platform_the_device_type_or_the_vendor() {
+        let platform = "Portable Computing Language";
+        let cpu = Driver { platform, vendor: "AuthenticAMD", is_cpu: true };
+        let gpu = Driver { platform, vendor: "NVIDIA Corporation", is_cpu: false };
+        let quirks = [FakePrivateBytes, NvidiaCounters, InlinePtx, ReadyBinaries];
+        assert_eq!(quirks.map(|quirk| cpu.has(quirk)), [true, false, false, false]);
+        assert_eq!(quirks.map(|quirk| gpu.has(quirk)), [false, true, false, false]);
+    }
+}

@@ -1,0 +1,113 @@
+//! What is wrong, what it costs and how to fix it.
+//!
+//! A process is read once. Its calls go to the rules as they return, with what each command
+//! touches (`memory`) and what it is ordered after (`order`). Once their times are known, the
+//! commands go to the rules again, a slice at a time (`schedule`). A rule is a file in `rules`.
+//!
+//! Internal to clscope; nothing here is a stable interface.
+
+#![forbid(unsafe_code)]
+
+mod backlog;
+mod checker;
+mod coverage;
+mod memory;
+mod order;
+
+mod path;
+mod places;
+mod result;
+mod rule;
+mod rules;
+mod schedule;
+mod stalls;
+mod tally;
+mod timing;
+mod waits;
+
+pub use result::{
+    Cited, CriticalPath, Example, Finding, Findings, Part, Severity, Skipped, Step, StepKind,
+};
+
+use checker::Checked;
+use clscope_analysis::summary::{Problem, SCHEMA};
+use clscope_model::life::Origins;
+use clscope_model::{Error, Trace};
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+
+#[derive(Default)]
+pub struct Options {
+    /// The names of rules that are switched off.
+    pub disabled: Vec<&'static str>,
+    /// Read only about this many calls, as if the recording had stopped there.
+    pub max_calls: Option<u64>,
+}
+
+/// Each rule's name, and what it finds.
+pub fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
+    rules::ALL.iter().map(|rule| (rule.name, rule.finds))
+}
+
+impl Findings {
+    pub fn of(trace: &Trace, options: &Options) -> Result<Self, Error> {
+        let max_calls = options.max_calls.map(|calls| calls / trace.logs().len().max(1) as u64);
+        let check = |_, process: &_| checker::check(trace, process, &options.disabled, max_calls);
+        let (checked, problems) = Problem::sift(trace, trace.each_process(check))?;
+        let origins =
+            Origins::of(trace, checked.iter().map(|it| (&it.info.host, it.info.started_ns)));
+        let mut all =
+            Self { schema: SCHEMA, window: trace.window().cloned(), problems, ..Self::default() };
+        let (mut by_process, mut longest_ns) = (Vec::new(), 0);
+        for Checked { info, found: mut own, wall_ns } in checked {
+            let origin_ns = origins.on(&info.host).unwrap_or(0);
+            for Finding { first, .. } in &mut own.findings {
+                first.offset_ns = first.start_ns.saturating_sub(origin_ns);
+            }
+            by_process.push(own.findings);
+            all.problems.extend(own.problems);
+            all.is_abridged |= own.is_abridged;
+            all.calls += own.calls;
+            for skipped in own.skipped {
+                if !all.skipped.contains(&skipped) {
+                    all.skipped.push(skipped);
+                }
+            }
+            if wall_ns > longest_ns {
+                (all.critical_path, longest_ns) = (own.critical_path, wall_ns);
+            }
+        }
+        all.findings = merge(by_process);
+        all.findings.sort_by_key(|finding| (rank(finding), finding.first.offset_ns, finding.rule));
+        Ok(all)
+    }
+}
+
+fn rank(finding: &Finding) -> impl Ord + use<> {
+    Reverse((finding.severity, finding.saving_ns, finding.cost_ns, finding.count))
+}
+
+/// Makes one finding of those that several processes have, such as the ranks of a job.
+fn merge(by_process: Vec<Vec<Finding>>) -> Vec<Finding> {
+    let (mut merged, mut positions) = (Vec::<Finding>::new(), FxHashMap::default());
+    for mut findings in by_process {
+        findings.sort_by_key(|finding| finding.first.start_ns);
+        let mut seen = FxHashMap::<_, u32>::default();
+        for mut finding in findings {
+            let Finding { rule, fix, object, kernel, first, .. } = finding.clone();
+            let kind = (rule, fix, object, kernel, first.function, first.source);
+            let ordinal = *seen.entry(kind.clone()).and_modify(|seen| *seen += 1).or_default();
+            let position = *positions.entry((kind, ordinal)).or_insert(merged.len());
+            let Some(known) = merged.get_mut(position) else {
+                merged.push(finding);
+                continue;
+            };
+            if rank(&finding) < rank(known) {
+                std::mem::swap(known, &mut finding);
+            }
+            known.count += finding.count;
+            known.processes += finding.processes;
+        }
+    }
+    merged
+}

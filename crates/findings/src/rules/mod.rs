@@ -1,0 +1,58 @@
+//! The rules. Each is a module, and a line in `ALL`.
+
+mod allocation_churn;
+mod blocking_write;
+mod deprecated_call;
+mod failed_call;
+mod idle_device;
+mod launch_bound;
+mod leak;
+mod low_occupancy;
+mod needless_sync;
+mod race;
+mod rebuild;
+mod redundant_transfer;
+mod register_spill;
+mod slow_transfer;
+mod small_transfers;
+mod uninitialized_read;
+mod use_after_release;
+mod work_group_size;
+
+pub static ALL: &[super::rule::Spec] = &[
+    failed_call::SPEC,
+    leak::SPEC,
+    use_after_release::SPEC,
+    race::SPEC,
+    uninitialized_read::SPEC,
+    idle_device::SPEC,
+    needless_sync::SPEC,
+    blocking_write::SPEC,
+    redundant_transfer::SPEC,
+    small_transfers::SPEC,
+    slow_transfer::SPEC,
+    launch_bound::SPEC,
+    work_group_size::SPEC,
+    low_occupancy::SPEC,
+    register_spill::SPEC,
+    rebuild::SPEC,
+    allocation_churn::SPEC,
+    deprecated_call::SPEC,
+];
+
+/// What every rule uses.
+mod prelude {
+    pub use crate::Severity;
+    pub use crate::coverage::Needs;
+    pub use crate::memory::StoreId;
+    pub use crate::places::{Caller, Place, Site};
+    pub use crate::rule::*;
+    pub use crate::schedule::{Op, Schedule};
+    pub use crate::tally::{Draft, Tallies, Tally};
+    pub use clscope_api::{Class, Id, Kind, Work, cl, work_items};
+    pub use clscope_model::call::Known;
+    pub use clscope_model::units::{bytes, count, counted, duration, sizes};
+    pub(crate) use clscope_model::{ContextId, DeviceId, KernelId, NOW, ProgramId, QueueId};
+    pub use clscope_model::{Device, Name};
+    pub use rustc_hash::FxHashMap;
+}

@@ -1,0 +1,124 @@
+//! A group runs on one compute unit, and on a GPU takes whole waves of lanes.
+
+use super::prelude::*;
+use clscope_model::Shape;
+
+pub const SPEC: Spec = Spec {
+    name: "work-group-size",
+    finds: "Sizes that waste a device's lanes or leave its compute units empty",
+    needs: Needs::Stretches,
+    uses_times: true,
+    new: on_times::<WorkGroupSize>,
+};
+
+/// The time of a shorter kernel is mostly that of starting it.
+const MIN_KERNEL_NS: u64 = 50_000;
+/// A size that uses more of the lanes or units than this is left alone.
+const MAX_USE: f64 = 0.6;
+/// A GPU's compute unit runs about this many waves side by side at no cost in time.
+const FREE_WAVES: u64 = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Waste {
+    /// Of a wave with this many lanes.
+    Lanes(u64),
+    /// There are only this many groups, and smaller ones would spread.
+    LargeGroups(u64),
+    FewItems,
+}
+
+#[derive(Default)]
+struct WorkGroupSize(Tallies<(KernelId, DeviceId, std::mem::Discriminant<Waste>), (Waste, Shape)>);
+
+/// What a launch wastes, and the share of its time that a better size would save, if that is known.
+fn judge(process_view: &Lookup, op: &Op, is_alone: bool) -> Option<(Waste, Option<f64>)> {
+    let (shape, device) = (op.command.shape, process_view.device(op.device)?);
+    let limits = process_view.catalog().limits_on(op.command.kernel?, op.device?);
+    let (items, units, is_gpu) =
+        (work_items(shape.global()), device.compute_units?, device.is_gpu());
+    let wave = limits.preferred_multiple.filter(|_| is_gpu).unwrap_or(1);
+    let used =
+        |part: u64, whole: u64| Some(part as f64 / whole as f64).filter(|&used| used <= MAX_USE);
+    if let Some(local) = shape.local() {
+        let group = work_items(local).max(1);
+        let groups = items.div_ceil(group);
+        // How many units the work could keep busy.
+        let spread = units.min(items / wave.saturating_mul(if is_gpu { FREE_WAVES } else { 1 }));
+        if let Some(used) = used(groups, spread).filter(|_| is_alone) {
+            return Some((Waste::LargeGroups(groups), Some(1.0 - used)));
+        }
+        let lanes = limits.preferred_multiple.unwrap_or(1);
+        if let Some(used) =
+            used(group, group.checked_next_multiple_of(lanes)?).filter(|_| groups > 1)
+        {
+            // Empty lanes cost time only once the waves queue for the units. Whether a CPU has
+            // lanes at all depends on what its compiler made of the kernel.
+            let waves = groups.saturating_mul(group.div_ceil(lanes));
+            let is_full = is_gpu && waves >= units.saturating_mul(4 * FREE_WAVES);
+            return Some((Waste::Lanes(lanes), is_full.then_some(1.0 - used)));
+        }
+    }
+    used(items.div_ceil(wave), units).filter(|_| is_alone).map(|_| (Waste::FewItems, None))
+}
+
+impl Rule for WorkGroupSize {
+    fn schedule(&mut self, process_view: &Lookup, schedule: &Schedule) {
+        let timed = schedule
+            .ops
+            .iter()
+            .filter_map(|op| Some((op.device?, op.times()?, op.command.kernel?, op)));
+        let mut launches: Vec<_> =
+            timed.filter(|launch| launch.1.duration_ns() >= MIN_KERNEL_NS).collect();
+        launches.sort_by_key(|&(device, times, ..)| (device, times.start_ns));
+        for launches in launches.chunk_by(|a, b| a.0 == b.0) {
+            let mut busy_until = 0;
+            for (index, &(device, times, kernel, op)) in launches.iter().enumerate() {
+                // Other kernels may fill the units that this one leaves.
+                let next_ns = launches.get(index + 1).map_or(u64::MAX, |next| next.1.start_ns);
+                let slack_ns = times.duration_ns() / 8;
+                let is_alone = busy_until <= times.start_ns.saturating_add(slack_ns)
+                    && times.end_ns - slack_ns <= next_ns;
+                busy_until = busy_until.max(times.end_ns);
+                let Some((waste, share)) = judge(process_view, op, is_alone) else { continue };
+                let key = (kernel, device, std::mem::discriminant(&waste));
+                let (tally, _) =
+                    self.0.count_with(key, || (Tally::of(op), (waste, op.command.shape)));
+                tally.add_cost(times.duration_ns());
+                if let Some(share) = share {
+                    tally.add_saving((times.duration_ns() as f64 * share) as u64);
+                }
+            }
+        }
+    }
+
+    fn finish(self: Box<Self>, process_view: &ProcessView) -> Vec<Draft> {
+        self.0.drafts(|(kernel, device, _), tally, (waste, shape)| {
+            let severity = match tally.saving_ns {
+                Some(ns) => process_view.weigh(ns)?,
+                None => {
+                    // Groups of one or two leave a CPU's compiler nothing to vectorise either.
+                    let is_gross = matches!(waste, Waste::Lanes(lanes) if work_items(shape.local()?) <= lanes / 4);
+                    let weight = process_view.weigh(tally.cost_ns? / 10)?;
+                    if is_gross { weight } else { Severity::Note }
+                }
+            };
+            let (name, units) = (process_view.kernel(kernel), process_view.device(Some(device))?.compute_units?);
+            let (global, local) = (sizes(shape.global()), sizes(shape.local().unwrap_or_default()));
+            let (what, fix) = match waste {
+                Waste::Lanes(lanes) => (
+                    format!("ran in groups of {local}, where the device works on {lanes} lanes at a time"),
+                    format!("Use a local size that is a multiple of {lanes}, or pass NULL"),
+                ),
+                Waste::LargeGroups(groups) => (
+                    format!("ran as {} of {local} on a device with {units} compute units", counted(groups, "group", "groups")),
+                    format!("Use smaller groups, so that there are at least {units}"),
+                ),
+                Waste::FewItems => (
+                    format!("ran with a global size of {global}, too little for the device's {units} compute units"),
+                    "Divide the work among more work-items, or run other kernels beside it".into(),
+                ),
+            };
+            Some(tally.draft(severity, format!("kernel {name} {what}"), fix))
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! Waits that achieved nothing, because the thread's next command went to the same in-order queue.
+
+use super::order::Progress;
+use super::places::{Caller, Site};
+use super::rule::{Event, ProcessView};
+use super::schedule::Schedule;
+use super::tally::{Draft, Tallies, Tally};
+use super::waits::Wait;
+use clscope_api::{Class, Id};
+use clscope_model::call::Known;
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+
+/// Fewer are a program's phases, or its timers, rather than a habit.
+const MIN_REPEATS: u64 = 8;
+
+#[derive(Default)]
+pub struct Stalls {
+    /// By thread: the wait, and what it waited for.
+    open: FxHashMap<u32, (Site, Progress)>,
+    /// The command after a wait, the wait, and the command before it.
+    unpriced: VecDeque<(u64, (Site, u64))>,
+    tallies: Tallies<Caller>,
+}
+
+impl Stalls {
+    pub fn wants(function: &Known) -> bool {
+        matches!(function.class, Class::Command(_) | Class::Wait)
+            || matches!(function.id(), Some(Id::clGetEventInfo | Id::clGetEventProfilingInfo))
+    }
+
+    /// The thread has gone on outside the window, so its last wait may have been of use.
+    pub fn interrupt(&mut self, event: &Event) {
+        self.open.remove(&event.site.tid);
+    }
+
+    /// `suspect` is the call's wait, if it is of the kind that the rule is after.
+    pub fn call(&mut self, event: &Event, suspect: Option<Wait>) {
+        let tid = event.site.tid;
+        // Any other query or wait in between, such as for a command's times, may be the point.
+        if !self.open.is_empty()
+            && let Some((wait, Progress { queue, op: before })) = self.open.remove(&tid)
+            && let Some(next) = event.enqueued
+            && next.op.command.queue == Some(queue)
+            && next.op.command.is_work()
+        {
+            self.unpriced.push_back((next.op.id(), (wait, before)));
+        }
+        if let Some(Wait { site, only_for: Some(progress), .. }) = suspect {
+            self.open.insert(tid, (site, progress));
+        }
+    }
+
+    /// Without the wait, the next command would have been enqueued that much sooner, and would have
+    /// started that much sooner as far as the device was idle.
+    pub fn schedule(&mut self, schedule: &Schedule) {
+        while let Some((after, (wait, before))) = schedule.take_due(&mut self.unpriced) {
+            let Some(before) = schedule.op(before) else { continue };
+            let (Some(end_ns), Some(next)) = (before.end_ns(), after.times()) else { continue };
+            let tally =
+                self.tallies.count(wait.caller(), || Tally { first: wait, ..Tally::of(before) });
+            let latency_ns = next.start_ns.saturating_sub(after.call.start_ns.max(end_ns));
+            // A command takes a while to start even when it is queued behind another.
+            let idle_ns = next.start_ns.saturating_sub(end_ns) - latency_ns / 2;
+            tally.add_saving(idle_ns.min(wait.duration_ns()));
+            tally.add_cost(wait.duration_ns());
+        }
+    }
+
+    pub fn drafts(
+        self,
+        process_view: &ProcessView,
+        fix: &str,
+        message: impl Fn(&Tally) -> String,
+    ) -> Vec<Draft> {
+        self.tallies.drafts(|_, tally, ()| {
+            let severity =
+                process_view.weigh(tally.saving_ns?).filter(|_| tally.count >= MIN_REPEATS)?;
+            Some(tally.draft(severity, message(&tally), fix))
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! How a real function is called.
+
+use clscope_api::{Class, Function, Id, MAX_PARAMS};
+use seq_macro::seq;
+
+pub type Args = [u64; MAX_PARAMS];
+
+/// The function that a thread is calling on the next table, and for which loader.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Calling(u32);
+
+impl Calling {
+    pub const NOTHING: Self = Self(u32::MAX);
+    /// Marks a call that we make ourselves.
+    const OWN: u32 = 1 << 31;
+
+    #[inline(always)]
+    pub fn new(id: Id, loader_index: u16) -> Self {
+        Self(u32::from(loader_index) << 16 | id as u32)
+    }
+
+    #[inline(always)]
+    pub fn own(id: Id, loader_index: u16) -> Self {
+        Self(Self::new(id, loader_index).0 | Self::OWN)
+    }
+
+    pub fn loader_index(self) -> Option<u16> {
+        (self != Self::NOTHING).then_some(((self.0 & !Self::OWN) >> 16) as u16)
+    }
+
+    /// Whether `inner` is this same call, passed on by a library that wraps another loader.
+    #[inline(always)]
+    pub fn is_forwarded_as(self, inner: Self) -> bool {
+        self.0 as u16 == inner.0 as u16 && self != inner
+    }
+}
+
+/// How many arguments a wrapper passes on.
+#[inline(always)]
+pub const fn arity(function: &Function) -> usize {
+    if matches!(function.class, Class::Opaque) { MAX_PARAMS } else { function.params.len() }
+}
+
+/// Calls `real`. Surplus arguments are harmless, as the caller removes them.
+///
+/// # Safety
+/// `real` must be an OpenCL function, and the first `arity` of `args` valid for it.
+#[inline(always)]
+pub unsafe fn invoke(real: usize, arity: usize, args: &Args) -> u64 {
+    macro_rules! with {
+        ($count:literal) => {
+            seq!(N in 0..$count {
+                std::mem::transmute::<usize, unsafe extern "C-unwind" fn(#(u64,)*) -> u64>(real)(#(args[N],)*)
+            })
+        };
+    }
+    // SAFETY: the caller's contract.
+    unsafe {
+        match arity {
+            0..=4 => with!(4),
+            5..=6 => with!(6),
+            7..=9 => with!(9),
+            _ => with!(16),
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! What every stage needs. Nothing here knows a stage.
+
+pub mod binding;
+pub mod call;
+pub mod calling;
+pub mod exit;
+pub mod features;
+pub mod guard;
+pub mod handle_map;
+pub mod loader;
+pub mod memory;
+pub mod message;
+pub mod process;
+pub mod settings;
+pub mod thread;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic of ours under a lock must not become the program's.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
