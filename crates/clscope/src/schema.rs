@@ -21,7 +21,7 @@ struct Outputs<'a> {
     calls: calls::CallJson<'a>,
     check: clscope_findings::Findings,
     counters: Counters,
-    #[serde(rename = "counters --list")]
+    #[serde(rename = "counters (no trace)")]
     counters_list: clscope_counters::Inventory,
     devices: Listing,
     diff: Comparison,

@@ -21,7 +21,7 @@ pub(crate) struct Shared {
 }
 
 pub struct Process {
-    pub(crate) raw: read::Process,
+    pub(crate) raw: Arc<read::Process>,
     pub functions: Vec<Known>,
     /// The trace's window on this process's clock. `None` for all of the run.
     pub window: Option<Spans>,

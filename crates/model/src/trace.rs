@@ -20,6 +20,9 @@ pub struct Trace {
     window: Option<(Window, Origins)>,
     /// By the log's fingerprint.
     shared: Mutex<FxHashMap<(PathBuf, u64), Arc<Shared>>>,
+    /// Each running process as it was when first opened. So a reader sees no more of it than
+    /// finalizing did.
+    running: Mutex<FxHashMap<PathBuf, Arc<read::Process>>>,
 }
 
 impl std::ops::Deref for Trace {
@@ -39,7 +42,7 @@ pub struct NoSuchRange {
 impl Trace {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let files = read::Trace::open(path)?;
-        Ok(Self { files, spare_folder: None, window: None, shared: Mutex::default() })
+        Ok(Self { files, spare_folder: None, window: None, shared: Mutex::default(), running: Mutex::default() })
     }
 
     pub fn set_spare_folder(&mut self, folder: Box<dyn AsRef<Path> + Send + Sync>) {
@@ -87,10 +90,15 @@ impl Trace {
     }
 
     pub fn process(&self, log: &Path) -> Result<Process, Error> {
-        let raw = self.files.process(log)?;
+        let running = || self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = running().get(log).cloned();
+        let mut raw = known.map_or_else(|| self.files.process(log).map(Arc::new), Ok)?;
+        if raw.alive {
+            raw = running().entry(log.into()).or_insert(raw).clone();
+        }
         let mut all = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
-        // A running process has more to read each time that it is opened.
-        let shared = raw.fingerprint.map(|key| all.entry((log.into(), key)).or_default().clone());
+        let key = raw.fingerprint.or(raw.alive.then_some(0));
+        let shared = key.map(|key| all.entry((log.into(), key)).or_default().clone());
         drop(all);
         let name = Path::new(log.file_name().unwrap_or_default()).with_extension(folder::INDEX);
         let mut process = Process {

@@ -79,7 +79,10 @@ proptest! {
 
         // A cursor that is saved and made anew after every few records gives the same records.
         let describe = |time: u64, record: Record| match record {
-            Record::Exit(call) => format!("{time} {} {:?}", call.function(), call.value(0)),
+            Record::Exit(call) => {
+                let values = (0..FUNCTIONS[call.function()].params.len()).map(|at| call.value(at));
+                format!("{time} {} {:?}", call.function(), values.collect::<Vec<_>>())
+            },
             _ => time.to_string(),
         };
         let (mut whole, mut in_parts) = (Vec::new(), Vec::new());

@@ -64,7 +64,8 @@ fn a_missing_stale_or_damaged_index_changes_no_answer() {
     }
 
     fs::remove_dir_all(recorded.trace.join("derived")).unwrap();
-    fs::write(recorded.trace.join("derived"), "no index can be kept").unwrap();
+    // With a file in the folder's place, no index can be kept.
+    fs::write(recorded.trace.join("derived"), "").unwrap();
     assert!(answers(&case, &recorded, &from) == expected);
 }
 
@@ -87,7 +88,8 @@ fn a_read_only_trace_gives_the_same_answers_and_is_left_as_it_is() {
             reader.arg(binary());
             reader.env("XDG_CACHE_HOME", case.path("cache")).args([command, "--json"]).arg(trace);
             let stdout = Ran::of(&mut reader).assert_status(0).stdout.clone();
-            stdout.replace(trace.to_str().unwrap(), "")
+            // Only one of the two traces has grown by its symbols.
+            stdout.lines().filter(|line| !line.contains("trace_bytes")).collect::<String>()
         };
         let answer = read(&copy);
         assert!(answer.contains("page.c"), "{command} names no source line");

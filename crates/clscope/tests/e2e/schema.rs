@@ -14,7 +14,7 @@ fn real_output_fits_the_schema() {
         ("calls", "calls 0.trace"),
         ("check", "check 0.trace"),
         ("counters", "counters counters-gpu.trace"),
-        ("counters --list", "counters --list"),
+        ("counters (no trace)", "counters"),
         ("devices", "devices"),
         ("diff", "diff 0.trace h100-resources.trace"),
         ("doctor", "doctor"),

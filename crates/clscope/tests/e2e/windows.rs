@@ -93,8 +93,8 @@ fn exports_and_comparisons_keep_to_the_window() {
     let options = ["--format", "parquet", "--range", "odd step", "-o", folder.to_str().unwrap()];
     before.read("export", &options).assert_status(0);
     let queries = [
-        "select count(*) from commands",
-        "select count(*) from calls where name = 'clBuildProgram'",
+        "select count(*) from 'commands.parquet'",
+        "select count(*) from 'calls.parquet' where name = 'clBuildProgram'",
     ];
     assert_eq!(duckdb(&folder, &queries), [json!([[200]]), json!([[0]])]);
     let ran = before.read("diff", &[after.trace.to_str().unwrap(), "--all", "--range", "loop"]);

@@ -67,7 +67,7 @@ static void queues(void) {
 }
 
 /* Two kernels of one name, made in every way, with handles reused; one is awaited by polling. */
-static void namesakes(void) {
+static void same_name(void) {
   Rig rig = rig_with(0);
   const char *text = "kernel void twin(global int *data, int by) { data[0] += by * FACTOR; }";
   cl_program first = build(rig.context, text, "-DFACTOR=2"), second = build(rig.context, text, "-DFACTOR=3");
@@ -146,5 +146,5 @@ static void set_arguments(void) {
   puts("done");
 }
 
-SCENES(SCENE(launches), SCENE(own_times), SCENE(transfers), SCENE(queues), SCENE(namesakes),
+SCENES(SCENE(launches), SCENE(own_times), SCENE(transfers), SCENE(queues), SCENE(same_name),
        SCENE(read_behind_kernel), SCENE(memory), SCENE(mistakes), SCENE(wait_lists), SCENE(set_arguments))

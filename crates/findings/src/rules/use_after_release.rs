@@ -19,7 +19,7 @@ struct UseAfterRelease {
     /// By handle: the object, and when its last release returned.
     released: FxHashMap<(Kind, u64), (Name, u64)>,
     /// Objects that the driver lends to the program, in a callback or as the answer to a query.
-    injected: FxHashMap<(Kind, u64), Name>,
+    borrowed: FxHashMap<(Kind, u64), Name>,
     faults: Tallies<(Caller, &'static str), Kind>,
 }
 
@@ -32,7 +32,7 @@ impl UseAfterRelease {
 
     fn lend(&mut self, process_view: &ProcessView, kind: Kind, handle: u64) {
         if let Some(name) = process_view.model.objects.name(kind, handle, NOW) {
-            self.injected.insert((kind, handle), name);
+            self.borrowed.insert((kind, handle), name);
         }
     }
 
@@ -42,7 +42,7 @@ impl UseAfterRelease {
         let Some(object) = process_view.model.objects.get(kind, handle, start_ns) else { return };
         let is_fault = match event.call.known.class {
             Class::Release if object.references < 0 || !event.succeeded() => true,
-            _ => self.injected.get(&key) != Some(&name),
+            _ => self.borrowed.get(&key) != Some(&name),
         };
         if is_fault && object.name == name && released_ns <= start_ns {
             self.report(event, kind, name, object.listed());
@@ -57,7 +57,7 @@ impl UseAfterRelease {
         kernel: impl FnOnce() -> Option<KernelId>,
     ) {
         if view.released_ns.get().is_some_and(|ns| ns <= event.site.start_ns)
-            && self.injected.get(&(Kind::Memory, view.handle)) != Some(&view.name)
+            && self.borrowed.get(&(Kind::Memory, view.handle)) != Some(&view.name)
         {
             self.report(event, Kind::Memory, view.name, kernel());
         }
@@ -83,7 +83,7 @@ impl Rule for UseAfterRelease {
         let launched = || process_view.model.listed_arg(call, Param::kernel);
         match call.known.class {
             Class::Release if event.succeeded() => event.call.each_given(|kind, handle| {
-                // A device is injected in too many ways, and an inherited object's count is not known.
+                // A device can be borrowed in too many ways, and an inherited object's count is not known.
                 if let Some(object) =
                     process_view.model.objects.get(kind, handle, event.site.start_ns)
                     && object.references == 0

@@ -210,6 +210,7 @@ mod tests {
         let mut expected = ours.map(|(name, _)| folder.path().join(name));
         expected.sort();
         assert_eq!(contents.recorded(), expected);
-        assert!(contents.readable().eq(&expected));
+        let copied = folder.path().join("screen.capture");
+        assert!(contents.readable().filter(|path| **path != copied).eq(&expected));
     }
 }

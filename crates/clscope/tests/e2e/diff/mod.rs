@@ -78,7 +78,7 @@ fn a_side_is_a_folder_or_a_list_of_traces() {
 }
 
 #[test]
-fn kernels_are_matched_by_name_and_kernels_of_one_name_stay_apart() {
+fn kernels_are_matched_by_name_and_those_of_one_name_stay_apart() {
     let case = Case::on_pocl();
     case.record(&[], program("work"), &["same_name"]);
     case.record(&[], program("work"), &["same_name"]);

@@ -65,7 +65,7 @@ fn uses_after_the_last_release_and_releases_too_many() {
     assert_eq!(gist(found.one("was launched with")), json!(["error", 1, "buffer#1", "bump"]));
     found.one("clEnqueueReadBuffer was given buffer#1 after its last release");
     found.one("released program#1 once more");
-    trial("use-after-release").run(&["injected"]).assert_none();
+    trial("use-after-release").run(&["lent"]).assert_none();
 }
 
 #[test]

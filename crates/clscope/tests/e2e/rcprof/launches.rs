@@ -67,7 +67,7 @@ fn a_gpus_launches_have_their_occupancy_and_a_page() {
     let object = (object.path("kernels.hsaco"), object);
     clang(kernels(), &object.0, &["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx906"]);
     let case = posing_as("AMD Accelerated Parallel Processing", "gfx906", &object.0);
-    let launches = ["source", &kernels(), "", "light:256", "injected:128:30000", "heavy:0"];
+    let launches = ["source", &kernels(), "", "light:256", "lent:128:30000", "heavy:0"];
     rcprof(&case, &["-O", "-o", "app"], "resources", &launches).assert_status(0);
     let text = read(&case, "app.occupancy");
     assert!(text.starts_with("# ProfilerVersion=5.6.0\n") && text.contains("# KernelCount=3\n"));

@@ -106,8 +106,8 @@ fn every_model_gives_the_occupancy_that_clang_reports() {
 const LAUNCHES: [&str; 7] = [
     "light:256",
     "tiled:64",
-    "injected:128:8",
-    "injected:128:30000",
+    "lent:128:8",
+    "lent:128:30000",
     "heavy:256",
     "heavy:0",
     "spilling:256",
@@ -153,11 +153,11 @@ fn a_run_has_the_code_objects_figures_findings_code_and_page() {
     };
     // Eight bytes look like a null buffer, of which this kernel has one too.
     assert_eq!(
-        launch("injected", "local_bytes", json!(8))["theoretical"]["limited_by"],
+        launch("lent", "local_bytes", json!(8))["theoretical"]["limited_by"],
         json!(["groups"])
     );
     assert_eq!(
-        launch("injected", "local_bytes", json!(30_000))["theoretical"]["groups_per_unit"],
+        launch("lent", "local_bytes", json!(30_000))["theoretical"]["groups_per_unit"],
         2
     );
     let chosen = launch("heavy", "group_size", Value::Null);
@@ -169,7 +169,7 @@ fn a_run_has_the_code_objects_figures_findings_code_and_page() {
 
     let low = found(&recorded, "low-occupancy");
     let names: Vec<_> = low.iter().map(|found| &found.0).collect();
-    assert_eq!(names, ["heavy", "heavy", "injected", "spilling", "tiled"]);
+    assert_eq!(names, ["heavy", "heavy", "lent", "spilling", "tiled"]);
     assert!(
         low[4].1.contains("limited by local memory")
             && low[4].1.contains("groups of 128 would give 20%"),
@@ -187,11 +187,11 @@ fn a_run_has_the_code_objects_figures_findings_code_and_page() {
     crate::page::play_file(&case, &recorded, "occupancy", &[]);
 
     // Without the sizes of its arguments, a launch has no occupancy rather than a false one.
-    let args = ["source", &kernels(), "", "injected:128:30000", "tiled:64"];
+    let args = ["source", &kernels(), "", "lent:128:30000", "tiled:64"];
     let report =
         case.record(&["--skip-function", "clSetKernelArg"], program("resources"), &args).report();
     assert_eq!(
-        ["injected", "tiled"].map(|name| report.kernel(name)["occupancy"].as_f64()),
+        ["lent", "tiled"].map(|name| report.kernel(name)["occupancy"].as_f64()),
         [None, Some(0.1)]
     );
 }

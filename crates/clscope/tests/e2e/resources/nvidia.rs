@@ -43,7 +43,7 @@ pub fn assert_census_agrees(report: &Value, printed: &str) -> usize {
 fn cached_builds_and_binaries_have_the_verbose_logs_registers_and_the_groups_that_run() {
     let (case, options) = (Case::portable().with("TAKE_CENSUS", "1"), "-DGPU -DCENSUS");
     let launches =
-        ["light:32", "light:256", "tiled:64", "injected:128:30000", "heavy:64", "spilling:128"];
+        ["light:32", "light:256", "tiled:64", "lent:128:30000", "heavy:64", "spilling:128"];
     let uncached = Case::portable().with("CUDA_CACHE_DISABLE", "1");
     let args = ["source", &super::kernels(), &format!("{options} -cl-nv-verbose")];
     let logged = ptx::read_log(&uncached.bare(program("resources"), &args).stdout);

@@ -4,7 +4,7 @@ use super::{kernels, launched, on_device};
 use crate::support::{Case, Json, program};
 use serde_json::json;
 
-const LAUNCHES: [&str; 2] = ["tiled:16", "injected:8:2048"];
+const LAUNCHES: [&str; 2] = ["tiled:16", "lent:8:2048"];
 
 #[test]
 fn every_route_has_the_drivers_limits_and_the_arguments_names_and_sees_no_change() {
@@ -18,7 +18,7 @@ fn every_route_has_the_drivers_limits_and_the_arguments_names_and_sees_no_change
         assert_eq!(recorded.ran.stdout, bare.stdout, "{route}");
 
         let report = recorded.report();
-        let (tiled, injected) = (on_device(&report, "tiled"), on_device(&report, "injected"));
+        let (tiled, lent) = (on_device(&report, "tiled"), on_device(&report, "lent"));
         // PoCL 7 gives a preferred multiple of 0 for a binary, which is shown as unknown.
         let figures = ["max_group_size", "preferred_multiple", "local_bytes"];
         assert_eq!(
@@ -26,9 +26,9 @@ fn every_route_has_the_drivers_limits_and_the_arguments_names_and_sees_no_change
             bare.numbers(LAUNCHES[0])[0][..3],
             "{route}"
         );
-        assert_eq!(injected["arguments"], json!(["census", "data", "scratch"]), "{route}");
-        let launch = &injected["launches"][0];
-        assert_eq!(launch["local_bytes"].number() - injected["local_bytes"].number(), 2048);
+        assert_eq!(lent["arguments"], json!(["census", "data", "scratch"]), "{route}");
+        let launch = &lent["launches"][0];
+        assert_eq!(launch["local_bytes"].number() - lent["local_bytes"].number(), 2048);
         assert_eq!(launch["group_size"], 8);
     }
 }

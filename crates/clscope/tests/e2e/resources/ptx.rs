@@ -43,7 +43,7 @@ fn report(case: &Case, trace: &str) -> Value {
 #[test]
 fn the_drivers_assembler_is_asked_once_for_each_program_and_its_options() {
     let case = with_libcuda(machine(&cuda()), "580.1");
-    let launches = ["heavy:256", "injected:64:20000"].repeat(40);
+    let launches = ["heavy:256", "lent:64:20000"].repeat(40);
     let first = launched(&case, "source", "", &launches);
     let free = report(&case, "0.trace");
     let heavy = on_device(&free, "heavy");
@@ -54,8 +54,8 @@ fn the_drivers_assembler_is_asked_once_for_each_program_and_its_options() {
     assert_eq!([&heavy["architecture"], &heavy["spill_bytes"]], [&json!("sm_90"), &json!(0)]);
     assert!((140..=168).contains(&heavy["registers"].number()), "{heavy}");
     assert_eq!(free.kernel("heavy")["occupancy"], 0.125);
-    assert_eq!(on_device(&free, "injected")["arguments"], json!(["census", "data", "scratch"]));
-    assert_eq!(on_device(&free, "injected")["launches"][0]["theoretical"]["groups_per_unit"], 11);
+    assert_eq!(on_device(&free, "lent")["arguments"], json!(["census", "data", "scratch"]));
+    assert_eq!(on_device(&free, "lent")["launches"][0]["theoretical"]["groups_per_unit"], 11);
     assert!(found(&first, "low-occupancy")[0].1.contains("-cl-nv-maxrregcount=128"));
     assert_eq!(found(&first, "register-spill"), []);
 
@@ -133,5 +133,5 @@ fn an_h100s_trace_of_a_cached_build_has_the_groups_that_were_counted_as_they_ran
     let figures = ["registers", "spill_bytes", "private_bytes"];
     assert_eq!(figures.map(|key| on_device(&report, "spilling")[key].number()), [255, 692, 368]);
     assert_eq!(on_device(&report, "tiled")["local_bytes"], 16_388);
-    assert_eq!(on_device(&report, "injected")["arguments"], json!(["census", "data", "scratch"]));
+    assert_eq!(on_device(&report, "lent")["arguments"], json!(["census", "data", "scratch"]));
 }

@@ -64,7 +64,7 @@ pub struct Capturing(Option<ManuallyDrop<Box<Held>>>);
 
 #[inline(always)]
 pub fn before(call: &mut Call) -> Capturing {
-    let held = if ON.is_on() { call.aside(|call| showing_locks(|| prepare(call))) } else { None };
+    let held = if ON.is_on() { call.aside(|call| in_view(call.function.class, || prepare(call))) } else { None };
     Capturing(held.map(ManuallyDrop::new))
 }
 
@@ -72,7 +72,7 @@ pub fn before(call: &mut Call) -> Capturing {
 #[inline(always)]
 pub fn after(call: &Call, capturing: Capturing) {
     if let Some(held) = capturing.0 {
-        call.inspect(move |call| showing_locks(|| follow(call, *ManuallyDrop::into_inner(held))));
+        call.inspect(move |call| in_view(call.function.class, || follow(call, *ManuallyDrop::into_inner(held))));
     }
 }
 
@@ -104,6 +104,12 @@ pub fn finish(recorder: &Recorder) {
     if let Some(stage) = STAGE.get().filter(|_| ON.is_on()) {
         stage.poll(recorder);
     }
+}
+
+/// Only a command makes us enqueue anything. Locks that ThreadSanitizer saw in other calls would
+/// order the program's threads, and so hide its races.
+fn in_view<T>(class: Class, work: impl FnOnce() -> T) -> T {
+    if matches!(class, Class::Command(_)) { showing_locks(work) } else { work() }
 }
 
 fn prepare(call: &mut Call) -> Option<Box<Held>> {
