@@ -5,7 +5,12 @@ use crate::schedule::{Op, Span};
 use clscope_model::Outcome;
 use std::collections::VecDeque;
 
+/// Where a batch ends, the rules lose track of what waited for what. So a batch is long, unless
+/// there is a quiet moment to end it at: then it stays small enough for the processor's cache.
 const BATCH: usize = 1 << 15;
+const SMALL_BATCH: usize = 1 << 11;
+/// A longer pause is an idle gap, whose causes must be in one batch with its end.
+const MAX_QUIET_NS: u64 = 100_000;
 /// Past this many, what is held goes out with whatever times it has.
 const MAX_HELD: usize = 1 << 20;
 
@@ -31,6 +36,8 @@ struct Held {
     batch: Batch,
     /// How many commands at the front have their outcomes.
     completed: usize,
+    /// When the last of those ended.
+    last_end_ns: u64,
 }
 
 #[derive(Default)]
@@ -53,10 +60,20 @@ impl Held {
             return false;
         };
         ops.get_mut(at as usize).into_iter().for_each(|op| op.outcome = Some(outcome));
-        while ops.get(self.completed).is_some_and(|op| op.outcome.is_some()) {
+        while let Some(op) = ops.get(self.completed).filter(|op| op.outcome.is_some()) {
+            self.last_end_ns = op.times().map_or(0, |times| times.end_ns).max(self.last_end_ns);
             self.completed += 1;
         }
         true
+    }
+
+    /// Whether the commands that have their outcomes are enough for a batch.
+    #[inline]
+    fn has_batch(&self) -> bool {
+        let is_quiet = |next: &Op| next.call.start_ns.wrapping_sub(self.last_end_ns) < MAX_QUIET_NS;
+        self.completed >= BATCH
+            || self.completed >= SMALL_BATCH
+                && self.batch.ops.get(self.completed).is_some_and(is_quiet)
     }
 
     fn len(&self) -> usize {
@@ -116,9 +133,10 @@ impl Backlog {
     #[inline(always)]
     pub fn is_due(&self) -> bool {
         self.ended_len + self.current.len() >= MAX_HELD
-            || self.ended.front().map_or(self.current.completed >= BATCH, |held| {
-                held.completed == held.batch.ops.len()
-            })
+            || self
+                .ended
+                .front()
+                .map_or(self.current.has_batch(), |held| held.completed == held.batch.ops.len())
     }
 
     /// The oldest batch that has ended, whatever times it has.
@@ -131,11 +149,10 @@ impl Backlog {
     /// The next batch: the commands that have their outcomes, or if those are few, all.
     pub fn take(&mut self, now_ns: u64) -> Batch {
         self.take_ended().unwrap_or_else(|| {
-            let Held { mut batch, completed } = std::mem::take(&mut self.current);
+            let has_batch = self.current.has_batch();
+            let Held { mut batch, completed, .. } = std::mem::take(&mut self.current);
             let (mut ops, spans) = self.spare.pop().unwrap_or_default();
-            ops.extend(
-                batch.ops.drain(if completed < BATCH { batch.ops.len() } else { completed }..),
-            );
+            ops.extend(batch.ops.drain(if has_batch { completed } else { batch.ops.len() }..));
             let horizon_ns = ops.first().map_or(u64::MAX, |next| next.call.start_ns);
             self.current.batch =
                 Batch { ops, spans, hidden_until_ns: batch.hidden_until_ns, ..Batch::default() };
@@ -152,7 +169,7 @@ impl Backlog {
 
     /// Keeps the memory of a batch for a later one.
     pub fn recycle(&mut self, mut ops: Vec<Op>, mut spans: Vec<Span>) {
-        if ops.capacity() >= BATCH && self.spare.is_empty() {
+        if ops.capacity() >= SMALL_BATCH && self.spare.is_empty() {
             ops.clear();
             spans.clear();
             self.spare.push((ops, spans));

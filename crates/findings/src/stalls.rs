@@ -14,12 +14,27 @@ use std::collections::VecDeque;
 /// Fewer are a program's phases, or its timers, rather than a habit.
 const MIN_REPEATS: u64 = 8;
 
+struct Stall {
+    wait: Site,
+    /// The command before the wait.
+    before: u64,
+    /// That command's end, and a tally of it, if it was in an earlier slice than the next command.
+    earlier: Option<Box<(u64, Tally)>>,
+}
+
+impl Stall {
+    fn find_before(&self, schedule: &Schedule) -> Option<(u64, Tally)> {
+        let before = schedule.op(self.before)?;
+        Some((before.end_ns()?, Tally { first: self.wait, ..Tally::of(before) }))
+    }
+}
+
 #[derive(Default)]
 pub struct Stalls {
     /// By thread: the wait, and what it waited for.
     open: FxHashMap<u32, (Site, Progress)>,
-    /// The command after a wait, the wait, and the command before it.
-    unpriced: VecDeque<(u64, (Site, u64))>,
+    /// By the command after the wait.
+    unpriced: VecDeque<(u64, Stall)>,
     tallies: Tallies<Caller>,
 }
 
@@ -44,7 +59,7 @@ impl Stalls {
             && next.op.command.queue == Some(queue)
             && next.op.command.is_work()
         {
-            self.unpriced.push_back((next.op.id(), (wait, before)));
+            self.unpriced.push_back((next.op.id(), Stall { wait, before, earlier: None }));
         }
         if let Some(Wait { site, only_for: Some(progress), .. }) = suspect {
             self.open.insert(tid, (site, progress));
@@ -54,16 +69,20 @@ impl Stalls {
     /// Without the wait, the next command would have been enqueued that much sooner, and would have
     /// started that much sooner as far as the device was idle.
     pub fn schedule(&mut self, schedule: &Schedule) {
-        while let Some((after, (wait, before))) = schedule.take_due(&mut self.unpriced) {
-            let Some(before) = schedule.op(before) else { continue };
-            let (Some(end_ns), Some(next)) = (before.end_ns(), after.times()) else { continue };
-            let tally =
-                self.tallies.count(wait.caller(), || Tally { first: wait, ..Tally::of(before) });
+        while let Some((after, mut stall)) = schedule.take_due(&mut self.unpriced) {
+            let before =
+                stall.earlier.take().map(|kept| *kept).or_else(|| stall.find_before(schedule));
+            let (Some((end_ns, first)), Some(next)) = (before, after.times()) else { continue };
+            let wait = stall.wait;
+            let tally = self.tallies.count(wait.caller(), || first);
             let latency_ns = next.start_ns.saturating_sub(after.call.start_ns.max(end_ns));
             // A command takes a while to start even when it is queued behind another.
             let idle_ns = next.start_ns.saturating_sub(end_ns) - latency_ns / 2;
             tally.add_saving(idle_ns.min(wait.duration_ns()));
             tally.add_cost(wait.duration_ns());
+        }
+        for (_, stall) in self.unpriced.iter_mut().filter(|(_, stall)| stall.earlier.is_none()) {
+            stall.earlier = stall.find_before(schedule).map(Box::new);
         }
     }
 

@@ -42,7 +42,13 @@ pub struct NoSuchRange {
 impl Trace {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let files = read::Trace::open(path)?;
-        Ok(Self { files, spare_folder: None, window: None, shared: Mutex::default(), running: Mutex::default() })
+        Ok(Self {
+            files,
+            spare_folder: None,
+            window: None,
+            shared: Mutex::default(),
+            running: Mutex::default(),
+        })
     }
 
     pub fn set_spare_folder(&mut self, folder: Box<dyn AsRef<Path> + Send + Sync>) {

@@ -156,10 +156,7 @@ fn a_run_has_the_code_objects_figures_findings_code_and_page() {
         launch("lent", "local_bytes", json!(8))["theoretical"]["limited_by"],
         json!(["groups"])
     );
-    assert_eq!(
-        launch("lent", "local_bytes", json!(30_000))["theoretical"]["groups_per_unit"],
-        2
-    );
+    assert_eq!(launch("lent", "local_bytes", json!(30_000))["theoretical"]["groups_per_unit"], 2);
     let chosen = launch("heavy", "group_size", Value::Null);
     assert_eq!(
         [&chosen["theoretical"], &chosen["at_best"]["occupancy"]],

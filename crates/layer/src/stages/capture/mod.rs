@@ -64,7 +64,11 @@ pub struct Capturing(Option<ManuallyDrop<Box<Held>>>);
 
 #[inline(always)]
 pub fn before(call: &mut Call) -> Capturing {
-    let held = if ON.is_on() { call.aside(|call| in_view(call.function.class, || prepare(call))) } else { None };
+    let held = if ON.is_on() {
+        call.aside(|call| in_view(call.function.class, || prepare(call)))
+    } else {
+        None
+    };
     Capturing(held.map(ManuallyDrop::new))
 }
 
@@ -72,7 +76,9 @@ pub fn before(call: &mut Call) -> Capturing {
 #[inline(always)]
 pub fn after(call: &Call, capturing: Capturing) {
     if let Some(held) = capturing.0 {
-        call.inspect(move |call| in_view(call.function.class, || follow(call, *ManuallyDrop::into_inner(held))));
+        call.inspect(move |call| {
+            in_view(call.function.class, || follow(call, *ManuallyDrop::into_inner(held)))
+        });
     }
 }
 
