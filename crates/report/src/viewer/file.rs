@@ -111,9 +111,11 @@ fn leading_blocks(site: &Site, kernels: &[u32]) -> Result<Vec<BlockId>, String> 
 
 /// Keeps under `limit` bytes, unless the figures alone are larger.
 pub fn file(site: &Site, limit: usize) -> Result<File, String> {
-    std::thread::scope(|scope| {
+    // Each of these reads the trace or its timeline whole.
+    let kernels = std::thread::scope(|scope| {
         scope.spawn(|| site.findings());
-        site.prepare()
+        site.summary()?;
+        site.timeline().map(Timeline::kernels)
     })?;
     let (timeline, limit) = (site.timeline()?, limit.saturating_sub(document("").len()));
     let (markup, packed) = Default::default();
@@ -122,7 +124,6 @@ pub fn file(site: &Site, limit: usize) -> Result<File, String> {
         packer.put(name.into(), &site.piece(name)?.unwrap_or_default(), usize::MAX);
     }
 
-    let kernels = timeline.kernels();
     let kernel_pieces = || {
         kernels.iter().flat_map(|&label| {
             let source = timeline.source_of(label).map(|code| format!("source/{}", code.blob));
