@@ -74,9 +74,9 @@ impl Loader {
     #[cold]
     fn keep_libraries(&self) {
         let functions = self.next.iter().filter(|&&address| address != 0);
-        for library in
-            functions.filter_map(|&address| library::holding(address)).collect::<BTreeSet<_>>()
-        {
+        let libraries: BTreeSet<_> =
+            super::tree_of(functions.filter_map(|&address| library::holding(address)));
+        for library in libraries {
             Symbols::pin(&library);
         }
     }

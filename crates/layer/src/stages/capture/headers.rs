@@ -2,6 +2,7 @@
 //!
 //! Conditions are not evaluated, so a header that cannot be found is no error: it may not be needed.
 
+use crate::base::tree_of;
 use clscope_api::source::{includes, is_word_char};
 use clscope_trace::capture::{Includes, options};
 use std::collections::BTreeMap;
@@ -37,7 +38,7 @@ pub fn gather(source: &[u8], options: &str, embedded: &[(String, Vec<u8>)]) -> H
     let mut search = Search {
         embedded,
         folders: folders.map(PathBuf::from).collect(),
-        macros: macros.map(|(name, value)| (name.into(), value.into())).collect(),
+        macros: tree_of(macros.map(|(name, value)| (name.into(), value.into()))),
         files: Vec::new(),
     };
     let includes = search.resolve(source, None);
@@ -59,7 +60,7 @@ impl Search<'_> {
             let index = self.find(&self.name_in(directive.operand), beside)?;
             Some((directive.operand.into(), index))
         });
-        found.collect()
+        tree_of(found)
     }
 
     /// Notes the macros that stand for a quoted name.

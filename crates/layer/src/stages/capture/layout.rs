@@ -4,6 +4,7 @@ use super::lease::Lease;
 use super::objects::{Allocation, Allocations, Kernel, Value};
 use crate::base::loader::{Loader, Query};
 use crate::base::memory;
+use crate::base::tree_of;
 use clscope_api::cl::*;
 use clscope_api::{Id, Kind};
 use clscope_trace::capture::{Argument, Home, Image, Memory, Region};
@@ -214,7 +215,8 @@ impl Layout {
 
     /// Windows that overlap share a region. The rest of their buffer may be in use elsewhere.
     fn add_buffers(&mut self, mut windows: Vec<Window>) {
-        windows.sort_by_key(|window| (window.root, window.span.start));
+        // See `tree_of` for what a stable sort would cost.
+        windows.sort_unstable_by_key(|window| (window.root, window.span.start));
         let mut windows = windows.into_iter().peekable();
         while let Some(first) = windows.next() {
             let (root, mut span, mut group) = (first.root, first.span.clone(), vec![first]);
@@ -258,7 +260,7 @@ impl Layout {
         };
         let words = bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word));
         let near = words.filter(|word| (low..=last + top.size).contains(word));
-        near.filter_map(|word| self.allocations.holding(word)).collect()
+        tree_of(near.filter_map(|word| self.allocations.holding(word)))
     }
 
     pub fn add_pointees(&mut self, bytes: &[u8]) {
