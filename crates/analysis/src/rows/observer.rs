@@ -117,9 +117,7 @@ struct Rows<'a> {
 
 impl Rows<'_> {
     fn introduce_thread(&mut self, tid: u32, name: &[u8]) {
-        if std::mem::replace(&mut self.last_thread, Some(tid)) != Some(tid)
-            && self.threads.insert(tid)
-        {
+        if self.last_thread.replace(tid) != Some(tid) && self.threads.insert(tid) {
             self.out.give(Row::Thread { tid, name: &text(name) });
         }
     }

@@ -28,7 +28,38 @@ pub fn spawn_background(
     name: &str,
     work: impl FnOnce() -> Then + Send + 'static,
 ) -> io::Result<()> {
-    type Start = (CString, Box<dyn FnOnce() -> Then>);
+    // SAFETY: the work borrows nothing, and the thread has just been started.
+    unsafe { start(name, Box::new(work)).map(|thread| _ = libc::pthread_detach(thread)) }
+}
+
+/// Does `work` on a thread like that, and waits for it. The program's stack may be too small.
+pub fn on_own_stack<T: Send>(name: &str, work: impl FnOnce() -> T + Send) -> Option<T> {
+    const CANCEL_DISABLE: i32 = 1;
+    unsafe extern "C" {
+        fn pthread_setcancelstate(state: i32, before: *mut i32) -> i32;
+    }
+    let (mut result, mut cancel_state) = (None, 0);
+    let keep_result = || {
+        result = Some(work());
+        Then::EndThread
+    };
+    // SAFETY: the thread is joined before its borrows end, and the join cannot be cancelled.
+    unsafe {
+        let thread = start(name, Box::new(keep_result)).ok()?;
+        pthread_setcancelstate(CANCEL_DISABLE, &mut cancel_state);
+        libc::pthread_join(thread, null_mut());
+        pthread_setcancelstate(cancel_state, &mut cancel_state);
+    }
+    result
+}
+
+/// # Safety
+/// What `work` borrows must outlive the thread.
+unsafe fn start<'a>(
+    name: &str,
+    work: Box<dyn FnOnce() -> Then + Send + 'a>,
+) -> io::Result<libc::pthread_t> {
+    type Start<'a> = (CString, Box<dyn FnOnce() -> Then + Send + 'a>);
     extern "C" fn run(start: *mut c_void) -> *mut c_void {
         let hidden = sanitizers::hide();
         // SAFETY: the argument is the box made below, and the name is a C string.
@@ -45,8 +76,7 @@ pub fn spawn_background(
         }
         null_mut()
     }
-    let start: Box<Start> =
-        Box::new((CString::new(format!("{BACKGROUND_PREFIX}{name}"))?, Box::new(work)));
+    let start: Box<Start> = Box::new((CString::new(format!("{BACKGROUND_PREFIX}{name}"))?, work));
     let (mut all, mut before, mut thread) = (MaybeUninit::uninit(), MaybeUninit::uninit(), 0);
     // SAFETY: each set is written before it is read, and `run` takes the box.
     unsafe {
@@ -54,12 +84,8 @@ pub fn spawn_background(
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
         let error = libc::pthread_create(&mut thread, null_mut(), run, Box::into_raw(start).cast());
         libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), null_mut());
-        if error != 0 {
-            return Err(io::Error::from_raw_os_error(error));
-        }
-        libc::pthread_detach(thread);
+        if error == 0 { Ok(thread) } else { Err(io::Error::from_raw_os_error(error)) }
     }
-    Ok(())
 }
 
 /// One value from a background thread to the thread that waits for it.

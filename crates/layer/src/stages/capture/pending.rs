@@ -15,6 +15,7 @@ use crate::base::settings::Settings;
 use crate::stages::timing;
 use clscope_api::cl::*;
 use clscope_api::{Id, Param};
+use clscope_sys::thread::on_own_stack;
 use clscope_trace::capture::{self, Content, Device, Launch, Manifest};
 use clscope_trace::folder;
 use clscope_trace::write::Recorder;
@@ -215,7 +216,8 @@ const UNDECLARED: &str = "Its memory points into allocations that were not captu
                           declare them with clSetKernelExecInfo";
 
 fn store(contents: &[u8], recorder: &Recorder) -> Option<clscope_trace::BlobId> {
-    capture::pack(contents).ok().map(|packed| recorder.store_blob(packed))
+    let packed = on_own_stack("pack", || capture::pack(contents))?;
+    packed.ok().map(|packed| recorder.store_blob(packed))
 }
 
 impl Subject {
