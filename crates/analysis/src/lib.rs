@@ -7,6 +7,7 @@
 
 pub mod compare;
 pub mod counters;
+pub mod explain;
 mod finalizer;
 mod listing;
 pub mod parameters;

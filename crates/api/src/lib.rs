@@ -8,6 +8,7 @@ mod coded;
 #[macro_use]
 mod function;
 mod generated;
+pub mod lines;
 mod meaning;
 mod names;
 mod param;

@@ -22,6 +22,13 @@ pub enum Quirk {
     InlineHostAssembly,
     /// A kernel's `local` variables are found by the kernel's name.
     FindsLocalsByName,
+    /// A program's binary is PTX that CUDA can launch, and `-nv-line-info` adds lines to it.
+    CudaPtx,
+    /// Kernels run on threads of the process, and `-g` adds line tables without slowing them.
+    HostLineTables,
+    /// The compiler prints what it vectorized if `POCL_VECTORIZER_REMARKS` is set, and only when its
+    /// cache in `POCL_CACHE_DIR` lacks the kernel. Other drivers may say it in the build log.
+    PrintsVectorizerRemarks,
 }
 
 /// On an H100, a tiny launch takes 7 µs without timestamps and 14 µs with them.
@@ -38,17 +45,23 @@ enum Devices {
 use {Devices::*, Quirk::*};
 
 const TABLE: [(Devices, &[Quirk]); 8] = [
-    (OfPlatform("NVIDIA CUDA"), &[ReadyBinaries, InlinePtx]),
+    (OfPlatform("NVIDIA CUDA"), &[ReadyBinaries, InlinePtx, CudaPtx]),
     (
         OfVendor("NVIDIA"),
         &[CostlyTimestamps, RegisterLimitOption, MovesHostBuffers, NvidiaCounters],
     ),
     (OfPlatform("AMD Accelerated"), &[ReadyBinaries]),
     (OfPlatform("Intel(R) OpenCL"), &[ReadyBinaries]),
-    (CpusOfPlatform("Intel(R) OpenCL"), &[InlineHostAssembly]),
+    (CpusOfPlatform("Intel(R) OpenCL"), &[InlineHostAssembly, HostLineTables]),
     (
         CpusOfPlatform("Portable Computing Language"),
-        &[FakePrivateBytes, InlineHostAssembly, FindsLocalsByName],
+        &[
+            FakePrivateBytes,
+            InlineHostAssembly,
+            FindsLocalsByName,
+            HostLineTables,
+            PrintsVectorizerRemarks,
+        ],
     ),
     (OfPlatform("rusticl"), &[ReadyBinaries]),
     (OfPlatform("Oclgrind"), &[ReadyBinaries, FakePrivateBytes]),

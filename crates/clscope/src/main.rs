@@ -38,6 +38,8 @@ enum Command {
     Demo(demo::Args),
     /// Record a program, then print the summary on stderr
     Run(run::Args),
+    /// Record a program, and show line by line what to change in its kernels
+    Explain(explain::Args),
     /// Print the variables that record a program without `run`
     Env(env::Args),
     /// Summarise a trace
@@ -85,8 +87,11 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    // `run` keeps its own failures apart from any status of the program.
-    let is_run = std::env::args_os().nth(1).is_some_and(|command| command == "run");
+    // A command that runs a program keeps its own failures apart from any status of the program.
+    let mut words = std::env::args_os().skip(1);
+    let is_run = words.next().is_some_and(|command| {
+        command == "run" || command == "explain" && words.any(|it| it == "--")
+    });
     let failure = ExitCode::from(if is_run { launch::OWN_FAILURE } else { USAGE });
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
@@ -98,6 +103,7 @@ fn main() -> ExitCode {
     let outcome = match cli.command {
         Command::Demo(args) => demo::main(args),
         Command::Run(args) => run::main(args),
+        Command::Explain(args) => explain::main(args),
         Command::Report(args) => report::main(args),
         Command::Calls(args) => calls::main(args),
         Command::Check(args) => check::main(args),

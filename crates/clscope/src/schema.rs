@@ -26,8 +26,9 @@ struct Outputs<'a> {
     devices: Listing,
     diff: Comparison,
     doctor: Diagnosis<'a>,
+    explain: clscope_analysis::explain::Explanation,
     occupancy: resources::CalculationJson<'a>,
-    replay: WithCounters<clscope_replay::Replay>,
+    replay: crate::commands::replay::Output,
     #[serde(rename = "replay --inside")]
     replay_inside: inside::InsideJson<'a>,
     report: WithCounters<Summary>,

@@ -38,7 +38,7 @@ impl<How> Definition<How> {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choice(Vec<String>);
 
 /// Every name of NVIDIA's has two underscores after its hardware unit.

@@ -1,7 +1,7 @@
 //! The devices that the loader offers.
 
 use crate::library::{Error, Library, Result};
-use clscope_api::{Id, Version, cl::*, device_type_word};
+use clscope_api::{Driver, Id, Quirk, Version, cl::*, device_type_word};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,6 +28,11 @@ pub struct DeviceInfo {
 impl DeviceInfo {
     pub fn has_version(&self, major: u32, minor: u32) -> bool {
         Version::parse(&self.version) >= Some(Version::new(major, minor, 0))
+    }
+
+    pub fn has(&self, quirk: Quirk) -> bool {
+        Driver { platform: &self.platform, vendor: &self.vendor, is_cpu: self.r#type == "cpu" }
+            .has(quirk)
     }
 
     pub fn has_extension(&self, name: &str) -> bool {

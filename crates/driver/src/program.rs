@@ -162,6 +162,20 @@ impl Session {
         text(&log.unwrap_or_default())
     }
 
+    /// That of a program that is built for the session's one device.
+    pub fn binary(&self, program: &Program) -> Result<Vec<u8>> {
+        // SAFETY: the query is of a program.
+        let sizes = unsafe { program.0.ask(Id::clGetProgramInfo, &[], CL_PROGRAM_BINARY_SIZES) };
+        let mut binary = vec![0u8; sizes.and_then(|sizes| number(&sizes)).unwrap_or(0) as usize];
+        let place = binary.as_mut_ptr();
+        let args = [program.0.handle, CL_PROGRAM_BINARIES.into(), 8, &raw const place as u64, 0];
+        if !binary.is_empty() {
+            // SAFETY: the program has one binary, and the place has the size that the driver gave.
+            unsafe { self.device.library.run(Id::clGetProgramInfo, &args) }?;
+        }
+        Ok(binary)
+    }
+
     pub fn kernel_of(&self, program: &Program, name: &str) -> Result<Kernel> {
         let name = c_string(name);
         let args = [program.0.handle, name.as_ptr() as u64];

@@ -108,6 +108,12 @@ impl Session {
         unsafe { self.device.library.fill(Id::clGetDeviceInfo, &args) }.unwrap_or_default()
     }
 
+    /// As 32 hexadecimal digits. The device must have `cl_khr_device_uuid`.
+    pub fn device_uuid(&self) -> Option<String> {
+        let bytes = self.device_answer(CL_DEVICE_UUID_KHR).try_into().ok()?;
+        Some(format!("{:032x}", u128::from_be_bytes(bytes)))
+    }
+
     pub fn finish(&self) -> Result<()> {
         // SAFETY: the queue is live.
         unsafe { self.device.library.run(Id::clFinish, &[self.queue.handle]) }

@@ -389,31 +389,35 @@ impl Checker<'_> {
             if self.coverage.voids(spec.needs).is_some() {
                 continue;
             }
-            let finding = |Draft { tally, severity, message, fix, detail, cited_as }| Finding {
-                rule: spec.name,
-                severity,
-                message,
-                fix,
-                detail,
-                count: tally.count,
-                processes: 1,
-                // Threads lose time side by side.
-                saving_ns: tally.saving_ns.map(|ns| ns.min(wall_ns)),
-                cost_ns: tally.cost_ns,
-                object: tally.object.map(|name| name.to_string()),
-                kernel: tally.kernel.map(|kernel| process_view.kernel(kernel).into()),
-                first: Example {
-                    function: process_view.function(&tally.first).into(),
-                    pid,
-                    rank,
-                    tid: tally.first.tid,
-                    start_ns: tally.first.start_ns,
-                    end_ns: tally.first.end_ns,
-                    offset_ns: 0,
-                    source: tally.first.place.map(|place| self.places.frame(place).clone()),
-                    cited_as,
-                },
-            };
+            let finding =
+                |Draft { tally, severity, message, fix, detail, kernel_source, cited_as }| {
+                    Finding {
+                        rule: spec.name,
+                        severity,
+                        message,
+                        fix,
+                        detail,
+                        count: tally.count,
+                        processes: 1,
+                        // Threads lose time side by side.
+                        saving_ns: tally.saving_ns.map(|ns| ns.min(wall_ns)),
+                        cost_ns: tally.cost_ns,
+                        object: tally.object.map(|name| name.to_string()),
+                        kernel: tally.kernel.map(|kernel| process_view.kernel(kernel).into()),
+                        kernel_source,
+                        first: Example {
+                            function: process_view.function(&tally.first).into(),
+                            pid,
+                            rank,
+                            tid: tally.first.tid,
+                            start_ns: tally.first.start_ns,
+                            end_ns: tally.first.end_ns,
+                            offset_ns: 0,
+                            source: tally.first.place.map(|place| self.places.frame(place).clone()),
+                            cited_as,
+                        },
+                    }
+                };
             all.findings.extend(rule.finish(&process_view).into_iter().map(finding));
         }
         if !(self.coverage.has_holes() || self.coverage.lacks_times || self.resumed) {

@@ -26,7 +26,8 @@ mod timing;
 mod waits;
 
 pub use result::{
-    Cited, CriticalPath, Example, Finding, Findings, Part, Severity, Skipped, Step, StepKind,
+    Cited, CriticalPath, Example, Finding, Findings, KernelSource, Part, Severity, Skipped, Step,
+    StepKind,
 };
 
 use checker::Checked;
@@ -94,8 +95,8 @@ fn merge(by_process: Vec<Vec<Finding>>) -> Vec<Finding> {
         findings.sort_by_key(|finding| finding.first.start_ns);
         let mut seen = FxHashMap::<_, u32>::default();
         for mut finding in findings {
-            let Finding { rule, fix, object, kernel, first, .. } = finding.clone();
-            let kind = (rule, fix, object, kernel, first.function, first.source);
+            let Finding { rule, fix, object, kernel, kernel_source, first, .. } = finding.clone();
+            let kind = (rule, fix, object, kernel, kernel_source, first.function, first.source);
             let ordinal = *seen.entry(kind.clone()).and_modify(|seen| *seen += 1).or_default();
             let position = *positions.entry((kind, ordinal)).or_insert(merged.len());
             let Some(known) = merged.get_mut(position) else {

@@ -67,7 +67,17 @@ pub struct Finding {
     pub cost_ns: Option<u64>,
     pub object: Option<String>,
     pub kernel: Option<String>,
+    /// Null where no line of a kernel is known.
+    pub kernel_source: Option<KernelSource>,
     pub first: Example,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct KernelSource {
+    pub file: String,
+    /// Counts from 1.
+    pub line: u32,
 }
 
 /// The call that a finding cites.

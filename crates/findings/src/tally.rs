@@ -1,9 +1,9 @@
 //! What a rule counts, and what it gives back.
 
 use super::places::Site;
-use super::schedule::Op;
-use super::{Cited, Severity};
-use clscope_model::{KernelId, Name};
+use super::schedule::{Op, Schedule};
+use super::{Cited, KernelSource, Severity};
+use clscope_model::{DeviceId, KernelId, Name};
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
 
@@ -44,6 +44,15 @@ impl Tally {
         self.cost_ns = Some(self.cost_ns.unwrap_or(0).saturating_add(ns));
     }
 
+    /// Adds the repeats and the cost of `other`.
+    pub fn absorb(&mut self, mut other: Self) {
+        if other.first.start_ns < self.first.start_ns {
+            std::mem::swap(self, &mut other);
+        }
+        self.count += other.count;
+        self.add_cost(other.cost_ns.unwrap_or(0));
+    }
+
     pub fn object_name(&self) -> String {
         self.object.map_or("memory".into(), |name| name.to_string())
     }
@@ -55,6 +64,7 @@ impl Tally {
             message,
             fix: fix.into(),
             detail: None,
+            kernel_source: None,
             cited_as: Cited::First,
         }
     }
@@ -76,6 +86,17 @@ impl<K: Hash + Eq> Tallies<K> {
     }
 }
 
+impl Tallies<(KernelId, DeviceId)> {
+    /// Counts each timed launch, with its time as the cost.
+    pub fn count_launches(&mut self, schedule: &Schedule) {
+        for op in schedule.ops.iter() {
+            if let (Some(key), Some(times)) = (op.command.kernel.zip(op.device), op.times()) {
+                self.count(key, || Tally::of(op)).add_cost(times.duration_ns());
+            }
+        }
+    }
+}
+
 impl<K: Hash + Eq, X> Tallies<K, X> {
     pub fn count_with(&mut self, key: K, first: impl FnOnce() -> (Tally, X)) -> &mut (Tally, X) {
         let entry = self.0.entry(key).or_insert_with(first);
@@ -91,6 +112,10 @@ impl<K: Hash + Eq, X> Tallies<K, X> {
         self.0.get_mut(key).map(|(tally, _)| tally)
     }
 
+    pub fn into_tallies(self) -> impl Iterator<Item = (K, Tally)> {
+        self.0.into_iter().map(|(key, (tally, _))| (key, tally))
+    }
+
     pub fn drafts(self, mut draft: impl FnMut(K, Tally, X) -> Option<Draft>) -> Vec<Draft> {
         self.0.into_iter().filter_map(|(key, (tally, more))| draft(key, tally, more)).collect()
     }
@@ -102,5 +127,6 @@ pub struct Draft {
     pub message: String,
     pub fix: String,
     pub detail: Option<String>,
+    pub kernel_source: Option<KernelSource>,
     pub cited_as: Cited,
 }

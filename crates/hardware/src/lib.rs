@@ -1,4 +1,4 @@
-//! Occupancy models and readers of compiled code. Nothing here starts a process, touches a file
+//! Occupancy models, and readers and rewriters of compiled code. Nothing here starts a process, touches a file
 //! or loads a driver.
 //!
 //! Internal to clscope; nothing here is a stable interface.
@@ -6,7 +6,9 @@
 #![forbid(unsafe_code)]
 
 pub mod code;
+pub mod listing;
 mod occupancy;
+pub mod ptx;
 
 pub use occupancy::{
     Change, Curve, Demand, Limit, Limits, MAX_GROUP_SIZE, Model, Occupancy, Resource, Vendor,

@@ -10,6 +10,7 @@ mod environment;
 pub mod finalize;
 pub mod launch;
 mod libraries;
+pub mod sources;
 
 pub use cache::scratch_folder;
 pub use environment::{Environment, Settings};

@@ -3,16 +3,14 @@
 use crate::{Error, includes};
 use clscope_api::source::is_word_char;
 use clscope_trace::capture::{
-    self, Argument, Content, Form, Launch, Manifest, Memory, Region, Unit,
+    self, Argument, Content, Form, Launch, Manifest, Memory, Origin, Program, Region, Unit,
 };
 use clscope_trace::read::Trace;
 use clscope_trace::{BlobId, folder};
 use std::path::{Path, PathBuf};
 
-const MAX_MANIFEST_BYTES: u64 = 16 << 20;
-
 pub fn read_manifest(path: &Path) -> Result<Manifest, Error> {
-    folder::read_json(path, MAX_MANIFEST_BYTES)
+    folder::read_json(path, capture::MAX_FILE_BYTES)
         .map_err(|cause| Error::Damaged(format!("{}: {cause}", path.display())))
 }
 
@@ -22,7 +20,9 @@ pub struct Capture {
     kernel: String,
     pub number: u64,
     pub pid: u32,
-    pub(crate) launch: Launch,
+    pub launch: Launch,
+    /// Its binaries have been replaced by their sources.
+    pub(crate) is_recalled: bool,
     /// The unit that defines the kernel.
     main: usize,
 }
@@ -40,9 +40,37 @@ impl Capture {
         is_sound(&launch).map_err(|what| Error::Damaged(format!("{}: {what}", path.display())))?;
         let trace = Trace::open(path.parent().unwrap_or(path));
         let trace = trace.map_err(|error| Error::Refused(error.to_string()))?;
-        let mut capture = Self { trace, path: path.into(), kernel, number, pid, launch, main: 0 };
+        let mut capture = Self {
+            trace,
+            path: path.into(),
+            kernel,
+            number,
+            pid,
+            launch,
+            is_recalled: false,
+            main: 0,
+        };
         capture.main = capture.find_main();
         Ok(capture)
+    }
+
+    /// Puts in each binary's place the source that it was built from, if the trace has them all.
+    pub fn recall_source(&mut self) {
+        let (origins, program) = (Origin::all_in(&self.trace), &self.launch.program);
+        let origin = |unit: &Unit| match unit.form {
+            Form::Binary => Some(origins.iter().find(|it| it.binary == unit.code)?.program.clone()),
+            _ => Some(Program { units: vec![unit.clone()], link_options: None }),
+        };
+        let Some(parts) = program.units.iter().map(origin).collect::<Option<Vec<_>>>() else {
+            return;
+        };
+        let link_options = program.link_options.clone().or(parts[0].link_options.clone());
+        let units = parts.into_iter().flat_map(|part| part.units).collect();
+        let launch = Launch { program: Program { units, link_options }, ..self.launch.clone() };
+        if is_sound(&launch).is_ok() {
+            (self.launch, self.is_recalled) = (launch, true);
+            self.main = self.find_main();
+        }
     }
 
     /// The first unit that names the kernel. Binaries and IL hold the name as text too.
@@ -62,7 +90,7 @@ impl Capture {
     }
 
     /// The unit that defines the kernel.
-    pub(crate) fn unit(&self) -> &Unit {
+    pub fn unit(&self) -> &Unit {
         &self.launch.program.units[self.main]
     }
 
@@ -87,11 +115,11 @@ impl Capture {
     }
 
     /// If the launch changed nothing, then neither need a wrong kernel.
-    pub(crate) fn changes_memory(&self) -> bool {
+    pub fn changes_memory(&self) -> bool {
         self.launch.regions.iter().any(|region| region.before != region.after)
     }
 
-    pub(crate) fn bytes(&self) -> u64 {
+    pub fn bytes(&self) -> u64 {
         self.launch.regions.iter().fold(0, |sum, region| sum.saturating_add(region.size))
     }
 
@@ -100,7 +128,7 @@ impl Capture {
         self.trace.blob(id).ok_or_else(|| Error::Damaged(lost()))
     }
 
-    pub(crate) fn contents(&self, region: &Region, id: Option<BlobId>) -> Result<Vec<u8>, Error> {
+    pub fn contents(&self, region: &Region, id: Option<BlobId>) -> Result<Vec<u8>, Error> {
         let packed = id.map(|id| self.blob(id)).transpose()?;
         let unreadable = || format!("{} bytes of memory cannot be unpacked", region.size);
         packed

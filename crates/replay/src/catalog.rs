@@ -31,6 +31,15 @@ impl Catalog {
         catalog
     }
 
+    pub fn manifests(&self) -> impl Iterator<Item = (&Path, &Manifest)> {
+        self.manifests.iter().map(|(path, manifest)| (&**path, manifest))
+    }
+
+    /// Why each of the other files cannot be read.
+    pub fn damage(&self) -> impl Iterator<Item = &Error> {
+        self.damaged.iter()
+    }
+
     fn all(&self) -> impl Iterator<Item = &Manifest> {
         self.manifests.iter().map(|(_, manifest)| manifest)
     }

@@ -35,3 +35,18 @@ impl From<clscope_driver::Error> for Error {
         Self::Driver(error.to_string())
     }
 }
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Driver(format!("a message to or from the replay's process cannot be read: {error}"))
+    }
+}
+
+impl From<clscope_driver::cuda::Error> for Error {
+    fn from(error: clscope_driver::cuda::Error) -> Self {
+        match error {
+            clscope_driver::cuda::Error::Fault(_) => Self::Crashed(error.to_string()),
+            _ => Self::Refused(error.to_string()),
+        }
+    }
+}

@@ -7,11 +7,22 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 /// What a worker is started with, beside its capture.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
+    /// See [`crate::Capture::recall_source`].
+    pub recalls_source: bool,
     /// An index among all devices. `None` is the one like the capture's.
     pub device: Option<usize>,
     pub tolerance: Tolerance,
+}
+
+/// What the driver has made of a variant.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Code {
+    pub limits: Limits,
+    pub log: String,
+    /// Only from a driver whose binaries are PTX.
+    pub ptx: Option<String>,
 }
 
 /// Launches for an observer outside the worker, which then takes no requests.
@@ -38,7 +49,7 @@ impl Rounds {
     }
 
     /// Whether `round`, which counts from 1 and begins after `spent`, is the last.
-    pub(crate) fn is_last(&self, round: usize, spent: Duration) -> bool {
+    pub fn is_last(&self, round: usize, spent: Duration) -> bool {
         let next_is_late = spent + spent / (round as u32 - 1).max(1) >= self.time;
         round >= self.most || round >= self.least && next_is_late
     }
@@ -62,7 +73,9 @@ pub struct Measurement {
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     Device,
-    Limits(Variant),
+    Build(Variant),
+    /// For the worker's extension.
+    Other(serde_json::Value),
     Run(Vec<Variant>, Rounds),
 }
 
@@ -71,7 +84,8 @@ pub enum Reply {
     /// The worker has begun a step, and will speak again after it.
     Began(Step),
     Device(Box<DeviceInfo>),
-    Limits(Limits),
+    Built(Code),
+    Other(serde_json::Value),
     /// Each variant's extra buffer follows, as it is.
     Ran(Vec<Measurement>),
     Failed(Error),

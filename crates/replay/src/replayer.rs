@@ -1,9 +1,11 @@
 //! The parent's side: starts a worker, and starts another when that one has crashed or hung.
 
 use crate::protocol::{self, Reply, Request, Step};
-use crate::{Batch, Capture, Error, Job, Measurement, Rounds, Variant};
+use crate::{Batch, Capture, Code, Error, Job, Measurement, Rounds, Variant};
 use clscope_driver::{DeviceInfo, Limits};
 use clscope_sys::channel::{self, Channel};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
@@ -16,10 +18,12 @@ const BUILD_TIMEOUT: Duration = Duration::from_secs(600);
 /// How much of what a worker last said is kept.
 const LAST_WORDS: u64 = 400;
 
+#[derive(Clone)]
 pub struct Setup {
     /// The program and subcommand that lead to [`crate::worker::main`].
     pub worker: Vec<OsString>,
     pub job: Job,
+    pub environment: Vec<(OsString, OsString)>,
     /// The longest that one launch may take.
     pub timeout: Duration,
 }
@@ -31,7 +35,8 @@ pub struct Replayer {
 }
 
 impl Replayer {
-    pub fn new(capture: Capture, setup: Setup) -> Self {
+    pub fn new(capture: Capture, mut setup: Setup) -> Self {
+        setup.job.recalls_source = capture.is_recalled;
         Self { capture, setup, worker: None }
     }
 
@@ -62,11 +67,31 @@ impl Replayer {
     }
 
     /// Builds a variant. A worker builds each program once.
-    pub(crate) fn limits(&mut self, variant: &Variant) -> Result<Limits, Error> {
-        match self.ask(&Request::Limits(variant.clone()))? {
-            Reply::Limits(limits) => Ok(limits),
+    pub fn build(&mut self, variant: &Variant) -> Result<Code, Error> {
+        match self.ask(&Request::Build(variant.clone()))? {
+            Reply::Built(code) => Ok(code),
             _ => Err(out_of_step()),
         }
+    }
+
+    pub(crate) fn limits(&mut self, variant: &Variant) -> Result<Limits, Error> {
+        Ok(self.build(variant)?.limits)
+    }
+
+    /// Asks the extension that was given to [`crate::worker::main`].
+    pub fn ask_extension<T: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+    ) -> Result<T, Error> {
+        match self.ask(&Request::Other(serde_json::to_value(request)?))? {
+            Reply::Other(answer) => Ok(serde_json::from_value(answer)?),
+            _ => Err(out_of_step()),
+        }
+    }
+
+    /// The last `limit` bytes that the worker and its driver have printed on stderr.
+    pub fn messages(&self, limit: u64) -> Option<String> {
+        self.worker.as_ref()?.messages(limit)
     }
 
     /// Launches the variants in turn, each on the captured memory. Gives an outcome for each.
@@ -81,11 +106,7 @@ impl Replayer {
         }
     }
 
-    pub(crate) fn run_one(
-        &mut self,
-        variant: &Variant,
-        rounds: Rounds,
-    ) -> Result<Measurement, Error> {
+    pub fn run_one(&mut self, variant: &Variant, rounds: Rounds) -> Result<Measurement, Error> {
         Ok(self.run(std::slice::from_ref(variant), rounds)?.remove(0))
     }
 
@@ -94,7 +115,8 @@ impl Replayer {
             |error| Error::Refused(format!("cannot start a process to replay in: {error}"));
         let mut worker = match self.worker.take() {
             Some(worker) => worker,
-            None => Worker::start(&self.command_line()).map_err(cannot_start)?,
+            None => Worker::start(&self.command_line(), &self.setup.environment)
+                .map_err(cannot_start)?,
         };
         match worker.ask(request, self.setup.timeout) {
             // After a fault on the device, its context is of no more use.
@@ -120,11 +142,12 @@ struct Worker {
 }
 
 impl Worker {
-    fn start(words: &[OsString]) -> io::Result<Self> {
+    fn start(words: &[OsString], environment: &[(OsString, OsString)]) -> io::Result<Self> {
         let (mut command, stderr) = (Command::new(&words[0]), tempfile::tempfile().ok());
         let to_file = stderr.as_ref().map(File::try_clone).transpose()?;
         command
             .args(&words[1..])
+            .envs(environment.iter().cloned())
             .stdout(Stdio::null())
             .stderr(to_file.map_or(Stdio::null(), Stdio::from));
         let (child, channel) = channel::spawn(command)?;
@@ -155,11 +178,15 @@ impl Worker {
         }
     }
 
-    fn last_words(&mut self) -> Option<String> {
-        let (file, mut bytes) = (self.stderr.as_mut()?, Vec::new());
-        file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(LAST_WORDS))).ok()?;
-        file.take(LAST_WORDS).read_to_end(&mut bytes).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
+    fn messages(&self, limit: u64) -> Option<String> {
+        let (mut file, mut bytes) = (self.stderr.as_ref()?, Vec::new());
+        file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(limit))).ok()?;
+        file.take(limit).read_to_end(&mut bytes).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into())
+    }
+
+    fn last_words(&self) -> Option<String> {
+        let text = self.messages(LAST_WORDS)?;
         text.lines().map(str::trim).rfind(|line| !line.is_empty()).map(String::from)
     }
 

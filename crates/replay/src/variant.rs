@@ -1,8 +1,8 @@
 //! How a launch may differ from the captured one.
 
-use crate::{Capture, Error};
+use crate::{Capture, Error, includes};
 use clscope_driver::Limits;
-use clscope_trace::capture::{Form, options};
+use clscope_trace::capture::{Form, Unit, options};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +52,10 @@ pub struct Variant {
     pub(crate) options: Option<String>,
     /// The name of another kernel of the program.
     pub(crate) kernel: Option<String>,
+    /// The build option for line tables. With it, every source is built as `for_line_tables` has it.
+    pub(crate) line_tables: Option<String>,
+    /// In place of the whole program.
+    pub(crate) ptx: Option<String>,
     pub(crate) group: Group,
     /// The size of a buffer that follows the captured arguments, and is zeroed before each launch.
     pub(crate) extra_bytes: Option<u64>,
@@ -77,7 +81,39 @@ impl Variant {
         Ok(Self { source, options, group, ..Self::default() })
     }
 
-    pub(crate) fn is_edited(&self) -> bool {
+    pub fn with_line_tables(&self, option: &str) -> Self {
+        Self { line_tables: Some(option.into()), ..self.clone() }
+    }
+
+    /// The same launch of other code, whose kernel takes one more buffer.
+    pub fn with_ptx(&self, ptx: String, extra_bytes: u64) -> Self {
+        Self {
+            ptx: Some(ptx),
+            extra_bytes: Some(extra_bytes),
+            group: self.group.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Those of the unit that defines the kernel.
+    pub fn options<'a>(&'a self, capture: &'a Capture) -> &'a str {
+        self.options.as_deref().unwrap_or(capture.options())
+    }
+
+    /// The text of `unit`, with its headers pasted in. `None` for a binary or IL.
+    pub fn source(&self, capture: &Capture, unit: &Unit) -> Result<Option<String>, Error> {
+        match &self.source {
+            Some(source) if std::ptr::eq(unit, capture.unit()) => Ok(Some(source.clone())),
+            _ => (unit.form == Form::Source).then(|| includes::captured(capture, unit)).transpose(),
+        }
+    }
+
+    /// The work-group size that it is launched with. `None` leaves it to the driver.
+    pub fn local(&self, capture: &Capture, limits: &Limits) -> Option<Vec<u64>> {
+        self.group.local(capture, limits)
+    }
+
+    pub fn is_edited(&self) -> bool {
         *self != Self::default()
     }
 }

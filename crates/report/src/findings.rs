@@ -1,7 +1,7 @@
 //! Findings and the critical path as text.
 
 use crate::summary::notes;
-use crate::table::{BOLD, DIM, Table, WARNING, warnings};
+use crate::table::{BOLD, DIM, Table, WARNING, warnings, wrapped};
 use crate::units::{count, counted, duration, plain, share};
 use anstyle::{AnsiColor, Style};
 use clscope_findings::{Cited, CriticalPath, Finding, Findings, Severity, StepKind};
@@ -11,7 +11,6 @@ use std::fmt::{self, Display, Formatter};
 const PER_RULE: usize = 5;
 const LOG_LINES: usize = 12;
 const PATH_ROWS: usize = 8;
-const COLUMNS: usize = 100;
 const MESSAGE_CHARS: usize = 300;
 
 fn style(severity: Severity) -> Style {
@@ -165,22 +164,8 @@ impl Display for Top<'_> {
             let text = format!("{}{}.", plain(&finding.message, 200), place.unwrap_or_default());
             let (heading, width) = heading(finding);
             write!(f, "  {heading}:")?;
-            wrapped(f, &text, width + 3)?;
+            wrapped(f, &text, width + 3, 4)?;
         }
         Ok(())
     }
-}
-
-/// Ends a line that has reached `column` with `text`, which goes on in indented lines.
-fn wrapped(f: &mut Formatter, text: &str, mut column: usize) -> fmt::Result {
-    for word in text.split(' ') {
-        let width = 1 + word.chars().count();
-        if column + width > COLUMNS {
-            f.write_str("\n   ")?;
-            column = 3;
-        }
-        write!(f, " {word}")?;
-        column += width;
-    }
-    writeln!(f)
 }

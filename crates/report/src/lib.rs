@@ -8,6 +8,7 @@
 pub mod calls;
 pub mod counters;
 pub mod diff;
+pub mod explain;
 pub mod export;
 pub mod findings;
 pub mod inside;

@@ -9,6 +9,8 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const WARNING: Style = AnsiColor::Yellow.on_default();
 
+const COLUMNS: usize = 100;
+
 pub struct Table {
     /// Titles. One that starts with `>` heads a column of figures.
     columns: Vec<&'static str>,
@@ -84,4 +86,30 @@ pub(crate) fn warnings(
         )?;
     }
     Ok(())
+}
+
+/// Ends a line that has reached `column` with `text`, which goes on in lines with this `indent`.
+pub(crate) fn wrapped(
+    f: &mut Formatter,
+    text: &str,
+    mut column: usize,
+    indent: usize,
+) -> fmt::Result {
+    for word in text.split(' ') {
+        let width = 1 + word.chars().count();
+        if column + width > COLUMNS {
+            column = indent - 1;
+            write!(f, "\n{:column$}", "")?;
+        }
+        write!(f, " {word}")?;
+        column += width;
+    }
+    writeln!(f)
+}
+
+/// A wrapped paragraph whose lines all have this `indent`.
+pub(crate) fn paragraph(f: &mut Formatter, indent: usize, style: Style, text: &str) -> fmt::Result {
+    write!(f, "{:1$}{style}", "", indent - 1)?;
+    wrapped(f, &plain(text, usize::MAX), indent - 1, indent)?;
+    write!(f, "{style:#}")
 }

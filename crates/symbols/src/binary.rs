@@ -88,7 +88,7 @@ fn checksum(path: &Path) -> Option<u32> {
     }
 }
 
-pub struct Binary(Loader);
+pub struct Binary(pub(crate) Loader);
 
 impl Binary {
     /// `None` if neither the module nor its debug information is here as it was.

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod binary;
+pub mod code;
 
 use binary::Binary;
 use clscope_model::stacks::{KeptSymbols, Module, Resolved};

@@ -2,7 +2,7 @@
 
 use crate::folder;
 use std::io::{self, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub enum Failure {
     SizeLimit,
@@ -25,8 +25,13 @@ pub struct Budget {
 impl Budget {
     const UNIT: u64 = 1024;
 
-    pub fn new(folder: &Path, limit: u64) -> Self {
-        Self { ledger: folder.join(folder::LEDGER), limit, credit: 0 }
+    pub fn new(ledger: PathBuf, limit: u64) -> Self {
+        Self { ledger, limit, credit: 0 }
+    }
+
+    /// By all processes.
+    pub fn used(&self) -> u64 {
+        self.ledger.metadata().map_or(0, |ledger| ledger.len() * (Self::UNIT + 1))
     }
 
     /// An append moves the ledger's length atomically, with no lock for a dead process to hold.

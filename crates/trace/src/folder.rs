@@ -18,6 +18,10 @@ pub const COUNTERS: &str = "counters";
 pub const RESOURCES: &str = "resources";
 pub const CAPTURE: &str = "capture";
 pub const INSIDE: &str = "inside";
+/// The source that a binary was built from.
+pub const ORIGIN: &str = "origin";
+/// What `explain` measured.
+pub const PROFILE: &str = "profile";
 /// What `tune` found. It is not part of a recording, and outlives one that is replaced.
 pub const TUNED: &str = "tuned";
 pub const BLOBS: &str = "blobs";
@@ -25,8 +29,12 @@ pub const BLOBS: &str = "blobs";
 pub const DERIVED: &str = "derived";
 pub const INDEX: &str = "index";
 pub const LISTING: &str = "listing";
+/// A kernel's source, for other tools. The name before it ends in `-` and a hash.
+pub const SOURCE: &str = "cl";
 /// Grows by a byte for each KiB that any process takes under a size limit.
 pub const LEDGER: &str = "ledger";
+/// The same for the captures that `explain` chooses.
+pub const CAPTURE_LEDGER: &str = "capture-ledger";
 /// Made by the process that tells the user that recording has stopped.
 pub const ANNOUNCED: &str = "announced";
 /// Start the names of the empty files through which a job's ranks agree.

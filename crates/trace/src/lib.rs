@@ -27,6 +27,7 @@ pub mod varint;
 pub mod write;
 
 pub use assembly::AssemblyJob;
+pub use budget::Budget;
 pub use pool_layout::{StatusWord, StopReason};
 pub use process_info::ProcessInfo;
 pub use record::{BlobId, Completion, NoteKind, PYTHON_MODULE, Timing};

@@ -32,6 +32,20 @@ pub mod name {
     pub const DRAM_USE: &str = "dram_use";
     pub const INSTRUCTIONS: &str = "instructions";
     pub const ISSUE_USE: &str = "issue_use";
+    pub const L2_USE: &str = "l2_use";
+    pub const L1_USE: &str = "l1_use";
+    pub const FMA_USE: &str = "fma_use";
+    pub const MULTIPLY_USE: &str = "multiply_use";
+    pub const ALU_USE: &str = "alu_use";
+    pub const FP64_USE: &str = "fp64_use";
+    pub const SFU_USE: &str = "sfu_use";
+    /// Of the atomic unit in the busiest slice of L2, and in the mean slice.
+    pub const ATOMIC_USE: &str = "atomic_use";
+    pub const MEAN_ATOMIC_USE: &str = "mean_atomic_use";
+    /// The sectors that L1 asked L2 for, or wrote to it.
+    pub const L1_MISSES: &str = "l1_misses";
+    pub const DRAM_BYTES: &str = "dram_bytes";
+    pub const DURATION: &str = "duration_ns";
     pub const ENERGY: &str = "energy";
     pub const CPU_TIME: &str = "cpu_time";
     pub const PAGE_FAULTS: &str = "page_faults";
@@ -244,7 +258,7 @@ impl Writer {
         let mut writer = Self {
             file: folder::private_file().truncate(true).open(trace.join(name.to_lowercase()))?,
             framer: Framer::new()?,
-            budget: max_size.map(|limit| Budget::new(trace, limit)),
+            budget: max_size.map(|limit| Budget::new(trace.join(folder::LEDGER), limit)),
             width: header.counters.len(),
         };
         writer.frame(kind::HEADER, &serde_json::to_vec(header)?)?;

@@ -41,7 +41,7 @@ impl<K: Hash + Eq, V> Memo<K, V> {
 
 /// Reads each blob of a trace at most once.
 pub struct Resolver<'t> {
-    trace: &'t Trace,
+    pub trace: &'t Trace,
     /// By binary and assembly.
     compiled: Memo<(Code, Option<Code>), Compiled>,
     logs: Memo<String, Kernels>,

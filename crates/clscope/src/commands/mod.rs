@@ -10,12 +10,12 @@ pub mod diff;
 pub mod doctor;
 pub mod dump;
 pub mod env;
+pub mod explain;
 pub mod export;
 pub mod man;
 pub mod occupancy;
 pub mod rcprof;
 pub mod replay;
-
 pub mod replay_worker;
 pub mod report;
 pub mod run;

@@ -1,4 +1,4 @@
-//! The process that `replay` and `tune` run kernels in.
+//! The process that `replay`, `tune` and `explain` run kernels in.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -17,6 +17,8 @@ pub fn program() -> anyhow::Result<Vec<OsString>> {
 }
 
 pub fn main(args: Args) -> anyhow::Result<u8> {
-    clscope_replay::worker::main(&args.capture, &args.job, args.batch.as_deref())?;
+    let mut extension = clscope_explain::Extension::default();
+    let answer = &mut |worker: &mut _, request| extension.answer(worker, request);
+    clscope_replay::worker::main(&args.capture, &args.job, args.batch.as_deref(), answer)?;
     Ok(0)
 }

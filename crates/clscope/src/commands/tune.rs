@@ -1,10 +1,11 @@
-use super::replay::target::{Target, parse_group, tamed};
+use super::replay::target::{Target, explained, parse_group, tamed};
 use crate::save::Destination;
 use crate::{output, values};
 use anyhow::anyhow;
 use clscope_api::source::is_word_char;
 use clscope_replay::Group;
 use clscope_replay::tune::{Choices, Progress, Tune};
+use clscope_report::explain::advice_for_tune;
 use clscope_report::replay::tune::Report;
 use clscope_report::units::counted;
 use clscope_trace::folder;
@@ -59,7 +60,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
 }
 
 fn tune(args: Args) -> anyhow::Result<u8> {
-    let mut replayer = args.target.replayer()?;
+    let mut replayer = args.target.replayer(!args.define.is_empty() || !args.option.is_empty())?;
     let plan = Choices {
         sizes: args.local,
         options: args.option,
@@ -91,7 +92,11 @@ fn tune(args: Args) -> anyhow::Result<u8> {
         destination.stream(|out| writeln!(out, "{text}"))?;
     }
     let file = tune.tuning.as_ref().map(|_| path.to_string_lossy());
-    let report = Report { tune: &tune, file: file.as_deref() };
+    let advice = (!tune.improved && tune.original.matches == Some(true)).then(|| {
+        let kernel = explained(&replayer.capture, &tune.subject.device);
+        advice_for_tune(kernel.as_ref(), &args.target.trace.to_string_lossy(), &tune.subject.kernel)
+    });
+    let report = Report { tune: &tune, file: file.as_deref(), advice };
     output::print_result(args.target.json, &report, &report)?;
     Ok((tune.original.matches == Some(false)).into())
 }

@@ -15,7 +15,7 @@ const MAX_LAUNCHES: u64 = 1000;
 /// Linux takes 128 KiB in one variable, and encoding may triple the text.
 const MAX_TUNING_BYTES: u64 = 40 << 10;
 
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Replay")]
 pub struct CaptureOptions {
     /// Store a launch of this kernel, with its memory, for `replay` and `tune`; * is a wildcard
@@ -30,6 +30,9 @@ pub struct CaptureOptions {
     /// Apply what `tune` found: a .tuned file, or the trace that holds some
     #[arg(long, value_name = "PATH")]
     tuned: Vec<PathBuf>,
+    /// The layer chooses the launches, and stores at most this many bytes of them.
+    #[arg(skip)]
+    budget: Option<u64>,
 }
 
 fn parse_kernel(text: &str) -> Result<String, &'static str> {
@@ -68,6 +71,15 @@ fn read_tuning(path: &Path) -> anyhow::Result<Tuning> {
 }
 
 impl CaptureOptions {
+    /// Captures what `explain` needs of these kernels, or of all if none is named. Launches that the
+    /// user has chosen stay as they are.
+    pub fn choose_automatically(&mut self, kernels: &[String], budget: u64) {
+        if self.capture.is_empty() {
+            self.capture = if kernels.is_empty() { vec!["*".into()] } else { kernels.into() };
+        }
+        self.budget = self.capture_launch.is_empty().then_some(budget);
+    }
+
     fn launches(&self) -> impl Iterator<Item = u64> {
         self.capture_launch.iter().flat_map(|&(first, last)| first..=last)
     }
@@ -80,6 +92,7 @@ impl CaptureOptions {
         all.set(setting::CAPTURE, &self.capture);
         all.set(setting::CAPTURE_LAUNCH, self.launches());
         all.set(setting::CAPTURE_LIMIT, self.capture_limit);
+        all.set(setting::CAPTURE_BUDGET, self.budget);
         let (mut kernels, mut texts) = (Vec::new(), Vec::new());
         for path in &self.tuned {
             for file in tuning_files(path)? {
@@ -100,7 +113,9 @@ impl CaptureOptions {
 
     /// Says what was captured, and what was not. Of a job's launchers, the last to end does.
     pub fn finish(&self, path: &Path) {
-        let opened = (!self.capture.is_empty()).then(|| Trace::open(path).ok()).flatten();
+        let opened = (!self.capture.is_empty() && self.budget.is_none())
+            .then(|| Trace::open(path).ok())
+            .flatten();
         let Some(trace) =
             opened.as_ref().filter(|it| it.runs.iter().all(|run| run.ending.is_some()))
         else {

@@ -7,7 +7,7 @@ use clscope_counters::nvidia::Order;
 /// than they can be evaluated.
 pub const FINE_INTERVAL_NS: u64 = 200_000;
 
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Counters")]
 pub struct CounterOptions {
     /// Sample hardware counters: all, memory, compute, power, or names from `clscope counters`
@@ -28,6 +28,10 @@ fn interval(text: &str) -> Result<u64, String> {
 }
 
 impl CounterOptions {
+    pub fn all() -> Self {
+        Self { counters: "all".parse().ok(), ..Self::default() }
+    }
+
     pub fn order(&self) -> Option<Order> {
         Some(Order {
             choice: self.counters.clone()?,

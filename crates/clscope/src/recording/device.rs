@@ -12,7 +12,7 @@ use std::time::Duration;
 /// Many GPUs that must first be woken take a part of this.
 const TIMEOUT: Duration = Duration::from_secs(600);
 
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Device")]
 pub struct DeviceOptions {
     /// Show the program only this device: an index from `devices`, a type, or part of a name

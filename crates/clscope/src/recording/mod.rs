@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 /// Below this the pool alone would not fit.
 const MIN_SIZE: u64 = 1_000_000;
 
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 pub struct Recording {
     /// The folder to write the trace to [default: a new clscope-PROGRAM.trace]
     #[arg(long, short, value_name = "TRACE")]
@@ -56,7 +56,7 @@ pub struct Recording {
     #[command(flatten)]
     pub device: DeviceOptions,
     #[command(flatten)]
-    scope: ScopeOptions,
+    pub scope: ScopeOptions,
 }
 
 fn parse_max_size(text: &str) -> Result<u64, String> {

@@ -8,7 +8,7 @@ use clscope_trace::setting;
 /// A list must fit in one environment variable, which Linux limits to 128 KiB.
 const MAX_LIST_BYTES: usize = 100 << 10;
 
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Scope (a PATTERN has * and ?; @FILE reads one a line)")]
 pub struct ScopeOptions {
     /// Record only these functions
@@ -65,6 +65,10 @@ fn expand(given: &[String]) -> anyhow::Result<Vec<String>> {
 }
 
 impl ScopeOptions {
+    pub fn take_kernels(&mut self) -> anyhow::Result<Vec<String>> {
+        expand(&std::mem::take(&mut self.kernel))
+    }
+
     pub fn add_to(&self, all: &mut Settings) -> anyhow::Result<()> {
         all.set(setting::FUNCTIONS, expand(&self.function)?);
         all.set(setting::SKIP_FUNCTIONS, expand(&self.skip_function)?);

@@ -5,6 +5,7 @@ use super::library::text;
 use serde::Serialize;
 use std::ffi::CString;
 
+const RANGE_PROFILING: u32 = 0;
 const PM_SAMPLING: u32 = 1;
 pub const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
 /// By CUPTI's number for a kind of metric: what completes its name, unless the user does.
@@ -15,6 +16,8 @@ pub struct Chip {
     pub name: String,
     /// Which counters one GPU has; empty for a chip in general.
     availability: Vec<u8>,
+    /// Which of the two ways to read counters its metrics are for.
+    profiler: u32,
 }
 
 #[derive(Serialize)]
@@ -92,28 +95,42 @@ impl Chip {
             (0..chips.count).map(|index| text(*chips.names.add(index))).collect()
         };
         match known.iter().find(|known| known.eq_ignore_ascii_case(name.trim())) {
-            Some(name) => Ok(Self { cupti, name: name.clone(), availability: Vec::new() }),
+            Some(name) => Ok(Self {
+                cupti,
+                name: name.clone(),
+                availability: Vec::new(),
+                profiler: PM_SAMPLING,
+            }),
             None => Err(format!("there is no chip {name:?}; CUPTI knows {}", known.join(", "))),
         }
     }
 
-    /// The chip of the GPU at position `device`.
-    pub fn of(cupti: Cupti, device: usize) -> Result<Self, Failure> {
-        // SAFETY: the image has the length that CUPTI asked for, and the name is its own.
-        unsafe {
+    /// The chip of the GPU at position `device`, for counting whole launches.
+    pub fn for_kernels(cupti: Cupti, device: usize) -> Result<Self, Failure> {
+        // SAFETY: the name is CUPTI's own.
+        let name = unsafe {
             cupti.call(cupti::Initialize {})?;
-            let name = text(cupti.call(cupti::ChipName { device, ..Default::default() })?.name);
+            text(cupti.call(cupti::ChipName { device, ..Default::default() })?.name)
+        };
+        Ok(Self { cupti, name, availability: Vec::new(), profiler: RANGE_PROFILING })
+    }
+
+    /// The chip of the GPU at position `device`, for sampling.
+    pub fn of(cupti: Cupti, device: usize) -> Result<Self, Failure> {
+        let Self { cupti, name, .. } = Self::for_kernels(cupti, device)?;
+        // SAFETY: the image has the length that CUPTI asked for.
+        unsafe {
             let len = cupti.call(cupti::Availability { device, ..Default::default() })?.len;
             let mut availability = vec![0; len];
             cupti.call(cupti::Availability { device, len, image: availability.as_mut_ptr() })?;
-            Ok(Self { cupti, name, availability })
+            Ok(Self { cupti, name, availability, profiler: PM_SAMPLING })
         }
     }
 
     fn host(&self) -> Result<Host<'_>, Failure> {
         let chip = Names::new([self.name.as_str()]);
         let fields = cupti::OpenHost {
-            profiler: PM_SAMPLING,
+            profiler: self.profiler,
             chip: chip.pointers[0],
             availability: self
                 .availability

@@ -32,6 +32,7 @@ macro_rules! calls {
         }
     )*};
 }
+pub(super) use calls;
 
 calls! {
     Initialize = cuptiProfilerInitialize {}
@@ -133,13 +134,29 @@ impl Cupti {
     pub unsafe fn call<C: Call>(&self, fields: C) -> Result<C, Failure> {
         #[repr(C)]
         struct Sized<C>(usize, Object, C);
-        const NOT_IMPLEMENTED: i32 = 11;
         let mut params = Sized(2 * size_of::<usize>() + C::LEN, Object::default(), fields);
         // SAFETY: the structure has the header's layout, and the caller vouches for its contents.
-        let status = unsafe {
-            let function = self.library.get::<unsafe extern "C" fn(*mut Sized<C>) -> i32>(C::NAME);
-            function.map_or(NOT_IMPLEMENTED, |function| function(&mut params))
-        };
-        if status == 0 { Ok(params.2) } else { Err(Failure { function: C::NAME, status }) }
+        unsafe {
+            self.call_with(C::NAME, |call: unsafe extern "C" fn(*mut Sized<C>) -> i32| {
+                call(&mut params)
+            })
+        }
+        .map(|()| params.2)
+    }
+
+    /// Gives `call` the function of this name, and checks the status that it returns.
+    ///
+    /// # Safety
+    /// `F` must be the function's type.
+    pub unsafe fn call_with<F: Copy>(
+        &self,
+        function: &'static str,
+        call: impl FnOnce(F) -> i32,
+    ) -> Result<(), Failure> {
+        const NOT_IMPLEMENTED: i32 = 11;
+        // SAFETY: the caller's contract.
+        let status =
+            unsafe { self.library.get::<F>(function) }.map_or(NOT_IMPLEMENTED, |it| call(*it));
+        if status == 0 { Ok(()) } else { Err(Failure { function, status }) }
     }
 }

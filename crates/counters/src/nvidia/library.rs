@@ -28,8 +28,9 @@ fn toolkit_folders() -> Vec<PathBuf> {
     roots.flat_map(|root| ["lib64", "lib", "extras/CUPTI/lib64"].map(|it| root.join(it))).collect()
 }
 
-/// Where pip puts NVIDIA's wheel: beside our own, or in the Python that is on the path.
-fn wheel_folders() -> Vec<PathBuf> {
+/// Where pip puts NVIDIA's wheels: beside our own, or in the Python that is on the path. `kind` is
+/// `lib` or `bin`.
+pub fn wheel_folders(kind: &str) -> Vec<PathBuf> {
     const SCRIPT: &str = "import sys; print(*filter(None, sys.path), sep='\\n')";
     const TIMEOUT: Duration = Duration::from_secs(30);
     let beside = std::env::current_exe().map(|program| program.with_file_name("python3"));
@@ -40,7 +41,7 @@ fn wheel_folders() -> Vec<PathBuf> {
     let paths: String = pythons.flat_map(ask).map(|output| output.stdout).collect();
     let paths = paths.lines().map(Path::new);
     let inside =
-        |path: &Path| ["cu13", "cuda_cupti"].map(|it| path.join(format!("nvidia/{it}/lib")));
+        |path: &Path| ["cu13", "cuda_cupti"].map(|it| path.join(format!("nvidia/{it}/{kind}")));
     paths.filter(|path| path.is_absolute()).flat_map(inside).collect()
 }
 
@@ -49,7 +50,7 @@ pub fn cupti(major: Option<c_int>) -> Result<(&'static Library, PathBuf), String
     let majors = MAJORS.into_iter().filter(|&own| major.is_none_or(|major| own <= major));
     let names: Vec<_> = majors.map(|major| format!("libcupti.so.{major}")).collect();
     let within = |folder: PathBuf| names.iter().map(move |name| folder.join(name));
-    let folders = [toolkit_folders, wheel_folders].into_iter().flat_map(|find| find());
+    let folders = [toolkit_folders, || wheel_folders("lib")].into_iter().flat_map(|find| find());
     let files = names.iter().map(PathBuf::from).chain(folders.flat_map(within));
     let found = files.filter_map(load).find_map(|library| {
         // SAFETY: only the symbol's address is taken.

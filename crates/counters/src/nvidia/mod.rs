@@ -5,12 +5,14 @@
 mod board;
 mod chip;
 mod cupti;
+pub mod kernel;
 mod library;
 mod metrics;
 mod sampler;
 
 pub(crate) use board::READINGS;
 pub use chip::Metric;
+pub use library::wheel_folders;
 pub(crate) use metrics::METRICS;
 pub use sampler::INTERVAL_NS;
 

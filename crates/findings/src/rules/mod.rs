@@ -2,6 +2,7 @@
 
 mod allocation_churn;
 mod blocking_write;
+mod costly_line;
 mod deprecated_call;
 mod failed_call;
 mod idle_device;
@@ -35,6 +36,7 @@ pub static ALL: &[super::rule::Spec] = &[
     work_group_size::SPEC,
     low_occupancy::SPEC,
     register_spill::SPEC,
+    costly_line::SPEC,
     rebuild::SPEC,
     allocation_churn::SPEC,
     deprecated_call::SPEC,

@@ -19,11 +19,7 @@ struct RegisterSpill(Tallies<(KernelId, DeviceId)>);
 
 impl Rule for RegisterSpill {
     fn schedule(&mut self, _: &Lookup, schedule: &Schedule) {
-        for op in schedule.ops.iter() {
-            if let (Some(key), Some(times)) = (op.command.kernel.zip(op.device), op.times()) {
-                self.0.count(key, || Tally::of(op)).add_cost(times.duration_ns());
-            }
-        }
+        self.0.count_launches(schedule);
     }
 
     fn finish(self: Box<Self>, process_view: &ProcessView) -> Vec<Draft> {

@@ -74,6 +74,8 @@ pub struct Settings {
     /// The numbers of the launches to capture.
     pub capture_launches: Vec<u64>,
     pub capture_limit: u64,
+    /// With this, the layer chooses the launches.
+    pub capture_budget: Option<u64>,
     pub tunings: Vec<Tuning>,
     pub delay_ns: Option<u64>,
     pub duration_ns: Option<u64>,
@@ -150,6 +152,7 @@ impl Settings {
                 .items(CAPTURE_LAUNCH, |item| item.parse().ok())
                 .unwrap_or_else(|| vec![1]),
             capture_limit: reader.value(CAPTURE_LIMIT).unwrap_or(DEFAULT_CAPTURE_LIMIT),
+            capture_budget: reader.value(CAPTURE_BUDGET),
             tunings: reader.items(TUNINGS, |item| Tuning::from_json(item).ok()).unwrap_or_default(),
             delay_ns: reader.value(DELAY_NS),
             duration_ns: reader.value(DURATION_NS),

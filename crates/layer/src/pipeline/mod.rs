@@ -85,6 +85,7 @@ pub unsafe fn handle<R: Row>(row: R, binding: &Binding, given: &Args) -> u64 {
         }
         scope::after(&call);
         capture::after(&call, capturing);
+        capture::after_query(&call);
         timing::hand_over(&call, intent, timing, recording);
         call.result
     });

@@ -8,7 +8,7 @@
 mod disassemble;
 mod index;
 mod registers;
-mod tools;
+pub mod tools;
 
 pub use registers::assemble_with_driver;
 
@@ -36,6 +36,8 @@ pub(crate) fn after_run(path: &Path, run: &Run) {
     let Ok(trace) = &Trace::open(path) else { return };
     clscope_trace::finalize::fold_pools(trace, &run.host);
     registers::keep(trace, run);
+    let _ = crate::sources::remember(trace);
+    crate::sources::recall(trace);
     // Other ranks' launchers see to their own.
     let others = trace.runs.iter().filter(|other| other.host == run.host && other.pid != run.pid);
     let others: Vec<_> = others.map(|other| other.pid).collect();

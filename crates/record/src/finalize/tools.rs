@@ -1,5 +1,6 @@
 //! Finds and runs the assemblers and disassemblers that the user has installed.
 
+use clscope_counters::nvidia::wheel_folders;
 use clscope_hardware::code::ptx::AssemblerOptions;
 use clscope_sys::child::{self, Output};
 use std::ffi::OsStr;
@@ -29,6 +30,15 @@ pub fn find(name: &str) -> Result<PathBuf, String> {
     let versions = if name.starts_with("llvm-") { 17..40 } else { 0..0 };
     let mut names = versions.rev().map(|version| format!("{name}-{version}")).chain([name.into()]);
     names.find_map(among).ok_or_else(|| format!("{name} is not installed, or not on the PATH"))
+}
+
+/// One of NVIDIA's, which pip can install too. The error says how.
+pub fn find_nvidias(name: &str) -> Result<PathBuf, String> {
+    let in_wheel =
+        || wheel_folders("bin").into_iter().map(|it| it.join(name)).find(|it| it.is_file());
+    find(name).ok().or_else(in_wheel).ok_or_else(|| {
+        format!("{name} was not found; run `pip install nvidia-cuda-{name}`, or set CUDA_HOME to a CUDA toolkit")
+    })
 }
 
 /// Runs `command` and returns all that it printed, or why it failed. It is ended at `deadline`.

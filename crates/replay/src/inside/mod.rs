@@ -88,6 +88,7 @@ fn instrument(replayer: &mut Replayer, edit: &Variant, size: Size) -> Result<Var
         kernel: Some(wrapper::KERNEL.into()),
         group: edit.group.clone(),
         extra_bytes: Some(spans::bytes(slots)),
+        ..Variant::default()
     })
 }
 

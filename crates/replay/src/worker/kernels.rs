@@ -1,6 +1,7 @@
 //! Builds a capture's program as it was built, but for what a variant changes.
 
-use crate::{Capture, Error, Variant, includes};
+use crate::{Capture, Error, Variant};
+use clscope_api::lines::for_line_tables;
 use clscope_driver::{Kernel, Limits, Program, Session};
 use clscope_trace::capture::{Form, Unit};
 use std::collections::HashMap;
@@ -12,12 +13,12 @@ const DESCRIBE: &str = "-cl-kernel-arg-info";
 pub struct Built {
     pub kernel: Kernel,
     pub limits: Limits,
-    _program: Program,
+    pub program: Program,
 }
 
-/// By a variant's source, options and kernel.
+/// By a variant's source, options, kernel, line tables and PTX.
 #[derive(Default)]
-pub struct Kernels(HashMap<[Option<String>; 3], Result<Rc<Built>, Error>>);
+pub struct Kernels(HashMap<[Option<String>; 5], Result<Rc<Built>, Error>>);
 
 impl Kernels {
     pub fn build(
@@ -27,7 +28,13 @@ impl Kernels {
         variant: &Variant,
     ) -> Result<Rc<Built>, Error> {
         let options = variant.options.clone().filter(|options| options != capture.options());
-        let key = [variant.source.clone(), options, variant.kernel.clone()];
+        let key = [
+            variant.source.clone(),
+            options,
+            variant.kernel.clone(),
+            variant.line_tables.clone(),
+            variant.ptx.clone(),
+        ];
         self.0.entry(key).or_insert_with(|| Builder { session, capture, variant }.kernel()).clone()
     }
 }
@@ -40,11 +47,19 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn kernel(&self) -> Result<Rc<Built>, Error> {
-        let program = match &self.capture.launch.program.link_options {
-            None => self.unit(self.capture.unit())?,
-            Some(options) => {
-                let units = self.capture.launch.program.units.iter();
-                let inputs = units.map(|unit| self.unit(unit)).collect::<Result<Vec<_>, _>>()?;
+        let program = match (&self.variant.ptx, &self.capture.launch.program.link_options) {
+            (Some(ptx), _) => {
+                let program = self.session.program_from_binary(format!("{ptx}\0").as_bytes())?;
+                let built = self.session.build(&program, Some(self.capture.options()));
+                built.map_err(|_| Error::Build { log: self.session.log(&program) })?;
+                program
+            }
+            (_, None) => self.unit(0, self.capture.unit())?,
+            (_, Some(options)) => {
+                let units = self.capture.launch.program.units.iter().enumerate();
+                let inputs = units
+                    .map(|(index, unit)| self.unit(index, unit))
+                    .collect::<Result<Vec<_>, _>>()?;
                 let linked = self.session.link(&inputs, options);
                 linked.map_err(|error| Error::Build { log: error.to_string() })?
             }
@@ -53,25 +68,25 @@ impl Builder<'_> {
         let kernel = self.session.kernel_of(&program, name).map_err(|error| {
             Error::Refused(format!("the program has no kernel called {name}: {error}"))
         })?;
-        Ok(Rc::new(Built { limits: self.session.limits(&kernel), kernel, _program: program }))
+        Ok(Rc::new(Built { limits: self.session.limits(&kernel), kernel, program }))
     }
 
-    fn unit(&self, unit: &Unit) -> Result<Program, Error> {
+    fn unit(&self, index: usize, unit: &Unit) -> Result<Program, Error> {
         let (session, device) = (self.session, &self.session.device.info);
         let variant = Some(self.variant).filter(|_| std::ptr::eq(unit, self.capture.unit()));
-        let source = variant.and_then(|variant| variant.source.as_deref());
+        let mut source = self.variant.source(self.capture, unit)?;
         let mut options = variant.and_then(|it| it.options.clone()).unwrap_or(unit.options.clone());
+        if let (Some(source), Some(option)) = (&mut source, &self.variant.line_tables) {
+            (*source, options) = (for_line_tables(source, index), format!("{options} {option}"));
+        }
         let form = if source.is_some() { Form::Source } else { unit.form };
         let program = match (source, form) {
-            (Some(source), _) => session.program_from_source(source)?,
-            (_, Form::Source) => {
-                session.program_from_source(&includes::captured(self.capture, unit)?)?
-            }
+            (Some(source), _) => session.program_from_source(&source)?,
             (_, Form::Il) if !session.takes_il() => return Err(self.foreign("SPIR-V", "")),
             (_, Form::Il) => {
                 session.program_from_il(&self.capture.blob(unit.code)?, &unit.constants)?
             }
-            (_, Form::Binary) => self.binary(unit)?,
+            _ => self.binary(unit)?,
         };
         if form == Form::Source && device.has_version(1, 2) && !options.contains(DESCRIBE) {
             options = format!("{options} {DESCRIBE}").trim_start().into();

@@ -1,18 +1,23 @@
 //! A capture's memory and arguments on the device.
 
 use crate::check::{self, Difference, Element, View};
-use crate::{Capture, Error, Tolerance};
+use crate::{Capture, Error, Relocation, Tolerance};
 use clscope_driver::{
     self as driver, Allocation, Buffer, ImageShape, Kernel, Limits, Parameter, Pool, Sampler,
     Session,
 };
 use clscope_trace::capture::{self, Argument, Home, Region};
-use std::collections::BTreeMap;
 
 enum Store {
     Buffer(Buffer),
     Image(driver::Image),
     Allocation(Allocation),
+}
+
+impl Store {
+    fn address(&self) -> Option<u64> {
+        if let Self::Allocation(allocation) = self { Some(allocation.address()) } else { None }
+    }
 }
 
 struct Resident {
@@ -46,30 +51,6 @@ pub struct Memory {
 fn shape(image: &capture::Image) -> ImageShape {
     let capture::Image { shape: kind, order, channel_type, extent, row_pitch, .. } = *image;
     ImageShape { kind, order, channel_type, extent, row_pitch }
-}
-
-/// Where each allocation was, with its size and where it is now, if it has an address.
-struct Moves(BTreeMap<u64, (u64, Option<u64>)>);
-
-impl Moves {
-    /// Rewrites every aligned word that pointed into an allocation, or just past its end.
-    fn apply(&self, mut bytes: Vec<u8>) -> Result<Vec<u8>, Error> {
-        let Some((&lowest, _)) = self.0.first_key_value() else { return Ok(bytes) };
-        for word in bytes.as_chunks_mut::<8>().0 {
-            let address = u64::from_le_bytes(*word);
-            if address >= lowest
-                && let Some((start, &(size, now))) = self.0.range(..=address).next_back()
-                && address - start <= size
-            {
-                let lacking =
-                    "its memory holds pointers, and the device has no shared virtual memory";
-                let now =
-                    now.ok_or_else(|| Error::Refused(format!("{lacking}; choose another")))?;
-                *word = (now + (address - start)).to_le_bytes();
-            }
-        }
-        Ok(bytes)
-    }
 }
 
 /// The nearest thing that the device has to the region's kind of memory.
@@ -107,10 +88,9 @@ impl Memory {
         };
         let stores = launch.regions.iter().map(allocate).collect::<Result<Vec<_>, _>>()?;
         let moves = launch.regions.iter().zip(&stores).filter_map(|(region, store)| {
-            let now = if let Store::Allocation(it) = store { Some(it.address()) } else { None };
-            Some((region.memory.address()?, (region.size, now)))
+            Some((region.memory.address()?, region.size, store.address()))
         });
-        let moves = Moves(moves.collect());
+        let moves: Relocation = moves.collect();
         let mut memory = Self {
             arguments: launch.arguments.clone(),
             regions: launch.regions.clone(),
@@ -209,18 +189,28 @@ impl Memory {
         for region in 0..self.residents.len() {
             let (views, resident) = (self.views(region, limits), &mut self.residents[region]);
             let found = &mut self.scratch;
-            found.resize(resident.before.len(), 0);
-            match &resident.store {
-                Store::Buffer(buffer) => session.read(buffer, 0, found),
-                Store::Image(image) => session.read_image(image, found),
-                Store::Allocation(allocation) => session.read_allocation(allocation, found),
-            }
-            .map_err(|error| Error::Crashed(error.to_string()))?;
-            resident.is_written = resident.is_written || *found != resident.before;
+            resident.read(session, found)?;
             let captured = resident.after.as_ref().unwrap_or(&resident.before);
             differences.extend(check::compare(captured, found, &views, tolerance));
         }
         Ok(differences)
+    }
+
+    /// What each region holds now, with its pointers moved to these addresses of the regions.
+    pub fn contents(
+        &mut self,
+        session: &Session,
+        addresses: &[Option<u64>],
+    ) -> Result<Vec<Vec<u8>>, Error> {
+        let places = self.residents.iter().zip(addresses);
+        let moves: Relocation = places
+            .filter_map(|(it, &to)| Some((it.store.address()?, it.before.len() as u64, to)))
+            .collect();
+        let contents = |resident: &mut Resident| {
+            let mut found = Vec::new();
+            resident.read(session, &mut found).and_then(|()| moves.apply(found))
+        };
+        self.residents.iter_mut().map(contents).collect()
     }
 
     /// The arguments that lead to a region, with those that can be written first.
@@ -258,6 +248,18 @@ impl Memory {
 }
 
 impl Resident {
+    fn read(&mut self, session: &Session, found: &mut Vec<u8>) -> Result<(), Error> {
+        found.resize(self.before.len(), 0);
+        match &self.store {
+            Store::Buffer(buffer) => session.read(buffer, 0, found),
+            Store::Image(image) => session.read_image(image, found),
+            Store::Allocation(allocation) => session.read_allocation(allocation, found),
+        }
+        .map_err(|error| Error::Crashed(error.to_string()))?;
+        self.is_written = self.is_written || *found != self.before;
+        Ok(())
+    }
+
     fn restore(&self, session: &Session) -> Result<(), driver::Error> {
         match &self.store {
             Store::Buffer(buffer) => session.write(buffer, 0, &self.before),

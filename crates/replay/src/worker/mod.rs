@@ -4,12 +4,13 @@ mod kernels;
 mod memory;
 
 use crate::protocol::{self, Reply, Request, Step};
-use crate::{Batch, Capture, Check, Error, Job, Measurement, Rounds, Tolerance, Variant};
-use clscope_api::{Id, cl};
+use crate::{Batch, Capture, Check, Code, Error, Job, Measurement, Rounds, Tolerance, Variant};
+use clscope_api::{Id, Quirk, cl};
 use clscope_driver::{Argument, Buffer, Device, Grid, Library, Session, Timed};
 use clscope_sys::channel::{self, Channel};
 use kernels::{Built, Kernels};
 use memory::Memory;
+use serde_json::Value;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::rc::Rc;
@@ -17,25 +18,42 @@ use std::time::{Duration, Instant};
 
 const NVIDIA_FAULT: i32 = -9999;
 
+/// Answers the requests of [`crate::Replayer::ask_extension`].
+pub type Extension<'a> = &'a mut dyn FnMut(&mut Worker, Value) -> Result<Value, Error>;
+
+/// Is told `true` just before a launch, and `false` once that has finished.
+pub type Watcher<'a> = &'a mut dyn FnMut(bool);
+
 /// Takes the words of its command line. Runs the batch in that file, or serves the socket on stdin
 /// until it is closed.
-pub fn main(capture: &Path, job: &str, batch: Option<&Path>) -> Result<(), Error> {
+pub fn main(
+    capture: &Path,
+    job: &str,
+    batch: Option<&Path>,
+    extension: Extension,
+) -> Result<(), Error> {
     // A kernel that hangs must not outlive its parent, nor one that crashes fill the disk.
     let _ = clscope_sys::process::become_disposable();
     let unheard = |cause: io::Error| Error::Refused(format!("cannot read what to replay: {cause}"));
-    let job = serde_json::from_str(job).map_err(|cause| unheard(cause.into()))?;
-    let capture = Capture::open(capture)?;
-    let Some(batch) = batch else { return serve(capture, &job).map_err(unheard) };
+    let job: Job = serde_json::from_str(job).map_err(|cause| unheard(cause.into()))?;
+    let mut capture = Capture::open(capture)?;
+    if job.recalls_source {
+        capture.recall_source();
+    }
+    let Some(batch) = batch else { return serve(capture, &job, extension).map_err(unheard) };
     let batch = std::fs::read(batch).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
     Worker::new(capture, &job, None)?.run_batch(&batch.map_err(unheard)?)
 }
 
-fn serve(capture: Capture, job: &Job) -> io::Result<()> {
+fn serve(capture: Capture, job: &Job, extension: Extension) -> io::Result<()> {
     let line = channel::to_parent()?;
     let mut bench = Worker::new(capture, job, Some(line.try_clone()?));
     for request in BufReader::new(&line).lines() {
         let request = serde_json::from_str(&request?)?;
-        let reply = bench.as_mut().map_err(|error| error.clone()).and_then(|it| it.answer(request));
+        let reply = bench
+            .as_mut()
+            .map_err(|error| error.clone())
+            .and_then(|it| it.answer(request, extension));
         let reply = reply.unwrap_or_else(Reply::Failed);
         protocol::send(&line, &reply)?;
         if let Reply::Ran(outcomes) = reply {
@@ -66,13 +84,13 @@ fn choose_device(capture: &Capture, index: Option<usize>) -> Result<Device, Erro
     })
 }
 
-struct Worker {
-    capture: Capture,
+pub struct Worker {
+    pub capture: Capture,
     tolerance: Tolerance,
     kernels: Kernels,
     /// Loaded for the first launch.
     memory: Option<Memory>,
-    session: Session,
+    pub session: Session,
     line: Option<Channel>,
 }
 
@@ -90,15 +108,17 @@ impl Worker {
         Ok(Self { capture, tolerance: job.tolerance, kernels, memory: None, session, line })
     }
 
-    fn begin(&self, step: Step) {
+    /// The parent allows each step its own time.
+    pub fn begin(&self, step: Step) {
         // If the parent has gone, the next reply finds out.
         self.line.iter().for_each(|line| _ = protocol::send(line, &Reply::Began(step)));
     }
 
-    fn answer(&mut self, request: Request) -> Result<Reply, Error> {
+    fn answer(&mut self, request: Request, extension: Extension) -> Result<Reply, Error> {
         Ok(match request {
             Request::Device => Reply::Device(self.session.device.info.clone().into()),
-            Request::Limits(variant) => Reply::Limits(self.build(&variant)?.limits.clone()),
+            Request::Build(variant) => Reply::Built(self.code(&variant)?),
+            Request::Other(request) => Reply::Other(extension(self, request)?),
             Request::Run(variants, rounds) => Reply::Ran(self.run(&variants, rounds)?),
         })
     }
@@ -106,6 +126,36 @@ impl Worker {
     fn build(&mut self, variant: &Variant) -> Result<Rc<Built>, Error> {
         self.begin(Step::Building);
         self.kernels.build(&self.session, &self.capture, variant)
+    }
+
+    fn code(&mut self, variant: &Variant) -> Result<Code, Error> {
+        let built = self.build(variant)?;
+        let has_ptx = self.session.device.info.has(Quirk::CudaPtx);
+        let binary = has_ptx.then(|| self.session.binary(&built.program)).transpose()?;
+        Ok(Code {
+            limits: built.limits.clone(),
+            log: self.session.log(&built.program),
+            ptx: binary
+                .map(|binary| String::from_utf8_lossy(&binary).trim_end_matches('\0').into()),
+        })
+    }
+
+    /// Launches once, on the captured memory.
+    pub fn launch_watched(&mut self, variant: &Variant, watcher: Watcher) -> Result<Timed, Error> {
+        let entrant = self.enter(variant)?;
+        self.launch_with(&entrant, Duration::ZERO, watcher)
+    }
+
+    /// Launches once, and gives what each region then holds. Pointers in it are those that the
+    /// regions would have at `addresses`.
+    pub fn output(
+        &mut self,
+        variant: &Variant,
+        addresses: &[Option<u64>],
+    ) -> Result<Vec<Vec<u8>>, Error> {
+        self.launch_watched(variant, &mut |_| {})?;
+        let (memory, session) = self.memory()?;
+        memory.contents(session, addresses)
     }
 
     fn enter(&mut self, variant: &Variant) -> Result<Entrant, Error> {
@@ -139,8 +189,17 @@ impl Worker {
         Ok((self.memory.insert(memory), &self.session))
     }
 
-    /// Launches on memory as it was before the captured launch. The device idles for `pause` first.
     fn launch(&mut self, entrant: &Entrant, pause: Duration) -> Result<Timed, Error> {
+        self.launch_with(entrant, pause, &mut |_| {})
+    }
+
+    /// Launches on memory as it was before the captured launch. The device idles for `pause` first.
+    fn launch_with(
+        &mut self,
+        entrant: &Entrant,
+        pause: Duration,
+        watcher: Watcher,
+    ) -> Result<Timed, Error> {
         let (kernel, count) = (&entrant.built.kernel, self.capture.launch.arguments.len());
         let (memory, session) = self.memory()?;
         memory.restore(session)?;
@@ -155,7 +214,10 @@ impl Worker {
         self.begin(Step::Launching);
         let (launch, local) = (&self.capture.launch, entrant.outcome.local.as_deref());
         let grid = Grid { offset: launch.offset.as_deref(), global: &launch.global, local };
-        let timed = self.session.time(kernel, &grid).map_err(|error| match error {
+        watcher(true);
+        let timed = self.session.time(kernel, &grid);
+        watcher(false);
+        let timed = timed.map_err(|error| match error {
             clscope_driver::Error::Call(Id::clEnqueueNDRangeKernel, status) => {
                 let sized = [cl::CL_INVALID_WORK_GROUP_SIZE, cl::CL_INVALID_WORK_ITEM_SIZE];
                 let most = entrant.built.limits.max_group_size;

@@ -33,6 +33,8 @@ pub struct Report<'a> {
     pub tune: &'a Tune,
     /// The file that has the gain.
     pub file: Option<&'a str>,
+    /// Where to look next, if nothing beats the original.
+    pub advice: Option<String>,
 }
 
 impl Report<'_> {
@@ -104,7 +106,7 @@ impl Display for Report<'_> {
             output(f, "The original", original, &subject.tolerance)?;
             writeln!(
                 f,
-                "Nothing was tried, as a right variant could not be told from a wrong one."
+                "Tuning was skipped: the original kernel does not reproduce the captured output, so variants cannot be checked."
             )?;
             return caveats(f, subject, original);
         }
@@ -136,6 +138,9 @@ impl Display for Report<'_> {
                 _ => comparison(&best.speedup),
             };
             writeln!(f, "The best other, with {}, is {how}.", self.describe(&best.choice))?;
+        }
+        if let Some(advice) = &self.advice {
+            writeln!(f, "{}.", plain(advice, usize::MAX))?;
         }
         if let Some(saved) = self.file {
             let saved = plain(saved, usize::MAX);

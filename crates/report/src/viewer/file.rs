@@ -1,6 +1,6 @@
 //! The page as one file. Every figure is always in it; detail goes in for as long as there is room.
 
-use super::{Site, block_name, columns, counters, document, gzip, inside, resources};
+use super::{Site, block_name, columns, counters, document, explain, gzip, inside, resources};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clscope_analysis::timeline::{BLOCK, BlockId, Relation, Role, Timeline};
 use std::collections::{BTreeMap, BTreeSet};
@@ -130,7 +130,8 @@ pub fn file(site: &Site, limit: usize) -> Result<File, String> {
             [format!("kernel/{label}")].into_iter().chain(source)
         })
     };
-    let extras = [counters::names(site), inside::names(site), resources::names(site)];
+    let extras =
+        [explain::names(site), counters::names(site), inside::names(site), resources::names(site)];
     packer.pack(kernel_pieces(), 3)?;
     for names in &extras {
         packer.pack(names.iter().cloned(), 2)?;

@@ -5,6 +5,7 @@
 
 mod columns;
 mod counters;
+mod explain;
 mod file;
 mod inside;
 mod resources;
@@ -14,6 +15,7 @@ pub use file::{File, file};
 
 use clscope_analysis::Finalizer;
 use clscope_analysis::counters::Counters;
+use clscope_analysis::explain::Stored;
 use clscope_analysis::summary::Summary;
 use clscope_analysis::timeline::{BlockId, Launches, Timeline, temporary_store};
 use clscope_findings::Findings;
@@ -64,12 +66,14 @@ pub struct Site {
     summary: OnceLock<Result<Summary, String>>,
     resources: resources::Cache,
     counters: counters::Cache,
+    profiles: OnceLock<Stored>,
 }
 
 impl Site {
     pub fn new(trace: Trace, finalizer: Box<dyn Finalizer>) -> Self {
-        let (disabled, findings, first, summary, counters, resources) = Default::default();
-        Self { trace, disabled, findings, finalizer, first, summary, counters, resources }
+        let (disabled, findings, first, summary, counters, resources, profiles) =
+            Default::default();
+        Self { trace, disabled, findings, finalizer, first, summary, counters, resources, profiles }
     }
 
     pub fn without_rules(self, disabled: Vec<&'static str>) -> Self {
@@ -154,6 +158,7 @@ impl Site {
                 piece
             }
             ("counters", rest) => counters::piece(self, rest)?,
+            ("explain", rest) => explain::piece(self, rest),
             ("inside", rest) => inside::piece(self, rest),
             ("resources", rest) => resources::piece(self, rest)?,
             _ => None,
@@ -163,7 +168,11 @@ impl Site {
     /// The tabs that only some traces have, each called after its first piece.
     fn extras(&self) -> Vec<&'static str> {
         let has_inside = !inside::names(self).is_empty();
-        let tabs = [("counters", Counters::are_in(&self.trace)), ("inside", has_inside)];
+        let tabs = [
+            ("explain", Stored::is_in(&self.trace)),
+            ("counters", Counters::are_in(&self.trace)),
+            ("inside", has_inside),
+        ];
         tabs.into_iter().filter(|&(_, is_there)| is_there).map(|(tab, _)| tab).collect()
     }
 }
@@ -180,6 +189,7 @@ pub struct Pieces<'a> {
     slices: columns::Slices,
     details: columns::Details<'a>,
     counters: counters::CountersPiece<'a>,
+    explain: (explain::ExplainList<'a>, explain::ExplainPiece),
     inside: (inside::InsideEntry, inside::InsidePiece<'a>),
     resources: (resources::DeviceResources, resources::CodePiece),
 }

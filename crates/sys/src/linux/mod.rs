@@ -4,6 +4,7 @@ pub mod channel;
 pub mod child;
 pub mod clock;
 pub mod fs;
+pub mod jit;
 pub mod library;
 pub mod machine;
 pub mod memory;
@@ -12,6 +13,8 @@ pub mod modules;
 pub mod perf;
 pub mod process;
 pub mod processes;
+#[cfg(feature = "launcher")]
+pub mod sampling;
 pub mod sanitizers;
 #[cfg(feature = "launcher")]
 pub mod signals;

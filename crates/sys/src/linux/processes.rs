@@ -68,6 +68,8 @@ pub fn initial_environment(process: impl Display) -> io::Result<Vec<(OsString, O
 pub struct Mapping {
     pub addresses: std::ops::Range<u64>,
     pub is_code: bool,
+    /// Where in the file it starts.
+    pub offset: u64,
     pub file: PathBuf,
 }
 
@@ -78,10 +80,11 @@ pub fn mappings(process: impl Display) -> io::Result<Vec<Mapping>> {
         let (start, end) = str::from_utf8(columns.next()?).ok()?.split_once('-')?;
         let addresses = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
         let is_code = columns.next()?.contains(&b'x');
+        let offset = u64::from_str_radix(str::from_utf8(columns.next()?).ok()?, 16).ok()?;
         let path =
-            Some(columns.nth(3)?.trim_ascii_start()).filter(|path| path.starts_with(b"/"))?;
+            Some(columns.nth(2)?.trim_ascii_start()).filter(|path| path.starts_with(b"/"))?;
         let file = os_string(path.strip_suffix(b" (deleted)").unwrap_or(path)).into();
-        Some(Mapping { addresses, is_code, file })
+        Some(Mapping { addresses, is_code, offset, file })
     };
     Ok(read(process, "maps")?.split(|&byte| byte == b'\n').filter_map(mapping).collect())
 }

@@ -7,6 +7,11 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 
+/// No JSON file of this module is larger.
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
+/// How long a process may spend on the captures that it chooses itself.
+pub const AUTOMATIC_SECONDS: u64 = 20;
+
 /// A `*.capture` file. It is written anew as the launch starts and ends.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
@@ -62,6 +67,32 @@ pub struct Program {
     pub units: Vec<Unit>,
     /// `None` if the one unit was built in one step.
     pub link_options: Option<String>,
+}
+
+impl Program {
+    pub fn blobs(&self) -> impl Iterator<Item = BlobId> {
+        self.units.iter().flat_map(|unit| unit.headers.iter().map(|it| it.code).chain([unit.code]))
+    }
+}
+
+/// A `*.origin` file: the sources that a binary was built from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    pub binary: BlobId,
+    pub program: Program,
+}
+
+impl Origin {
+    /// Those that can be read.
+    #[cfg(feature = "read")]
+    pub fn all_in(trace: &crate::read::Trace) -> Vec<Self> {
+        let files = trace.files(crate::folder::ORIGIN);
+        files.flat_map(|file| crate::folder::read_json(file, MAX_FILE_BYTES)).collect()
+    }
+
+    pub fn to_json(&self) -> Vec<u8> {
+        serde_json::to_vec(self).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

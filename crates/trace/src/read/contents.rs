@@ -52,7 +52,7 @@ fn classify(name: &str) -> Option<Named<'_>> {
         let id = job.map(|job| job.split_once("-ended-").map_or(job, |(id, _)| id));
         let is_token = name == folder::ANNOUNCED || id.is_some_and(|id| is_hex(id, 8..=16));
         return match name {
-            folder::LEDGER => Some(Named::Filler(b".")),
+            folder::LEDGER | folder::CAPTURE_LEDGER => Some(Named::Filler(b".")),
             _ => is_token.then_some(Named::Filler(b"")),
         };
     };
@@ -67,7 +67,8 @@ fn classify(name: &str) -> Option<Named<'_>> {
         folder::LOADER => is_hex(stem, 16..=16) || before_number(stem, '-') == Some("nested"),
         folder::SYMBOLS => is_hex(stem, 16..=16),
         folder::RESOURCES => is_hex(stem, 32..=32),
-        folder::CAPTURE | folder::INSIDE => is_of_capture(stem),
+        folder::CAPTURE | folder::INSIDE | folder::PROFILE => is_of_capture(stem),
+        folder::ORIGIN => is_of_capture(stem) || is_hex(stem, 32..=32),
         _ => {
             extension.starts_with(folder::PARTIAL) && (is_hex(stem, 32..=32) || is_of_capture(stem))
         }
@@ -125,17 +126,20 @@ impl Contents {
             }
             // People copy these between traces, under any name.
             None => {
-                path.extension().is_some_and(|it| it == folder::CAPTURE || it == folder::INSIDE)
+                let kinds = [folder::CAPTURE, folder::INSIDE, folder::PROFILE];
+                path.extension().is_some_and(|it| kinds.iter().any(|kind| it == *kind))
             }
             Some(_) => true,
         })
     }
 
-    /// Our indexes and listings, with any that were left unfinished.
+    /// Our indexes, listings and sources, with any that were left unfinished.
     pub fn derived(trace: &Path) -> impl Iterator<Item = PathBuf> {
         let is_ours = |path: &PathBuf| {
-            let extension = name_of(path).rsplit_once('.').map_or("", |(_, extension)| extension);
+            let (stem, extension) = name_of(path).rsplit_once('.').unwrap_or_default();
+            let is_hashed = stem.rsplit_once('-').is_some_and(|(_, hash)| is_hex(hash, 8..=8));
             [folder::INDEX, folder::LISTING].contains(&extension)
+                || extension == folder::SOURCE && is_hashed
                 || extension.starts_with(folder::PARTIAL)
         };
         let folder = Some(trace.join(folder::DERIVED)).filter(|folder| !folder.is_symlink());

@@ -54,7 +54,7 @@ impl Files {
         let pool_identity = Identity::of(path(folder::POOL), &pool_file)?;
         let log_identity = Identity::of(log_path(image), &log)?;
         let (pool, status_block) = PoolFile::new(pool_file)?;
-        let budget = options.max_size.map(|limit| Budget::new(folder, limit));
+        let budget = options.max_size.map(|limit| Budget::new(folder.join(folder::LEDGER), limit));
         let folder = folder.clone();
         Ok((
             Self { folder, stem, log, log_identity, log_len: 0, pool, pool_identity, budget },

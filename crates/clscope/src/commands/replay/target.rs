@@ -5,6 +5,8 @@ use crate::recording::DeviceOptions;
 use crate::{output, values};
 use anyhow::ensure;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clscope_analysis::explain::profile::Profile;
+use clscope_analysis::explain::{Kernel, Stored};
 use clscope_replay::{Capture, Catalog, Element, Group, Job, Replayer, Setup, Tolerance};
 use clscope_report::replay::message;
 use clscope_report::units::plain;
@@ -20,7 +22,7 @@ pub struct Target {
     /// The kernel, if several were captured
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
-    /// Which of its captured launches [default: the first]
+    /// Which of its captured launches [default: the one that `explain` measured, or the first]
     #[arg(long, value_name = "N")]
     launch: Option<u64>,
     /// Which process's, if several captured it
@@ -69,10 +71,20 @@ pub fn tamed(error: anyhow::Error) -> anyhow::Error {
 }
 
 impl Target {
-    pub fn capture(&self) -> anyhow::Result<Capture> {
-        let catalog = Catalog::of(&Trace::open(&self.trace)?);
+    /// With `needs_source`, a binary is replaced by the source that built it, if that is known.
+    pub fn capture(&self, needs_source: bool) -> anyhow::Result<Capture> {
+        let trace = Trace::open(&self.trace)?;
+        let catalog = Catalog::of(&trace);
         let files = catalog.choose(self.kernel.as_deref(), self.launch, self.pid)?;
-        let capture = Capture::open(files[0])?;
+        let measured = files.iter().find(|file| Stored::has_capture(&trace, file));
+        let needs_source = needs_source || self.device.is_some();
+        if needs_source {
+            clscope_record::sources::recall(&trace);
+        }
+        let mut capture = Capture::open(measured.unwrap_or(&files[0]))?;
+        if needs_source {
+            capture.recall_source();
+        }
         if files.len() > 1 {
             output::tell(format_args!(
                 "{} has {} captures; this is launch {} in process {}, and --launch or --pid chooses another",
@@ -85,19 +97,36 @@ impl Target {
         Ok(capture)
     }
 
-    pub fn replayer(&self) -> anyhow::Result<Replayer> {
+    pub fn setup(&self) -> anyhow::Result<Setup> {
         ensure!(self.timeout > 0, "--timeout must be above 0");
-        let capture = self.capture()?;
-        let mut options = DeviceOptions::default();
-        options.device = self.device.clone();
-        let device = options.device.is_some().then(|| options.choose(false)).transpose()?;
         let tolerance = Tolerance {
             relative: self.tolerance,
             absolute: self.abs_tolerance,
             element: self.element,
         };
-        let job = Job { device: device.map(|(device, _)| device.index), tolerance };
-        let timeout = Duration::from_nanos(self.timeout);
-        Ok(Replayer::new(capture, Setup { worker: replay_worker::program()?, job, timeout }))
+        Ok(setup(self.device.clone(), tolerance, Duration::from_nanos(self.timeout))?.0)
     }
+
+    pub fn replayer(&self, needs_source: bool) -> anyhow::Result<Replayer> {
+        Ok(Replayer::new(self.capture(needs_source)?, self.setup()?))
+    }
+}
+
+/// Also the name of the device that `selector` chooses.
+pub fn setup(
+    selector: Option<String>,
+    tolerance: Tolerance,
+    timeout: Duration,
+) -> anyhow::Result<(Setup, Option<String>)> {
+    let mut options = DeviceOptions::default();
+    options.device = selector;
+    let device = options.device.is_some().then(|| options.choose(false)).transpose()?;
+    let (device, name) = device.map(|(device, _)| (device.index, device.name)).unzip();
+    let job = Job { device, tolerance, ..Job::default() };
+    Ok((Setup { worker: replay_worker::program()?, job, environment: Vec::new(), timeout }, name))
+}
+
+/// What `explain` has stored of this capture on this device.
+pub fn explained(capture: &Capture, device: &str) -> Option<Kernel> {
+    Profile::read(&Profile::path(&capture.path, device)).ok().map(|profile| Kernel::of(&profile))
 }

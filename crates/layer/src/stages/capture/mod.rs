@@ -3,12 +3,14 @@
 //! It runs outside the recorded span of a call, so its time counts as ours and not the driver's.
 //! No lock of this stage is held across a call into the driver.
 
+mod choice;
 mod copies;
 mod gates;
 mod headers;
 mod layout;
 mod lease;
 mod objects;
+mod origins;
 mod pending;
 mod programs;
 mod queue;
@@ -20,13 +22,14 @@ use crate::base::lock;
 use crate::base::process::{PerProcess, Process};
 use crate::base::settings::{self, Settings};
 use crate::stages::scope::Patterns;
+use choice::{Choice, Chooser};
 use clscope_api::{Class, Id, Param};
 use clscope_sys::clock::monotonic_ns;
 use clscope_sys::sanitizers::showing_locks;
 use clscope_trace::write::Recorder;
 use gates::{Gates, Redirect};
 use objects::Objects;
-use pending::PendingCapture;
+use pending::{File, PendingCapture, Storage};
 use programs::Programs;
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
@@ -44,6 +47,8 @@ struct Stage {
     programs: Programs,
     /// How often the wanted kernels have been launched, by name.
     launched: Mutex<BTreeMap<String, u64>>,
+    /// Without one, the settings name the launches.
+    chooser: Option<Mutex<Chooser>>,
     files: AtomicU64,
     /// Captures whose copies have not all arrived.
     captures: Mutex<Vec<PendingCapture>>,
@@ -78,6 +83,23 @@ pub fn after(call: &Call, capturing: Capturing) {
     if let Some(held) = capturing.0 {
         call.inspect(move |call| {
             in_view(call.function.class, || follow(call, *ManuallyDrop::into_inner(held)))
+        });
+    }
+}
+
+#[inline(always)]
+pub fn after_query(call: &Call) {
+    if call.function.acts_as == Id::clGetProgramInfo && origins::has_given_binaries(call) {
+        call.inspect(|call| {
+            let (process, stage, began) = (Process::started()?, STAGE.get()?, monotonic_ns());
+            origins::note(
+                call,
+                &stage.programs,
+                || stage.files.fetch_add(1, Relaxed),
+                process.recorder,
+            );
+            process.charge_since(began);
+            Some(())
         });
     }
 }
@@ -134,6 +156,9 @@ fn prepare(call: &mut Call) -> Option<Box<Held>> {
     if let Id::clEnqueueNDRangeKernel | Id::clEnqueueTask = call.function.acts_as {
         stage.consider(call, &mut held, process.recorder);
     }
+    if held.capture.is_some() {
+        stage.add_time_since(began);
+    }
     process.charge_since(began);
     Some(held)
 }
@@ -150,7 +175,12 @@ fn follow(call: &Call, held: Held) -> Option<()> {
         lock(&stage.launched).entry(name).and_modify(|count| *count -= 1);
     }
     held.redirect.end(call);
-    if let Some(capture) = held.capture.and_then(|capture| capture.launched(call, recorder)) {
+    let launched = held.capture.and_then(|capture| {
+        let pending = capture.launched(call, stage.storage(recorder));
+        stage.add_time_since(began);
+        pending
+    });
+    if let Some(capture) = launched {
         capture
             .gate()
             .into_iter()
@@ -166,7 +196,10 @@ fn follow(call: &Call, held: Held) -> Option<()> {
 
 impl Stage {
     fn new() -> Self {
+        let Settings { trace, capture_budget, .. } = Settings::get();
+        let budget = trace.as_ref().zip(*capture_budget);
         Self {
+            chooser: budget.map(|(trace, bytes)| Chooser::new(trace, bytes).into()),
             wanted: Patterns::new(settings::CAPTURE),
             objects: Mutex::default(),
             programs: Programs::default(),
@@ -177,18 +210,55 @@ impl Stage {
         }
     }
 
+    fn storage<'a>(&'a self, recorder: &'a Recorder) -> Storage<'a> {
+        Storage { recorder, chooser: self.chooser.as_ref() }
+    }
+
+    fn add_time_since(&self, began: u64) {
+        self.chooser.iter().for_each(|chooser| lock(chooser).add_time(monotonic_ns() - began));
+    }
+
+    fn file(&self, kernel: String, number: u64) -> File {
+        File::new(kernel, number, self.files.fetch_add(1, Relaxed))
+    }
+
     /// Counts a launch of a wanted kernel, and starts to capture it if its turn has come.
     fn consider(&self, call: &mut Call, held: &mut Held, recorder: &Recorder) -> Option<()> {
         let (queue, kernel) = (call.given[0], call.given[1]);
-        let name = lock(&self.objects).launchable(queue, kernel)?.name.clone();
+        let identity = |kernel: &objects::Kernel| (kernel.name.clone(), kernel.fingerprint);
+        let (name, fingerprint) = lock(&self.objects).launchable(queue, kernel).map(identity)?;
         let number = *lock(&self.launched).entry(name.clone()).and_modify(|n| *n += 1).or_insert(1);
-        held.counted = Some(name);
-        if Settings::get().capture_launches.contains(&number) {
-            let launch_state = lock(&self.objects).launch_state(kernel)?;
-            let file = self.files.fetch_add(1, Relaxed);
-            held.capture = Some(PendingCapture::start(call, launch_state, number, file, recorder));
+        let name = held.counted.insert(name);
+        let start = |call: &mut Call, room| {
+            let (launch_state, storage) =
+                (lock(&self.objects).launch_state(kernel)?, self.storage(recorder));
+            Some(PendingCapture::start(
+                call,
+                launch_state,
+                self.file(name.clone(), number),
+                room,
+                storage,
+            ))
+        };
+        let Some(chooser) = &self.chooser else {
+            Settings::get().capture_launches.contains(&number).then_some(())?;
+            held.capture = start(call, None);
+            return Some(());
+        };
+        let (_, sizes) = pending::sizes(call)?;
+        let choice = lock(chooser).choose(fingerprint, &sizes);
+        match choice {
+            Choice::Capture(room) => held.capture = start(call, Some(room)),
+            Choice::TooLate => {
+                let problem = "capturing earlier kernels had taken all the time that it is allowed";
+                self.file(name.clone(), number).refuse(problem.into(), recorder);
+            }
+            Choice::Skip => {}
         }
-        Some(())
+        held.capture
+            .as_ref()
+            .filter(|it| !it.has_failed())
+            .map(|_| lock(chooser).captured(fingerprint, &sizes))
     }
 
     /// Nothing can be put between the commands of a command buffer. Each kernel is named once.
@@ -197,8 +267,7 @@ impl Stage {
             let name = lock(&self.objects).first_batched(call.named(Param::kernel));
             if let Some(name) = name {
                 let problem = "it is launched from a command buffer".into();
-                pending::File::new(name, 0, self.files.fetch_add(1, Relaxed))
-                    .refuse(problem, recorder);
+                self.file(name, 0).refuse(problem, recorder);
             }
         }
     }
@@ -206,7 +275,7 @@ impl Stage {
     /// Stores the copies that have arrived, and lets go of their events.
     fn poll(&self, recorder: &Recorder) {
         let mut captures = std::mem::take(&mut *lock(&self.captures));
-        captures.retain_mut(|capture| !capture.advance(recorder));
+        captures.retain_mut(|capture| !capture.advance(self.storage(recorder)));
         lock(&self.captures).append(&mut captures);
     }
 }

@@ -9,7 +9,9 @@ use crate::stages::scope::Patterns;
 use clscope_api::cl::*;
 use clscope_api::{Class, Id, Kind, Param};
 use clscope_trace::capture::{Home, Memory};
+use rustc_hash::FxBuildHasher;
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
 
 /// An object that can be an argument. Its entry outlives it, so that a stale handle is known as one.
@@ -39,6 +41,8 @@ pub enum Value {
 pub struct Kernel {
     pub name: String,
     pub program: u64,
+    /// Of its name, its program's code and its options.
+    pub fingerprint: u64,
     pub recipe: Option<Arc<Recipe>>,
     pub arguments: Vec<Option<Value>>,
     /// What `clSetKernelExecInfo` was last given, by name.
@@ -123,9 +127,12 @@ fn new_kernel(
     tuning::adopt(call.loader(), handle, &name, program, recipe.as_deref());
     if wanted.matches(&name) {
         let arguments = vec![None; query.int(CL_KERNEL_NUM_ARGS)? as usize];
+        let fingerprint =
+            FxBuildHasher.hash_one((&name, recipe.as_deref().map(Recipe::fingerprint)));
         let kernels = &mut lock(known).kernels;
         let original = kernels.get(&call.named(Param::source_kernel)).cloned();
-        let fresh = || Kernel { name, program, recipe, arguments, declared: BTreeMap::new() };
+        let fresh =
+            || Kernel { name, program, fingerprint, recipe, arguments, declared: BTreeMap::new() };
         kernels.insert(handle, original.unwrap_or_else(fresh));
     }
     Some(())

@@ -4,22 +4,23 @@
 //! which crashes the program is captured, and for the outputs after it. Otherwise later calls
 //! find the copies done, and `gates` keeps the program from overtaking them.
 
+use super::choice::{Chooser, Sizes};
 use super::copies::{Copies, Event};
 use super::gates::{self, wait_list};
 use super::layout::Layout;
 use super::objects::{Kernel, LaunchState};
 use super::queue::Queue;
 use crate::base::call::Call;
-use crate::base::memory;
 use crate::base::settings::Settings;
+use crate::base::{lock, memory};
 use crate::stages::timing;
 use clscope_api::cl::*;
 use clscope_api::{Id, Param};
 use clscope_sys::thread::on_own_stack;
 use clscope_trace::capture::{self, Content, Device, Launch, Manifest};
-use clscope_trace::folder;
 use clscope_trace::write::Recorder;
-use std::sync::Arc;
+use clscope_trace::{BlobId, folder};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -49,6 +50,23 @@ impl File {
     }
 }
 
+/// Where a capture's memory goes.
+#[derive(Clone, Copy)]
+pub struct Storage<'a> {
+    pub recorder: &'a Recorder,
+    /// It has the budget, if there is one.
+    pub chooser: Option<&'a Mutex<Chooser>>,
+}
+
+impl Storage<'_> {
+    /// `None` if there is no room.
+    fn store(self, contents: &[u8]) -> Option<BlobId> {
+        let packed = on_own_stack("pack", || capture::pack(contents))?.ok()?;
+        let is_paid = self.chooser.is_none_or(|it| lock(it).pay_for(BlobId::of(&packed)));
+        is_paid.then(|| self.recorder.store_blob(packed))
+    }
+}
+
 pub struct PendingCapture {
     file: File,
     /// An error ends the capture, but not before the copies that are under way.
@@ -69,6 +87,8 @@ struct Subject {
     queue: Queue,
     layout: Layout,
     launch: Launch,
+    /// The bytes that the budget has left for it, if there is one.
+    room: Option<u64>,
 }
 
 // SAFETY: OpenCL's objects may be used from any thread, and so may the loader's table.
@@ -79,14 +99,15 @@ impl PendingCapture {
     pub fn start(
         call: &mut Call,
         launch_state: LaunchState,
-        number: u64,
-        serial: u64,
-        recorder: &Recorder,
+        file: File,
+        room: Option<u64>,
+        storage: Storage,
     ) -> Self {
+        let recorder = storage.recorder;
         let mut capture = Self {
-            file: File::new(launch_state.kernel.name.clone(), number, serial),
+            file,
             may_wait: !launch_state.has_open_user_events,
-            subject: Subject::of(call, launch_state, recorder),
+            subject: Subject::of(call, launch_state, room, recorder),
             before: Copies::after(wait_list(call).unwrap_or_default()),
             after: Copies::default(),
             stored_before: false,
@@ -108,10 +129,14 @@ impl PendingCapture {
                 capture.injected_event = true;
             }
         }
-        if !capture.store_inputs(recorder) {
+        if !capture.store_inputs(storage) {
             capture.file.refuse("it never ran: it was still waiting at the end".into(), recorder);
         }
         capture
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.subject.is_err()
     }
 
     fn fail_on(&mut self, result: Result<(), String>) {
@@ -138,7 +163,8 @@ impl PendingCapture {
     }
 
     /// Follows the real call. `None` if nothing is left to do.
-    pub fn launched(mut self, call: &Call, recorder: &Recorder) -> Option<Self> {
+    pub fn launched(mut self, call: &Call, storage: Storage) -> Option<Self> {
+        let recorder = storage.recorder;
         if !call.succeeded() {
             recorder.replace_file(self.file.suffix, None);
             return None;
@@ -160,7 +186,7 @@ impl PendingCapture {
         if let Err(problem) = &self.subject {
             self.file.refuse(problem.clone(), recorder);
         }
-        (!self.advance(recorder)).then_some(self)
+        (!self.advance(storage)).then_some(self)
     }
 
     /// The launch's event, the event of our last copy, and how long that may take after the first.
@@ -169,45 +195,52 @@ impl PendingCapture {
     }
 
     /// Stores what has arrived. True once nothing more will.
-    pub fn advance(&mut self, recorder: &Recorder) -> bool {
+    pub fn advance(&mut self, storage: Storage) -> bool {
         let statuses = [self.before.status(), self.after.status()];
         if statuses[0] < CL_COMPLETE && self.subject.is_ok() {
             let problem = "it never ran: a command that it waited for failed";
-            self.file.refuse(problem.into(), recorder);
+            self.file.refuse(problem.into(), storage.recorder);
             self.subject = Err(problem.into());
         }
-        if self.store_inputs(recorder) && statuses == [CL_COMPLETE; 2] {
-            self.store_outputs(recorder);
+        if self.store_inputs(storage) && statuses == [CL_COMPLETE; 2] {
+            self.store_outputs(storage);
         }
         statuses.iter().all(|&status| status <= CL_COMPLETE)
     }
 
-    fn store_inputs(&mut self, recorder: &Recorder) -> bool {
+    fn store_inputs(&mut self, storage: Storage) -> bool {
         if !self.stored_before
             && let (Ok(subject), Some(contents)) = (&mut self.subject, self.before.contents())
         {
             let Subject { layout, launch, .. } = subject;
             launch.regions = layout.regions.clone();
             for (region, contents) in launch.regions.iter_mut().zip(contents) {
-                region.before = store(contents, recorder);
+                region.before = storage.store(contents);
             }
             if contents.iter().any(|contents| layout.points_outside(contents)) {
                 launch.caveats.push(UNDECLARED.into());
             }
-            subject.save(&self.file, recorder);
             self.stored_before = true;
+            if launch.regions.iter().all(|region| region.before.is_some()) {
+                subject.save(&self.file, storage.recorder);
+            } else {
+                let problem = "there was no room to store its memory";
+                self.file.refuse(problem.into(), storage.recorder);
+                self.subject = Err(problem.into());
+            }
         }
         self.stored_before
     }
 
-    fn store_outputs(&mut self, recorder: &Recorder) -> Option<()> {
+    fn store_outputs(&mut self, storage: Storage) -> Option<()> {
         let subject = self.subject.as_mut().ok()?;
         let pairs = self.before.contents()?.iter().zip(self.after.contents()?);
         for (region, (before, after)) in subject.launch.regions.iter_mut().zip(pairs) {
-            region.after = if before == after { region.before } else { store(after, recorder) };
+            region.after =
+                if before == after { region.before } else { Some(storage.store(after)?) };
         }
         subject.launch.finished = true;
-        subject.save(&self.file, recorder);
+        subject.save(&self.file, storage.recorder);
         Some(())
     }
 }
@@ -215,13 +248,13 @@ impl PendingCapture {
 const UNDECLARED: &str = "Its memory points into allocations that were not captured; \
                           declare them with clSetKernelExecInfo";
 
-fn store(contents: &[u8], recorder: &Recorder) -> Option<clscope_trace::BlobId> {
-    let packed = on_own_stack("pack", || capture::pack(contents))?;
-    packed.ok().map(|packed| recorder.store_blob(packed))
-}
-
 impl Subject {
-    fn of(call: &Call, mut launch_state: LaunchState, recorder: &Recorder) -> Result<Self, String> {
+    fn of(
+        call: &Call,
+        mut launch_state: LaunchState,
+        room: Option<u64>,
+        recorder: &Recorder,
+    ) -> Result<Self, String> {
         const UNCLEAR: &str = "the driver does not describe its queue";
         let loader = call.loader();
         // SAFETY: the program holds the queue, which keeps its device and platform.
@@ -234,7 +267,7 @@ impl Subject {
                 loader.query(Id::clGetPlatformInfo, &platform),
             )
         };
-        let (offset, global, local) = sizes(call).ok_or("its sizes cannot be read")?;
+        let (offset, Sizes { global, local }) = sizes(call).ok_or("its sizes cannot be read")?;
         let recipe = launch_state.kernel.recipe.as_ref().ok_or("it is built into the device")?;
         launch_state.allocations.0.retain(|_, allocation| allocation.context == queue.context);
         let has_version_1_2 = device.has_version(CL_DEVICE_VERSION, 1, 2);
@@ -254,7 +287,7 @@ impl Subject {
             finished: false,
             caveats: caveats(&queue, &launch_state.kernel),
         };
-        Ok(Self { queue, layout, launch })
+        Ok(Self { queue, layout, launch, room })
     }
 
     fn timeout(&self) -> Duration {
@@ -266,6 +299,9 @@ impl Subject {
         let (bytes, limit) = (self.layout.bytes(), Settings::get().capture_limit);
         if bytes > limit {
             return Err(format!("it uses {bytes} bytes, and --capture-limit is {limit}"));
+        }
+        if let Some(room) = self.room.filter(|&room| bytes > room) {
+            return Err(format!("it uses {bytes} bytes, and --disk-budget had {room} left for it"));
         }
         let mut rest = self.layout.regions.iter().zip(&self.layout.origins).skip(copies.len());
         // SAFETY: the program is in the call that launches a kernel on this memory.
@@ -282,12 +318,10 @@ impl Subject {
     }
 }
 
-type Sizes = Vec<u64>;
-
-/// The offset, the global size and the group's size.
-fn sizes(call: &Call) -> Option<(Option<Sizes>, Sizes, Option<Sizes>)> {
+/// The offset and the sizes of a launch.
+pub fn sizes(call: &Call) -> Option<(Option<Vec<u64>>, Sizes)> {
     if call.function.acts_as == Id::clEnqueueTask {
-        return Some((None, vec![1], Some(vec![1])));
+        return Some((None, Sizes { global: vec![1], local: Some(vec![1]) }));
     }
     let dimensions = Some(call.named(Param::work_dim)).filter(|count| (1..=3).contains(count))?;
     let read = |name| match call.named(name) {
@@ -295,7 +329,7 @@ fn sizes(call: &Call) -> Option<(Option<Sizes>, Sizes, Option<Sizes>)> {
         address => memory::read_words(address, dimensions).map(Some),
     };
     let global = read(Param::global_work_size)?.unwrap_or_else(|| vec![0; dimensions as usize]);
-    Some((read(Param::global_work_offset)?, global, read(Param::local_work_size)?))
+    Some((read(Param::global_work_offset)?, Sizes { global, local: read(Param::local_work_size)? }))
 }
 
 fn caveats(queue: &Queue, kernel: &Kernel) -> Vec<String> {

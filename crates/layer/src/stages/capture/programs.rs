@@ -9,7 +9,9 @@ use clscope_api::{Id, Kind, Param, Scalar, cl};
 use clscope_trace::BlobId;
 use clscope_trace::capture::{self, Form, Header};
 use clscope_trace::write::Recorder;
+use rustc_hash::FxBuildHasher;
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
 
 pub struct Code {
@@ -160,6 +162,21 @@ impl Programs {
 }
 
 impl Recipe {
+    /// That of a source which has been built with `options`.
+    pub fn of_source(bytes: Vec<u8>, options: String) -> Self {
+        let headers = headers::gather(&bytes, &options, &[]).into();
+        let codes = [Code { device: None, id: BlobId::of(&bytes), bytes }].into();
+        let unit = Unit { form: Form::Source, codes, options, headers, constants: BTreeMap::new() };
+        Self { units: vec![unit], link_options: None }
+    }
+
+    /// It is the same for programs of the same code and options.
+    pub fn fingerprint(&self) -> u64 {
+        let parts =
+            self.units.iter().map(|unit| (unit.codes.first().map(|it| it.id), &unit.options));
+        FxBuildHasher.hash_one(parts.collect::<Vec<_>>())
+    }
+
     /// Puts the code for `device` in the trace.
     pub fn store(&self, device: u64, recorder: &Recorder) -> Option<capture::Program> {
         let store = |unit: &Unit| {

@@ -1,4 +1,4 @@
-//! NVIDIA's driver, through CUDA: its GPUs, and the PTX assembler that its OpenCL uses too.
+//! NVIDIA's driver, through CUDA: its GPUs, the PTX assembler that its OpenCL uses too, and launches.
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::null_mut;
@@ -31,10 +31,23 @@ pub enum Error {
          what CUDA_VISIBLE_DEVICES says"
     )]
     Call(&'static str, i32),
+    #[error("CUDA stopped it with error {0}, as after an illegal access")]
+    Fault(i32),
     #[error("this machine has no GPU of the architecture {0}")]
     NoDevice(String),
+    #[error("CUDA does not list the GPU that OpenCL uses; see what CUDA_VISIBLE_DEVICES says")]
+    Hidden,
     #[error("the driver refused the PTX with error {0}: {1}")]
     Refused(i32, String),
+}
+
+impl Error {
+    fn of(function: &'static str, status: i32) -> Self {
+        match status {
+            700 | 702 | 710 | 714..=719 => Self::Fault(status),
+            _ => Self::Call(function, status),
+        }
+    }
 }
 
 /// Calls a function of the library, given each argument and its type, and yields its status.
@@ -50,10 +63,16 @@ macro_rules! check {
     ($cuda:expr, $name:ident $arguments:tt) => {
         match call!($cuda, $name $arguments) {
             0 => {}
-            status => return Err(Error::Call(stringify!($name), status)),
+            status => return Err(Error::of(stringify!($name), status)),
         }
     };
 }
+
+mod context;
+mod images;
+
+pub use context::{Context, Function, Memory, Usage};
+pub use images::{Array, Format, Pixels};
 
 pub struct Cuda(&'static libloading::Library);
 

@@ -1,0 +1,43 @@
+//! Writes a kernel's source to files, where Nsight Compute can find it.
+
+use clscope_analysis::explain::Source;
+use clscope_api::source::is_word_char;
+use clscope_trace::{BlobId, folder};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// A `#line` directive can name any line.
+const MAX_LINES: u32 = 1 << 20;
+
+/// The path of each file that could be written, by its name in the source.
+pub fn write(source: &Source, trace: &Path) -> BTreeMap<String, String> {
+    let mut files = BTreeMap::<_, Vec<_>>::new();
+    for ((file, number), text) in
+        source.texts().into_iter().filter(|((_, number), _)| (1..MAX_LINES).contains(number))
+    {
+        let lines = files.entry(file).or_default();
+        lines.resize(number as usize - 1, "");
+        lines.push(text);
+    }
+    let write = |(file, lines): (String, Vec<_>)| {
+        let (text, derived) =
+            (lines.join("\n") + "\n", std::path::absolute(trace).ok()?.join(folder::DERIVED));
+        let stem: String = Path::new(&file)
+            .file_stem()?
+            .to_str()?
+            .chars()
+            .filter(|&c| is_word_char(c))
+            .take(80)
+            .collect();
+        let path = derived.join(format!(
+            "{stem}-{:08x}.{}",
+            BlobId::of(text.as_bytes()).hash as u32,
+            folder::SOURCE
+        ));
+        folder::private_folder(&derived)
+            .and_then(|()| folder::write_whole(&path, text.as_bytes()))
+            .ok()?;
+        Some((file, path.to_str()?.into()))
+    };
+    files.into_iter().filter_map(write).collect()
+}

@@ -1,0 +1,43 @@
+//! The requests that a replay's worker answers for this crate.
+
+use crate::{cpu, cuda};
+use clscope_replay::Error;
+use clscope_replay::worker::Worker;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, to_value};
+use std::path::PathBuf;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Request {
+    LoadCuda(Box<cuda::worker::Plan>),
+    /// These two follow `LoadCuda`.
+    TimeCuda(clscope_replay::Rounds),
+    /// With the file to write the machine code to.
+    ProfileCuda(PathBuf),
+    SampleCpu(cpu::worker::Plan),
+}
+
+#[derive(Default)]
+pub struct Extension {
+    cuda: Option<cuda::worker::Loaded>,
+}
+
+impl Extension {
+    pub fn answer(&mut self, worker: &mut Worker, request: Value) -> Result<Value, Error> {
+        let loaded =
+            || self.cuda.as_ref().ok_or(Error::Driver("the kernel is not loaded in CUDA".into()));
+        Ok(match serde_json::from_value(request)? {
+            Request::LoadCuda(plan) => {
+                let (loaded, check) = cuda::worker::Loaded::new(worker, *plan)?;
+                self.cuda = Some(loaded);
+                to_value(check)?
+            }
+            Request::TimeCuda(rounds) => to_value(loaded()?.time(worker, rounds)?)?,
+            Request::ProfileCuda(file) => {
+                loaded()?;
+                to_value(self.cuda.take().map(|loaded| loaded.profile(worker, &file)))?
+            }
+            Request::SampleCpu(plan) => to_value(cpu::worker::sample(worker, &plan)?)?,
+        })
+    }
+}
