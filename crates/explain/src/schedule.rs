@@ -82,7 +82,7 @@ impl Scheduler<'_> {
             drop(preparing);
             let alone = self.device.write().unwrap_or_else(PoisonError::into_inner);
             progress(Progress {
-                done: self.done.load(Relaxed),
+                done: self.done.fetch_add(1, Relaxed),
                 all: self.all,
                 kernel: &candidate.kernel.name,
             });
@@ -92,7 +92,6 @@ impl Scheduler<'_> {
             Ok(task.finish())
         };
         let profile = measure().map_err(|error| error.to_string());
-        self.done.fetch_add(1, Relaxed);
         Ok(Profile { kernel: candidate.kernel.clone(), usage: candidate.usage, ..profile? })
     }
 

@@ -17,11 +17,12 @@ pub trait Call: Default {
     const LEN: usize;
 }
 
+/// A field after a semicolon is one that CUPTI's header leaves out of the size.
 macro_rules! calls {
-    ($($call:ident = $name:ident { $($field:ident: $type:ty),* })*) => {$(
+    ($($call:ident = $name:ident { $($field:ident: $type:ty),* $(; $last:ident: $uncounted:ty)? })*) => {$(
         #[repr(C)]
         #[derive(Default)]
-        pub struct $call { $(pub $field: $type),* }
+        pub struct $call { $(pub $field: $type,)* $(pub $last: $uncounted)? }
 
         impl Call for $call {
             const NAME: &str = stringify!($name);

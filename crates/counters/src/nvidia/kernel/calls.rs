@@ -20,7 +20,7 @@ calls! {
     EnableCounting = cuptiSassMetricsEnable { context: Object, is_lazy: u8 }
     RecordCount = cuptiSassMetricsGetDataProperties { context: Object, records: usize, instances: usize }
     TakeRecords = cuptiSassMetricsFlushData {
-        context: Object, records: usize, instances: usize, data: *mut Record
+        context: Object, records: usize, instances: usize; data: *mut Record
     }
 
     EnableRanges = cuptiRangeProfilerEnable { context: Object, profiler: Object }
