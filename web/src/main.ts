@@ -6,6 +6,7 @@ import { button, type Child, div, fill, h, reason, span, svg } from "./dom";
 import { startTheme, toggleTheme } from "./theme";
 import { TimelineView } from "./timeline/view";
 import { counters } from "./views/counters";
+import { explain } from "./views/explain";
 import { findings } from "./views/findings";
 import { inside } from "./views/inside";
 import { kernels } from "./views/kernels";
@@ -22,6 +23,7 @@ const TABS: Tab[] = [
   ["timeline", "Timeline"],
   ["findings", "Findings", findings],
   ["kernels", "Kernels", kernels],
+  ["explain", "Lines", explain],
   ["counters", "Counters", counters],
   ["inside", "Inside", inside],
   ["transfers", "Transfers", transfers],
@@ -33,7 +35,7 @@ const TABS: Tab[] = [
 ];
 
 /** Tabs that appear once the trace is known to have the piece of the same name. */
-const EXTRAS = ["counters", "inside"];
+const EXTRAS = ["explain", "counters", "inside"];
 
 function logo(): Child {
   const bar = (x: number, y: number, width: number, fill: string) =>

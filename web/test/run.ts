@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { browse } from "./browser";
 import type { Facts, Scene } from "./facts";
 import * as counters from "./counters";
+import * as explain from "./explain";
 import * as inside from "./inside";
 import * as resources from "./resources";
 import * as timeline from "./timeline";
@@ -13,6 +14,7 @@ import * as views from "./views";
 const [name, address, facts] = process.argv.slice(2);
 const scenes: Record<string, Scene> = {
   ...counters,
+  ...explain,
   ...inside,
   ...resources,
   ...timeline,

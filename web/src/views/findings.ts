@@ -8,11 +8,13 @@ import { groupBy } from "../numbers";
 import { count, counted, duration, share } from "../units";
 import { card, framePlace, nothing, notice, stackedBar, withCode } from "../widgets/parts";
 import { coloured, figure, table } from "../widgets/table";
+import { showLine } from "./explain";
 
 export function findingLine(app: App, finding: Finding, ...more: Child[]): HTMLElement {
-  const { severity, message, saving_ns, first } = finding;
+  const { severity, message, saving_ns, first, kernel, kernel_source } = finding;
   const about = [
     link("Show on the timeline", () => app.timeline().showCall(first)),
+    kernel_source && link("Show the line", () => void showLine(app, kernel, kernel_source)),
     first.source && h("code", { title: first.source.file ?? false }, framePlace(first.source)),
     span("", finding.rule),
     finding.processes > 1 && span("", `in ${count(finding.processes)} processes`),

@@ -18,7 +18,8 @@ const CLASSES = ["comment", "literal", "number", "keyword", "type"];
 /** Generated programs can be huge. This many lines around the kernel are shown. */
 const MOST_LINES = 3000;
 
-function coloured(text: string): Child[][] {
+/** OpenCL C, line by line. */
+export function coloured(text: string): Child[][] {
   const lines: Child[][] = [[]];
   const add = (part: string, name?: string) =>
     part.split("\n").forEach((piece, i) => {

@@ -60,7 +60,7 @@ fn entry(kernel: Kernel) -> ExplainEntry {
         place: line.place(),
         message: problem.message.clone(),
         fix: problem.fix,
-        gain: words::gain(&kernel, problem),
+        gain: words::gain(&kernel, problem.max_gain),
     });
     let (problems, Kernel { name, device, usage, verdict, .. }) = (problems.collect(), kernel);
     let (launches, total_ns, share) = (usage.launches, usage.total_ns, usage.share);
