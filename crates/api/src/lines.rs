@@ -71,6 +71,58 @@ pub fn for_line_tables(text: &str, unit: usize) -> String {
     plain + &text[done..]
 }
 
+/// Which functions keep their lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kept<'a> {
+    /// This kernel, and all functions that are not kernels.
+    KernelAndHelpers(&'a str),
+    Kernel(&'a str),
+}
+
+/// Tells the compiler to give no lines to the other functions. No line moves.
+pub fn keep_lines_of(text: &str, kept: Kept) -> String {
+    let (mut tokens, mut is_directive, mut is_continued) = (Vec::new(), false, false);
+    for token in Lexer::new(text) {
+        if token.starts_line && !is_continued {
+            is_directive = token.text == "#";
+        }
+        is_continued = token.text == "\\";
+        tokens.extend((!is_directive).then_some(token));
+    }
+    let (mut marked, mut done) = (String::new(), 0);
+    let (mut braces, mut parentheses, mut name, mut is_kernel) = (0u32, 0u32, None, false);
+    for (at, token) in tokens.iter().enumerate() {
+        match (token.text, braces, parentheses) {
+            ("(", 0, 0) if at > 0 && tokens[at - 1].text != "__attribute__" => {
+                name = Some(&tokens[at - 1])
+            }
+            ("kernel" | "__kernel", 0, 0) => is_kernel = true,
+            (";" | "=" | "{", 0, 0) => {
+                let loses_lines = |name: &str| match kept {
+                    Kept::KernelAndHelpers(kernel) => is_kernel && name != kernel,
+                    Kept::Kernel(kernel) => name != kernel,
+                };
+                if let Some(name) =
+                    name.take().filter(|it| token.text == "{" && loses_lines(it.text))
+                {
+                    marked += &text[std::mem::replace(&mut done, name.at)..name.at];
+                    marked += "__attribute__((nodebug)) ";
+                }
+                is_kernel = false;
+            }
+            _ => {}
+        }
+        match token.text {
+            "{" => braces += 1,
+            "}" => braces = braces.saturating_sub(1),
+            "(" => parentheses += 1,
+            ")" => parentheses = parentheses.saturating_sub(1),
+            _ => {}
+        }
+    }
+    marked + &text[done..]
+}
+
 /// The unit that a file in the compiler's tables stands for, if it is not one of the driver's own.
 pub fn unit_of(file: &str) -> Option<usize> {
     file.rsplit_once(UNIT_PREFIX)?.1.strip_suffix(".cl")?.parse().ok()
@@ -79,6 +131,18 @@ pub fn unit_of(file: &str) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_definitions_of_other_functions_lose_their_lines() {
+        let text = "#define F(x) \\\n {x}\nint g(int);\nconstant int A[] = {F(1)};\nint $g(int x) { if (x) { } }\n\
+                    kernel __attribute__((a(1))) void @other() {}\n__kernel void k() { g(1); }";
+        let (plain, mark) = (text.replace(['$', '@'], ""), "__attribute__((nodebug)) ");
+        assert_eq!(keep_lines_of(&plain, Kept::Kernel("k")), text.replace(['$', '@'], mark));
+        assert_eq!(
+            keep_lines_of(&plain, Kept::KernelAndHelpers("k")),
+            text.replace('$', "").replace('@', mark)
+        );
+    }
 
     #[test]
     fn a_header_has_its_own_lines_and_the_rest_keeps_its_numbers() {

@@ -1,9 +1,9 @@
 //! The measurement of one kernel, in three steps. Only the second needs the device to itself.
 
 use crate::{cpu, cuda};
-use clscope_analysis::explain::profile::{Method, Obstacle, Profile, SCHEMA};
+use clscope_analysis::explain::profile::{LineLimit, Method, Obstacle, Profile, SCHEMA};
 use clscope_api::Quirk;
-use clscope_replay::{Capture, Error, Replayer, Rounds, Setup, Spread, Variant};
+use clscope_replay::{Capture, Error, Lines, Replayer, Rounds, Setup, Spread, Variant};
 use std::collections::BTreeMap;
 use std::time::Duration;
 use tempfile::TempDir;
@@ -67,17 +67,22 @@ impl Task {
             ..Profile::default()
         };
         profile.kernel.name = capture.kernel().into();
-        let (variant, mut route) = if device.has(Quirk::CudaPtx) {
-            (edit.with_line_tables(cuda::LINE_TABLES), Route::Cuda(None))
+        let (variant, code, mut route);
+        if device.has(Quirk::CudaPtx) {
+            (variant, code, profile.line_limit) = cuda::build(&mut replayer, edit)?;
+            profile.sources.retain(|_| profile.line_limit != Some(LineLimit::PtxOnly));
+            route = Route::Cuda(None);
         } else if device.has(Quirk::HostLineTables) {
-            (edit.with_line_tables(cpu::LINE_TABLES), Route::Cpu(None))
+            (variant, route) =
+                (edit.with_line_tables(cpu::LINE_TABLES, Lines::All), Route::Cpu(None));
+            code = replayer.build(&variant)?;
         } else {
             let reason =
                 format!("clscope cannot measure lines with the driver {}", device.platform);
             profile.obstacle = obstacle(reason, false);
-            (edit.clone(), Route::Blocked { has_counters: false })
-        };
-        let code = replayer.build(&variant)?;
+            (variant, route) = (edit.clone(), Route::Blocked { has_counters: false });
+            code = replayer.build(&variant)?;
+        }
         let first = replayer.run_one(&variant, Rounds::exactly(1))?;
         let is_comparable = !edit.is_edited() && device.name == replayer.capture.launch.device.name;
         let check = first.check.filter(|check| is_comparable && !check.varies);

@@ -31,6 +31,6 @@ pub use relocation::Relocation;
 pub use replay::{Measured, Replay, Subject};
 pub use replayer::{Replayer, Setup};
 pub use statistics::{Speedup, Spread, Verdict};
-pub use variant::{Group, Variant};
+pub use variant::{Group, Lines, Variant};
 
 use check::Check;

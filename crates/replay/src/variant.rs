@@ -43,6 +43,15 @@ impl Group {
     }
 }
 
+/// Which functions get line tables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Lines {
+    #[default]
+    All,
+    KernelAndHelpers,
+    Kernel,
+}
+
 /// The default is the captured launch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Variant {
@@ -54,6 +63,7 @@ pub struct Variant {
     pub(crate) kernel: Option<String>,
     /// The build option for line tables. With it, every source is built as `for_line_tables` has it.
     pub(crate) line_tables: Option<String>,
+    pub(crate) lines: Lines,
     /// In place of the whole program.
     pub(crate) ptx: Option<String>,
     pub(crate) group: Group,
@@ -81,8 +91,8 @@ impl Variant {
         Ok(Self { source, options, group, ..Self::default() })
     }
 
-    pub fn with_line_tables(&self, option: &str) -> Self {
-        Self { line_tables: Some(option.into()), ..self.clone() }
+    pub fn with_line_tables(&self, option: &str, lines: Lines) -> Self {
+        Self { line_tables: Some(option.into()), lines, ..self.clone() }
     }
 
     /// The same launch of other code, whose kernel takes one more buffer.

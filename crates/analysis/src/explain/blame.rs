@@ -7,6 +7,8 @@
 //! |---|---|
 //! | A scoreboard | The instructions that may hold it, by how much work each gave the memory system |
 //! | A full queue, or stores that drain | All instructions that fill that queue, likewise |
+//! | The scheduler chose another warp | All instructions, by how often each ran |
+//! | A busy arithmetic unit | Likewise, those of the same precision |
 //! | A barrier | That barrier |
 //! | A fixed latency, or a branch | The instruction before |
 //! | Any other | The instruction itself |
@@ -114,7 +116,7 @@ impl Blame<'_> {
             "lg_throttle" => |it| leaves_the_sm(it.class()) && it.class() != Class::Image,
             "tex_throttle" => |it| it.class() == Class::Image,
             "mio_throttle" => |it| !matches!(it.class(), Class::Barrier | Class::Other),
-            "drain" => |it| it.is_store(),
+            "drain" => |it| it.is_store() || it.class() == Class::GlobalAtomic,
             _ => return None,
         };
         Some(
@@ -138,10 +140,22 @@ pub fn on_gpu(code: &[Measured]) -> Vec<Charges> {
             by_reason.entry(&**reason).or_default().push((at, samples as f64));
         }
     }
-    for (reason, sampled) in by_reason {
+    for (reason, mut sampled) in by_reason {
         let all = sampled.iter().map(|(_, samples)| samples).sum();
         if blame.queue(reason).is_some_and(|queue| blame.share(all, &queue, None)) {
             continue;
+        }
+        if matches!(reason, "not_selected" | "math_pipe_throttle") {
+            let kind = |at: usize| {
+                reason != "not_selected" && Decoded::of(instructions[at]).is_double_precision()
+            };
+            for is_double in [false, true] {
+                let own = sampled.iter().filter(|it| kind(it.0) == is_double).map(|it| it.1).sum();
+                let causes: Vec<_> = (0..code.len()).filter(|&at| kind(at) == is_double).collect();
+                if blame.share(own, &causes, Some(Cause::Instructions)) {
+                    sampled.retain(|it| kind(it.0) != is_double);
+                }
+            }
         }
         for (at, samples) in sampled {
             let is_barrier = |other: usize| classes[other] == Class::Barrier;

@@ -2,13 +2,15 @@
 
 use super::blame::{self, Cause, Charges};
 use super::code::Code;
-use super::problems::{self, Judge, Part, Problem};
-use super::profile::{Counts, Method, Profile, Vectorization};
+use super::problems::{self, Combined, Problem};
+use super::profile::{Counts, LineLimit, Method, Profile, Vectorization};
 use super::ranking::Usage;
 use super::source::{PTX_FILE, Place, Source};
 use super::verdict::{self, Bound, Evidence, Occupancy, Peak};
+use super::waste::{self, Judge, Part};
 use clscope_api::lines::MAIN_FILE;
 use clscope_hardware::ptx::Module;
+use clscope_model::units::counted;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -43,11 +45,14 @@ pub struct Kernel {
     pub vectorization: Option<Vectorization>,
     /// Without it, the lines are those of the PTX.
     pub has_source: bool,
+    pub line_limit: Option<LineLimit>,
     /// Why there are no lines.
     pub obstacle: Option<String>,
     pub samples: u64,
     /// Those that have machine code, by file and line.
     pub lines: Vec<Line>,
+    /// The lines' problems by kind, the largest gain first.
+    pub combined_problems: Vec<Combined>,
     /// The time that belongs to no line, the largest first.
     pub unattributed: Vec<Unattributed>,
 }
@@ -89,6 +94,30 @@ impl Line {
             MAIN_FILE => format!("line {}", self.line),
             PTX_FILE => format!("line {} of its PTX", self.line),
             file => format!("line {} of {file}", self.line),
+        }
+    }
+}
+
+/// The worst line with a kind of problem.
+#[derive(Clone, Copy)]
+pub struct Leading<'a> {
+    pub line: &'a Line,
+    pub problem: &'a Problem,
+    pub other_lines: u32,
+    /// Of mending all the lines.
+    pub max_gain: f64,
+}
+
+impl Leading<'_> {
+    /// Such as `line 5`, or `line 5 and 3 more lines`.
+    pub fn place(&self) -> String {
+        match self.other_lines {
+            0 => self.line.place(),
+            more => format!(
+                "{} and {}",
+                self.line.place(),
+                counted(more.into(), "more line", "more lines")
+            ),
         }
     }
 }
@@ -158,23 +187,24 @@ impl Kernel {
         let (peaks, occupancy, texts) =
             (verdict::peaks(profile), Occupancy::of(profile), source.texts());
         let judge = Judge::new(profile, &source, &peaks, &all);
-        let line = |(place, parts): (Place, Vec<Part>)| {
-            let (text, causes) = (texts.get(&place).copied().unwrap_or_default(), causes(&parts));
+        let text_of = |place: &Place| texts.get(place).copied().unwrap_or_default();
+        let find = if is_gpu { Judge::on_gpu } else { Judge::on_cpu };
+        let wastes: Vec<_> =
+            by_line.iter().map(|(place, parts)| find(&judge, parts, text_of(place))).collect();
+        let (problems, combined_problems) = problems::weigh(&wastes, profile, &peaks);
+        let line = |((place, parts), problems): ((Place, Vec<Part>), _)| {
+            let (text, causes) = (text_of(&place), causes(&parts));
             Line {
                 file: place.0,
                 line: place.1,
                 text: text.into(),
                 share: total(&causes),
                 causes: if is_gpu { causes } else { Vec::new() },
-                counts: is_gpu.then(|| problems::counts(&parts)),
-                problems: if is_gpu {
-                    judge.on_gpu(&parts, text)
-                } else {
-                    judge.on_cpu(&parts, text)
-                },
+                counts: is_gpu.then(|| waste::counts(&parts)),
+                problems,
             }
         };
-        let lines = by_line.into_iter().map(line).collect();
+        let lines = by_line.into_iter().zip(problems).map(line).collect();
         let elsewhere =
             profile.elsewhere.iter().map(|(place, &count)| (&**place, share(count as f64)));
         let places = elsewhere
@@ -207,9 +237,11 @@ impl Kernel {
             registers: profile.resources.as_ref().map(|it| it.registers),
             vectorization: profile.vectorization,
             has_source: source.has_text(),
+            line_limit: profile.line_limit,
             obstacle: profile.obstacle.as_ref().map(|it| it.reason.clone()),
             samples,
             lines,
+            combined_problems,
             unattributed,
         };
         let shares: Vec<_> =
@@ -228,6 +260,21 @@ impl Kernel {
             b.1.max_gain.total_cmp(&a.1.max_gain).then(b.1.share.total_cmp(&a.1.share))
         });
         all
+    }
+
+    /// One for each kind of problem, the largest gain first.
+    pub fn leading_problems(&self) -> Vec<Leading<'_>> {
+        let all = self.problems();
+        let leading = |combined: &Combined| {
+            let &(line, problem) = all.iter().find(|it| it.1.kind == combined.kind)?;
+            Some(Leading {
+                line,
+                problem,
+                other_lines: combined.lines - 1,
+                max_gain: combined.max_gain,
+            })
+        };
+        self.combined_problems.iter().filter_map(leading).collect()
     }
 
     /// The most that `gain` saves in `launches` that took `total_ns`. A recorded launch also has the

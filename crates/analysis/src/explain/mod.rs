@@ -1,24 +1,26 @@
 //! Explains kernels line by line, from the profiles that `clscope explain` has measured.
 //!
-//! `blame` charges samples to instructions, `source` gives those their lines, and `problems` and
-//! `verdict` draw the conclusions.
+//! `blame` charges samples to instructions, `source` gives those their lines, and `waste`,
+//! `problems` and `verdict` draw the conclusions.
 
 mod blame;
 mod change;
 mod code;
 mod kernel;
+mod literals;
 mod problems;
 pub mod profile;
 pub mod ranking;
 mod source;
 mod stored;
 mod verdict;
+mod waste;
 
 pub use blame::Cause;
 pub use change::{Change, PlacedProblem};
 pub use code::Code;
-pub use kernel::{Kernel, Line};
-pub use problems::{Kind, Problem};
+pub use kernel::{Kernel, Leading, Line};
+pub use problems::{Combined, Kind, Problem};
 pub use source::{PTX_FILE, Source};
 pub use stored::Stored;
 pub use verdict::Bound;

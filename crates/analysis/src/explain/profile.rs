@@ -33,6 +33,8 @@ pub struct Profile {
     pub is_verified: Option<bool>,
     /// Why there are no lines.
     pub obstacle: Option<Obstacle>,
+    #[serde(default)]
+    pub line_limit: Option<LineLimit>,
     /// The text of each unit of the program, as `clscope_api::lines` takes it.
     pub sources: Vec<Option<String>>,
     /// As OpenCL's compiler wrote it.
@@ -60,6 +62,16 @@ pub enum Method {
     /// Only the replay's time.
     #[default]
     Timing,
+}
+
+/// What is left of the lines where the driver's compiler fails to build with all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum LineLimit {
+    /// A function's time is on the line of the kernel that calls it.
+    KernelOnly,
+    PtxOnly,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

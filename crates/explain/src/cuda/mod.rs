@@ -10,7 +10,7 @@ pub use worker::Measurements;
 
 use crate::extension::Request;
 use crate::task::{TIMING, obstacle, sources};
-use clscope_analysis::explain::profile::{Measured, Method, Profile};
+use clscope_analysis::explain::profile::{LineLimit, Measured, Method, Profile};
 use clscope_analysis::explain::{CudaReplay, Source};
 use clscope_api::Quirk;
 use clscope_hardware::code::ptx::AssemblerOptions;
@@ -18,17 +18,38 @@ use clscope_hardware::listing::sass;
 use clscope_hardware::ptx::cuda::{Grid, translate};
 use clscope_hardware::ptx::{Module, Refusal, group_size_probe};
 use clscope_record::finalize::tools;
-use clscope_replay::{Code, Error, Replayer, Rounds, Spread, Variant};
+use clscope_replay::{Code, Error, Lines, Replayer, Rounds, Spread, Variant};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 use worker::{Check, Output, Plan};
 
-pub const LINE_TABLES: &str = "-nv-line-info";
+const LINE_TABLES: &str = "-nv-line-info";
 const CUBIN: &str = "kernel.cubin";
 
 fn refused(Refusal(reason): Refusal) -> Error {
     Error::Refused(reason)
+}
+
+/// NVIDIA's compiler fails on some loops of inlined functions when it keeps lines, and takes the whole
+/// program with it. So this asks for fewer and fewer lines until the program builds.
+pub fn build(
+    replayer: &mut Replayer,
+    edit: &Variant,
+) -> Result<(Variant, Code, Option<LineLimit>), Error> {
+    let steps = [
+        (Lines::All, None),
+        (Lines::KernelAndHelpers, None),
+        (Lines::Kernel, Some(LineLimit::KernelOnly)),
+    ];
+    for (lines, limit) in steps {
+        let variant = edit.with_line_tables(LINE_TABLES, lines);
+        match replayer.build(&variant) {
+            Err(Error::Build { .. }) => {}
+            code => return Ok((variant, code?, limit)),
+        }
+    }
+    Ok((edit.clone(), replayer.build(edit)?, Some(LineLimit::PtxOnly)))
 }
 
 fn parse(code: &Code) -> Result<Module, Error> {
@@ -168,8 +189,7 @@ pub fn replay(
     let cannot = |error: Error| {
         Error::Refused(format!("the kernel cannot be launched through CUDA: {error}"))
     };
-    let variant = edit.with_line_tables(LINE_TABLES);
-    let code = replayer.build(&variant)?;
+    let (variant, code, _) = build(replayer, edit)?;
     let (module, sources) = (parse(&code).map_err(cannot)?, sources(&replayer.capture, edit)?);
     let source = Source::of(&sources, Some(&module));
     let files = source_files::write(&source, replayer.capture.trace.path());

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::KernelSource;
 use clscope_analysis::explain::ranking::Identity;
-use clscope_analysis::explain::{Kernel, Stored};
+use clscope_analysis::explain::{Kernel, Leading, Stored};
 
 pub const SPEC: Spec = Spec {
     name: "costly-line",
@@ -54,18 +54,18 @@ impl Rule for CostlyLine {
 
 fn drafts(kernel: &Kernel, tally: Tally, all_ns: u64, process_view: &ProcessView) -> Vec<Draft> {
     let time_of = |share| kernel.saving_ns(share, tally.count, tally.cost_ns.unwrap_or(0));
-    let mut problems = kernel.problems();
-    problems.retain(|(_, it)| {
+    let mut problems = kernel.leading_problems();
+    problems.retain(|it| {
         it.max_gain >= LEAST_OF_KERNEL
             && time_of(it.max_gain) as f64 >= LEAST_OF_ALL * all_ns as f64
     });
-    let drafts = problems.into_iter().take(PER_KERNEL).map(|(line, problem)| {
-        let most_ns = time_of(problem.max_gain);
+    let drafts = problems.into_iter().take(PER_KERNEL).map(|leading| {
+        let (Leading { line, problem, .. }, most_ns) = (leading, time_of(leading.max_gain));
         let message = format!(
             "kernel {} has {} on {}. {}. Fixing that saves at most {}",
             kernel.name,
             problem.kind.title(),
-            line.place(),
+            leading.place(),
             problem.message,
             duration(most_ns)
         );

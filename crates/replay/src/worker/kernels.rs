@@ -1,7 +1,7 @@
 //! Builds a capture's program as it was built, but for what a variant changes.
 
-use crate::{Capture, Error, Variant};
-use clscope_api::lines::for_line_tables;
+use crate::{Capture, Error, Lines, Variant};
+use clscope_api::lines::{Kept, for_line_tables, keep_lines_of};
 use clscope_driver::{Kernel, Limits, Program, Session};
 use clscope_trace::capture::{Form, Unit};
 use std::collections::HashMap;
@@ -16,9 +16,11 @@ pub struct Built {
     pub program: Program,
 }
 
-/// By a variant's source, options, kernel, line tables and PTX.
+/// A variant's source, options, kernel, line tables and PTX.
+type Key = ([Option<String>; 5], Lines);
+
 #[derive(Default)]
-pub struct Kernels(HashMap<[Option<String>; 5], Result<Rc<Built>, Error>>);
+pub struct Kernels(HashMap<Key, Result<Rc<Built>, Error>>);
 
 impl Kernels {
     pub fn build(
@@ -35,7 +37,10 @@ impl Kernels {
             variant.line_tables.clone(),
             variant.ptx.clone(),
         ];
-        self.0.entry(key).or_insert_with(|| Builder { session, capture, variant }.kernel()).clone()
+        self.0
+            .entry((key, variant.lines))
+            .or_insert_with(|| Builder { session, capture, variant }.kernel())
+            .clone()
     }
 }
 
@@ -77,7 +82,14 @@ impl Builder<'_> {
         let mut source = self.variant.source(self.capture, unit)?;
         let mut options = variant.and_then(|it| it.options.clone()).unwrap_or(unit.options.clone());
         if let (Some(source), Some(option)) = (&mut source, &self.variant.line_tables) {
-            (*source, options) = (for_line_tables(source, index), format!("{options} {option}"));
+            let text = match self.variant.lines {
+                Lines::All => source.clone(),
+                Lines::KernelAndHelpers => {
+                    keep_lines_of(source, Kept::KernelAndHelpers(self.capture.kernel()))
+                }
+                Lines::Kernel => keep_lines_of(source, Kept::Kernel(self.capture.kernel())),
+            };
+            (*source, options) = (for_line_tables(&text, index), format!("{options} {option}"));
         }
         let form = if source.is_some() { Form::Source } else { unit.form };
         let program = match (source, form) {

@@ -4,7 +4,7 @@ use super::{NAME_CHARS, words};
 use crate::table::{BOLD, DIM, WARNING, paragraph};
 use crate::units::{counted, percent, plain};
 use anstyle::Style;
-use clscope_analysis::explain::{Cause, Kernel, Line};
+use clscope_analysis::explain::{Cause, Kernel, Kind, Line};
 use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
 
@@ -83,10 +83,30 @@ fn lines(f: &mut Formatter, kernel: &Kernel, all: bool) -> fmt::Result {
         let text = code(&line.text, if all { 400 } else { 84 - cause.len() });
         writeln!(f, "{:>7} {:>6}  {text}{DIM}{cause}{DIM:#}", line.line, percent(line.share))?;
         for problem in &line.problems {
-            let (title, gain) = (problem.kind.title(), words::gain(kernel, problem));
-            paragraph(f, INDENT, WARNING, &format!("^ {title}: {}.", lowered(&problem.message)))?;
-            let fix = advised.insert(problem.fix).then(|| format!("{}. ", problem.fix));
-            paragraph(f, INDENT + 2, Style::new(), &format!("{}{gain}.", fix.unwrap_or_default()))?;
+            let (title, gain) = (problem.kind.title(), words::gain(kernel, problem.max_gain));
+            let times = problem
+                .actual
+                .zip(problem.ideal.filter(|&it| it > 0))
+                .filter(|_| problem.kind != Kind::Divergence);
+            if advised.insert(problem.fix) || all {
+                paragraph(
+                    f,
+                    INDENT,
+                    WARNING,
+                    &format!("^ {title}: {}.", lowered(&problem.message)),
+                )?;
+                paragraph(f, INDENT + 2, Style::new(), &format!("{}. {gain}.", problem.fix))?;
+            } else {
+                let times = times.map(|(actual, ideal)| {
+                    format!(", {:.1} times the ideal", actual as f64 / ideal as f64)
+                });
+                let text = format!(
+                    "^ {title}{}; fixing it saves at most {}.",
+                    times.unwrap_or_default(),
+                    percent(problem.max_gain)
+                );
+                paragraph(f, INDENT, WARNING, &text)?;
+            }
         }
     }
     let left_out = kernel.lines.len() - shown.len();

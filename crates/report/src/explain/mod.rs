@@ -9,7 +9,7 @@ pub use replay::{ChangeText, CudaText, advice_for_tune};
 use crate::table::{BOLD, DIM, Table, WARNING, paragraph};
 use crate::units::{count, counted, duration, or_unknown, percent, plain};
 use anstyle::Style;
-use clscope_analysis::explain::{Explanation, Kernel, Line, Problem};
+use clscope_analysis::explain::{Explanation, Kernel, Leading};
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
@@ -24,7 +24,7 @@ const GAIN_OF_SIZES: f64 = 0.4;
 const GAIN_OF_ADVICE: f64 = 0.1;
 
 enum Suggestion<'a> {
-    Problem(&'a Line, &'a Problem),
+    Problem(Leading<'a>),
     Advice(&'a str),
 }
 
@@ -36,14 +36,12 @@ pub struct Text<'a> {
 
 /// Each with what it can gain, as a share of the kernel's time.
 fn suggestions(kernel: &Kernel) -> impl Iterator<Item = (f64, Suggestion<'_>)> {
-    let problems = kernel
-        .problems()
-        .into_iter()
-        .map(|(line, it)| (it.max_gain, Suggestion::Problem(line, it)));
+    let problems =
+        kernel.leading_problems().into_iter().map(|it| (it.max_gain, Suggestion::Problem(it)));
     let gain = if kernel.advises_other_sizes { GAIN_OF_SIZES } else { GAIN_OF_ADVICE };
     // A problem on a line says the same as general advice, and more exactly.
     let is_covered = !kernel.advises_other_sizes
-        && kernel.problems().first().is_some_and(|it| it.1.max_gain >= gain);
+        && kernel.combined_problems.first().is_some_and(|it| it.max_gain >= gain);
     problems.chain(
         kernel
             .advice
@@ -73,15 +71,15 @@ impl Text<'_> {
         for (number, (_, kernel, suggestion)) in (1..=SUGGESTIONS).zip(&all) {
             write!(f, "  {number}. {BOLD}{}{BOLD:#}", plain(&kernel.name, NAME_CHARS))?;
             match suggestion {
-                Suggestion::Problem(line, problem) => {
+                Suggestion::Problem(leading @ Leading { line, problem, max_gain, .. }) => {
                     writeln!(
                         f,
                         ", {}: {WARNING}{}{WARNING:#}",
-                        plain(&line.place(), 80),
+                        plain(&leading.place(), 80),
                         problem.kind.title()
                     )?;
                     writeln!(f, "     {DIM}| {}{DIM:#}", kernel::code(&line.text, 92))?;
-                    let gain = words::gain(kernel, problem);
+                    let gain = words::gain(kernel, *max_gain);
                     paragraph(f, 5, Style::new(), &format!("{}. {gain}.", problem.fix))?;
                 }
                 Suggestion::Advice(advice) => {
@@ -100,15 +98,19 @@ impl Text<'_> {
     fn others(&self, f: &mut Formatter, kernels: &[Kernel]) -> fmt::Result {
         let rows = kernels.iter().map(|kernel| {
             let problem = kernel
-                .problems()
+                .leading_problems()
                 .first()
-                .map(|(line, it)| format!("{} on {}", it.kind.title(), line.place()));
+                .map(|it| format!("{} on {}", it.problem.kind.title(), it.place()));
             let obstacle = kernel.obstacle.as_ref().map(|_| "no lines; see below".to_owned());
             vec![
                 plain(&kernel.name, 40),
                 or_unknown(kernel.usage.share, percent),
                 count(kernel.usage.launches),
-                words::bound(kernel.verdict).into(),
+                format!(
+                    "{}{}",
+                    words::bound(kernel.verdict),
+                    if words::unverified(kernel).is_some() { " (unverified)" } else { "" }
+                ),
                 plain(&problem.or(obstacle).unwrap_or_default(), 60),
             ]
         });
@@ -149,7 +151,7 @@ impl Text<'_> {
                 "{DIM}Skipped {number}, with {share} of the kernel time; --all lists and --kernel explains them.{DIM:#}"
             )?;
         }
-        Ok(())
+        if by_reason.is_empty() && minor.is_empty() { Ok(()) } else { writeln!(f) }
     }
 }
 

@@ -10,6 +10,9 @@ use std::fmt::{self, Display, Formatter};
 /// A problem that can gain less does not explain why tuning gained nothing.
 const LEAST_GAIN: f64 = 0.05;
 
+/// For each of the three outcomes.
+const ROWS: usize = 4;
+
 pub struct ChangeText<'a>(pub &'a Change);
 
 impl Display for ChangeText<'_> {
@@ -17,10 +20,21 @@ impl Display for ChangeText<'_> {
         let Change { gone, remaining, new, summary } = self.0;
         let all = [("gone", gone), ("remains", remaining), ("new", new)];
         let rows = all.into_iter().flat_map(|(state, problems)| {
-            problems.iter().map(move |it| {
+            let more = problems.len().checked_sub(ROWS).filter(|&more| more > 0);
+            let more = more.map(|more| {
+                vec![
+                    format!("and {more} more"),
+                    state.into(),
+                    String::new(),
+                    String::new(),
+                    String::new(),
+                ]
+            });
+            let rows = problems.iter().take(ROWS).map(move |it| {
                 let (title, share) = (it.problem.kind.title().into(), percent(it.problem.share));
                 vec![title, state.into(), it.line.to_string(), share, code(&it.text, 50)]
-            })
+            });
+            rows.chain(more)
         });
         writeln!(f)?;
         Table::new(&["Problem", "now", ">line", ">time", "source"], rows, usize::MAX).fmt(f)?;
@@ -64,11 +78,13 @@ pub fn advice_for_tune(kernel: Option<&Kernel>, trace: &str, name: &str) -> Stri
         );
     };
     let hottest = kernel.lines.iter().max_by(|a, b| a.share.total_cmp(&b.share));
-    let cause = match (kernel.problems().first().filter(|it| it.1.max_gain >= LEAST_GAIN), hottest)
-    {
-        (Some((line, problem)), _) => format!("{} has {}", line.place(), problem.kind.title()),
-        (None, Some(line)) => format!("{} takes {} of the time", line.place(), percent(line.share)),
-        (None, None) => return format!("{}. {command} has more", kernel.summary),
-    };
+    let cause =
+        match (kernel.leading_problems().first().filter(|it| it.max_gain >= LEAST_GAIN), hottest) {
+            (Some(it), _) => format!("it has {} on {}", it.problem.kind.title(), it.place()),
+            (None, Some(line)) => {
+                format!("{} takes {} of the time", line.place(), percent(line.share))
+            }
+            (None, None) => return format!("{}. {command} has more", kernel.summary),
+        };
     format!("The problem is in the code, not in the work-group size: {cause}. {command} has more")
 }

@@ -1,8 +1,8 @@
 //! The sentences about a kernel that the text and the viewer share.
 
 use crate::units::{count, counted, duration, percent, sizes};
-use clscope_analysis::explain::profile::{Method, Vectorization};
-use clscope_analysis::explain::{Bound, Kernel, Problem};
+use clscope_analysis::explain::profile::{LineLimit, Method, Vectorization};
+use clscope_analysis::explain::{Bound, Kernel};
 use clscope_analysis::resources::words::limit;
 
 pub fn bound(bound: Bound) -> &'static str {
@@ -16,21 +16,18 @@ pub fn bound(bound: Bound) -> &'static str {
     }
 }
 
-pub fn gain(kernel: &Kernel, problem: &Problem) -> String {
+pub fn gain(kernel: &Kernel, max_gain: f64) -> String {
     let usage = kernel.usage;
     let saving = usage.total_ns.map(|ns| {
-        format!(
-            " ({} in this run)",
-            duration(kernel.saving_ns(problem.max_gain, usage.launches, ns))
-        )
+        format!(" ({} in this run)", duration(kernel.saving_ns(max_gain, usage.launches, ns)))
     });
-    match problem.max_gain < 0.01 {
+    match max_gain < 0.01 {
         true => {
             "Fixing only this gains little, because another unit of the GPU is at its limit".into()
         }
         false => format!(
             "This saves at most {} of the kernel's time{}",
-            percent(problem.max_gain),
+            percent(max_gain),
             saving.unwrap_or_default()
         ),
     }
@@ -105,11 +102,8 @@ pub fn vectorization(kernel: &Kernel) -> Option<String> {
     })
 }
 
-/// What the reader must know before trusting the figures.
-pub fn caveats(kernel: &Kernel) -> Vec<String> {
-    const FEW_SAMPLES: u64 = 500;
-    let has_lines = !kernel.lines.is_empty();
-    let unverified = match kernel.verified {
+pub fn unverified(kernel: &Kernel) -> Option<&'static str> {
+    match kernel.verified {
         Some(false) => Some(
             "Unverified: the replay's output differs from the program's own, so it may have run differently",
         ),
@@ -117,21 +111,48 @@ pub fn caveats(kernel: &Kernel) -> Vec<String> {
             "Unverified: its output varies between OpenCL runs, so the launch through CUDA could not be checked",
         ),
         _ => None,
+    }
+}
+
+/// What the reader must know before trusting the figures.
+pub fn caveats(kernel: &Kernel) -> Vec<String> {
+    const FEW_SAMPLES: u64 = 500;
+    const MOST_SLOWDOWN: f64 = 0.1;
+    let has_lines = !kernel.lines.is_empty();
+    let sourceless = match kernel.line_limit.filter(|_| has_lines) {
+        Some(LineLimit::KernelOnly) => Some(
+            "The functions that it calls have no lines of their own, because the driver's compiler fails when \
+             asked for them",
+        ),
+        Some(LineLimit::PtxOnly) => {
+            Some("These are lines of PTX, because the driver's compiler fails when asked for lines of source")
+        }
+        None => (has_lines && !kernel.has_source).then_some(
+            "These are lines of PTX, because the program loaded a binary whose source clscope has not seen. \
+             Run `clscope explain` once with the program's kernel cache empty",
+        ),
     };
-    let sourceless = (has_lines && !kernel.has_source).then_some(
-        "These are lines of PTX, because the program loaded a binary whose source clscope has not seen. \
-         Run `clscope explain` once with the program's kernel cache empty",
-    );
     let few = (has_lines && kernel.samples < FEW_SAMPLES).then(|| {
         format!(
             "The shares are rough: there are only {}",
             counted(kernel.samples, "sample", "samples")
         )
     });
+    let slowdown = kernel
+        .cuda_ns
+        .zip(kernel.opencl_ns)
+        .map(|(cuda, opencl)| cuda as f64 / opencl.max(1) as f64 - 1.0);
+    let slower = slowdown.filter(|&it| it > MOST_SLOWDOWN).map(|it| {
+        format!(
+            "It takes {} longer through CUDA, so the measured machine code is not quite OpenCL's",
+            percent(it)
+        )
+    });
     let obstacle = kernel.obstacle.as_ref().map(|reason| format!("No lines: {reason}"));
     obstacle
         .into_iter()
-        .chain([unverified, sourceless].into_iter().flatten().map(String::from))
+        .chain([unverified(kernel), sourceless].into_iter().flatten().map(String::from))
         .chain(few)
+        .chain(slower)
         .collect()
 }
