@@ -2,8 +2,11 @@
 
 use crate::{Target, files, fixture, in_repository};
 use clscope_analysis::parameters;
-use clscope_api::source;
+use clscope_api::{lines, source};
 use clscope_hardware::code::{Format, amd, elf, ptx, spirv};
+use clscope_hardware::listing::{self, sass};
+use clscope_hardware::ptx::cuda::{Grid, translate};
+use clscope_hardware::ptx::{Module, group_size_probe};
 use clscope_trace::capture::options;
 use std::process::Command;
 
@@ -56,6 +59,41 @@ pub const PTX: Target = Target {
     },
 };
 
+pub const PTX_MODULE: Target = Target {
+    name: "ptx-module",
+    run: |input| {
+        let Ok(module) = Module::parse(&String::from_utf8_lossy(input)) else { return false };
+        let grid = Grid::new(None, &[64], &[8]).unwrap();
+        for kernel in ["locals", "constants", "by_value", "read_images", "prints"] {
+            let _ = translate(&module, kernel, grid, &Default::default(), |_| None);
+            let _ = group_size_probe(&module, kernel);
+        }
+        !module.places().is_empty()
+    },
+    seeds: || files(&fixture(""), ".ptx"),
+};
+
+pub const LISTING: Target = Target {
+    name: "listing",
+    run: |input| {
+        let text = String::from_utf8_lossy(input);
+        let (gpu, cpu) = (sass::parse(&text), listing::cpu::parse(&text));
+        for (_, instructions) in &gpu {
+            let instructions: Vec<_> = instructions.iter().collect();
+            let flow = sass::Flow::of(&instructions);
+            (0..instructions.len()).for_each(|at| _ = flow.awaited_by(at));
+        }
+        cpu.iter().for_each(|(_, it)| _ = listing::cpu::follows_only_the_previous(it));
+        gpu.len() + cpu.len() > 0
+    },
+    seeds: || {
+        let gpu = ".text.k:\n//## File \"k.ptx\", line 3\n.L_x_0:\n/*0010*/ LDG.E R2, [R2.64] ; /* 0x0 */\n\
+                   /* 0x000ea2000c1e1900 */\n/*0020*/ @P0 BRA `(.L_x_0) ; /* 0x0 */\n/* 0x004fea000383ffff */\n";
+        let cpu = "0000000000001100 <k>:\n    1100:\tcall   1030 <sinf@plt>\n    1105:\tjne    1100 <k>\n";
+        vec![gpu.into(), cpu.into()]
+    },
+};
+
 pub const SPIRV: Target = Target {
     name: "spirv",
     run: |input| !spirv::argument_names(input).is_empty(),
@@ -73,6 +111,9 @@ pub const OPENCL_C: Target = Target {
         for directive in source::includes(&text) {
             assert!(text[directive.span].ends_with(directive.operand));
         }
+        let lines = lines::numbered(&text).len();
+        let marked = lines::keep_lines_of(&text, lines::Kept::Kernel("k"));
+        assert_eq!(marked.split('\n').count(), lines);
         let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
         options::extend(first, rest);
         let names = parameters::names(&text);

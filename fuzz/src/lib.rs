@@ -17,7 +17,7 @@ pub struct Target {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub const TARGETS: [Target; 9] = [
+pub const TARGETS: [Target; 12] = [
     traces::FRAMES,
     traces::LOG,
     traces::POOL,
@@ -25,6 +25,9 @@ pub const TARGETS: [Target; 9] = [
     traces::CAPTURE,
     code::CODE_OBJECT,
     code::PTX,
+    code::PTX_MODULE,
+    code::LISTING,
+    traces::PROFILE,
     code::SPIRV,
     code::OPENCL_C,
 ];

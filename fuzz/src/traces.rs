@@ -224,3 +224,13 @@ pub const CAPTURE: Target = Target {
     },
     seeds: || files(&fixture("capture-1.trace"), ".capture"),
 };
+
+pub const PROFILE: Target = Target {
+    name: "profile",
+    run: |input| {
+        let profile = serde_json::from_slice(input);
+        profile
+            .is_ok_and(|it| !clscope_analysis::explain::Kernel::with_code(&it).0.lines.is_empty())
+    },
+    seeds: || files(&fixture("explain-gpu.trace"), ".profile"),
+};

@@ -7,6 +7,7 @@ mod support;
 mod clusters;
 mod counters;
 mod diff;
+mod explain;
 mod export;
 mod findings;
 mod inside;

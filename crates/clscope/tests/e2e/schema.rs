@@ -9,7 +9,8 @@ fn real_output_fits_the_schema() {
     let fixture =
         |name: &str| tests_folder().join("fixtures").join(name).to_str().unwrap().to_owned();
     let (counters, resources) = (fixture("counters-gpu.trace"), fixture("h100-resources.trace"));
-    case.bare("cp", &["-r", &counters, &resources, "."]).assert_status(0);
+    let explained = fixture("explain-gpu.trace");
+    case.bare("cp", &["-r", &counters, &resources, &explained, "."]).assert_status(0);
     for (key, line) in [
         ("calls", "calls 0.trace"),
         ("check", "check 0.trace"),
@@ -18,6 +19,7 @@ fn real_output_fits_the_schema() {
         ("devices", "devices"),
         ("diff", "diff 0.trace h100-resources.trace"),
         ("doctor", "doctor"),
+        ("explain", "explain explain-gpu.trace"),
         ("occupancy", "occupancy --arch sm_90 --group-size 256 --registers 64"),
         ("replay", "replay 0.trace --kernel bump"),
         ("report", "report 0.trace --from 1ms"),
