@@ -41,7 +41,10 @@ pub const PTX: Target = Target {
     name: "ptx",
     run: |input| {
         let entries = ptx::text(input).map_or(0, |text| {
-            ptx::local_arguments(text).map(|(name, _)| ptx::kernel(text, name)).count()
+            ptx::local_arguments(text)
+                .map(|(name, _)| ptx::kernel(text, name))
+                .collect::<Vec<_>>()
+                .len()
         });
         let text = String::from_utf8_lossy(input);
         ptx::AssemblerOptions::of(&text);

@@ -4,6 +4,7 @@ use super::rig::{Rig, Sample, Under};
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::process::Command;
+use std::slice;
 
 const SMALL: u64 = 8_000;
 const LARGE: u64 = 4 * SMALL;
@@ -40,7 +41,7 @@ fn costs(rig: &Rig, scene: &str, size: u64) -> Result<Vec<Cost>> {
     let (trace, clscope) = (rig.path("trace").into_os_string(), OsString::from(&rig.clscope));
     let program = [rig.path("growth").into(), scene.into(), size.to_string().into()];
     let run = ["run", "--quiet", "--force", "--hash-transfers", "-o"].map(OsString::from);
-    let recorded = [&[clscope.clone()], &run[..], &[trace.clone()], &program].concat();
+    let recorded = [slice::from_ref(&clscope), &run, slice::from_ref(&trace), &program].concat();
     let (bare, recorded) = (measure(rig, program)?, measure(rig, recorded)?);
     // Where the driver itself is slow, the difference is no more exact than the driver's time is.
     let mut costs = vec![[0, 1].map(|part| (recorded[part] - bare[part]).max(bare[part] / 2.0))];

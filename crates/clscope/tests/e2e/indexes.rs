@@ -42,7 +42,8 @@ fn a_missing_stale_or_damaged_index_changes_no_answer() {
     let (whole, late) = (recorded.read("calls", &["--json"]).stdout, &expected[0]);
     assert!(late.lines().count() > 1000 && late.len() < whole.len() && whole.ends_with(late));
 
-    let harms: [(&str, &dyn Fn(usize, Vec<u8>) -> Option<Vec<u8>>); 5] = [
+    type Harm<'a> = dyn Fn(usize, Vec<u8>) -> Option<Vec<u8>> + 'a;
+    let harms: [(&str, &Harm); 5] = [
         ("intact", &|_, bytes| Some(bytes)),
         ("missing", &|_, _| None),
         ("another trace's", &|which, _| fs::read(&others[which]).ok()),

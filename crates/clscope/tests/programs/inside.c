@@ -85,7 +85,8 @@ static void tricky(void) {
 
 static const char PLAIN[] = "kernel void work(global int *data, int by) { data[get_global_id(1) * 96 + get_global_id(0)] += by; }\n";
 
-/* The driver chooses the groups. An argument says how else the program is made: `binary` or `linked`. */
+/* The driver chooses the groups. An argument says how else the program is made: `linked`, or
+   `binary`, which a later run reads from a file. */
 static void plain(void) {
   rig = rig_with(0);
   cl_program program = build(rig.context, PLAIN, "-Werror");
@@ -95,8 +96,14 @@ static void plain(void) {
     program = MAKE(clLinkProgram, rig.context, 0, NULL, NULL, 1, &unit, NULL, NULL);
   } else if (arguments[0]) {
     size_t size = INFO(size_t, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
-    const unsigned char *binary = malloc(size);
-    OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+    const unsigned char *binary = malloc(2 * size);
+    FILE *stored = fopen("work.bin", "a+");
+    if (!(size = fread((void *)binary, 1, 2 * size, stored))) {
+      size = INFO(size_t, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
+      OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+      fwrite(binary, 1, size, stored);
+    }
+    fclose(stored);
     program = MAKE(clCreateProgramWithBinary, rig.context, 1, &rig.device, &size, &binary, NULL);
     OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
   }
