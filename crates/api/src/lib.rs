@@ -9,6 +9,7 @@ mod coded;
 mod function;
 mod generated;
 pub mod lines;
+pub mod modules;
 mod meaning;
 mod names;
 mod param;

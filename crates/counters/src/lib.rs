@@ -1,9 +1,10 @@
-//! Samples hardware counters from outside a program, and writes them to its trace.
+//! Samples hardware counters and the host's stacks from outside a program, and writes them to its trace.
 //!
 //! Internal to clscope; nothing here is a stable interface.
 
 mod choice;
 pub mod cpu;
+pub mod host;
 mod inventory;
 pub mod nvidia;
 mod stream;

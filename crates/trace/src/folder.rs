@@ -15,6 +15,8 @@ pub const RUN: &str = "run";
 pub const LOADER: &str = "loader";
 pub const SYMBOLS: &str = "symbols";
 pub const COUNTERS: &str = "counters";
+/// Samples of the host's stacks.
+pub const HOST: &str = "host";
 pub const RESOURCES: &str = "resources";
 pub const CAPTURE: &str = "capture";
 pub const INSIDE: &str = "inside";

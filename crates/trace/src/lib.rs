@@ -13,6 +13,8 @@ pub mod capture;
 pub mod finalize;
 pub mod folder;
 pub mod frame;
+#[cfg(feature = "read")]
+pub mod host;
 mod pool_layout;
 mod process_info;
 #[cfg(feature = "read")]

@@ -13,6 +13,9 @@ pub mod modules;
 pub mod perf;
 pub mod process;
 pub mod processes;
+pub mod python;
+#[cfg(feature = "launcher")]
+pub mod remote;
 #[cfg(feature = "launcher")]
 pub mod sampling;
 pub mod sanitizers;

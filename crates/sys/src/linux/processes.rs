@@ -22,6 +22,11 @@ pub fn parent(pid: u32) -> Option<u32> {
     status(pid)?.1.get(1)?.parse().ok()
 }
 
+pub fn threads(pid: u32) -> impl Iterator<Item = u32> {
+    let entries = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
 /// `root` and all its descendants.
 pub fn descendants(root: u32) -> Vec<u32> {
     let (mut all, mut next) = (vec![root], 0);
@@ -75,6 +80,11 @@ pub struct Mapping {
 
 /// The mappings of files.
 pub fn mappings(process: impl Display) -> io::Result<Vec<Mapping>> {
+    Ok(named_mappings(process)?.into_iter().filter(|it| it.file.is_absolute()).collect())
+}
+
+/// With those that the kernel names, such as `[vdso]`.
+pub fn named_mappings(process: impl Display) -> io::Result<Vec<Mapping>> {
     let mapping = |line: &[u8]| {
         let mut columns = line.splitn(6, |&byte| byte == b' ');
         let (start, end) = str::from_utf8(columns.next()?).ok()?.split_once('-')?;
@@ -82,7 +92,7 @@ pub fn mappings(process: impl Display) -> io::Result<Vec<Mapping>> {
         let is_code = columns.next()?.contains(&b'x');
         let offset = u64::from_str_radix(str::from_utf8(columns.next()?).ok()?, 16).ok()?;
         let path =
-            Some(columns.nth(2)?.trim_ascii_start()).filter(|path| path.starts_with(b"/"))?;
+            Some(columns.nth(2)?.trim_ascii_start()).filter(|path| !path.is_empty())?;
         let file = os_string(path.strip_suffix(b" (deleted)").unwrap_or(path)).into();
         Some(Mapping { addresses, is_code, offset, file })
     };

@@ -60,6 +60,7 @@ fn classify(name: &str) -> Option<Named<'_>> {
         folder::LOG => return Some(Named::Process(host_of_image(stem)?, &MAGIC)),
         folder::POOL => return Some(Named::Process(host_of_image(stem)?, &POOL_START)),
         folder::RUN => return Some(Named::Process(before_number(stem, '-')?, br#"{"host":"#)),
+        folder::HOST => return Some(Named::Process(before_number(stem, '-')?, br#"{"start":"#)),
         folder::COUNTERS => {
             let (launcher, _source) = before_number(stem, '-')?.rsplit_once('-')?;
             return Some(Named::Process(before_number(launcher, '-')?, &MAGIC));

@@ -72,7 +72,7 @@ impl Modules {
         let path = loaded.path(address);
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
         let is_library = name.starts_with(b"libpython");
-        let is_interpreter = is_library || name.starts_with(b"python");
+        let is_interpreter = clscope_sys::python::is_interpreter(name);
         if is_library {
             python::look_in(Some(&loaded.name()));
         }

@@ -5,108 +5,12 @@
 //! code, and they keep alive the code objects and strings that are read here, which are immutable.
 
 use clscope_sys::library::Symbols;
+use clscope_sys::python::*;
 use std::ffi::{CStr, c_char, c_int};
 use std::mem::transmute;
 use std::sync::OnceLock;
 use std::sync::atomic::{Ordering, fence};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
-
-/// Offsets that every version shares.
-const TYPE: u64 = 8;
-const LENGTH: u64 = 16;
-const BYTES_DATA: u64 = 32;
-const STRING_STATE: u64 = 32;
-
-/// How a thread's state leads to its innermost frame.
-#[derive(Clone, Copy)]
-enum Top {
-    Direct(u64),
-    /// Through a `_PyCFrame`.
-    Indirect(u64, u64),
-}
-
-/// Where a frame is in its code.
-#[derive(Clone, Copy)]
-enum Position {
-    /// An `int` at this offset, in units of this many bytes.
-    Counted(u64, i32),
-    /// A pointer at this offset, into instructions that start at that offset of the code object.
-    Pointer(u64, u64),
-}
-
-/// How to tell which native call of the interpreter runs a frame.
-#[derive(Clone, Copy)]
-enum Entry {
-    Unknown,
-    /// A flag at this offset marks the outermost frame of each `_PyCFrame`, whose link is at that.
-    Flag(u64, u64),
-    /// Each call puts a frame on the native stack, whose owner at this offset says so.
-    Owner(u64),
-}
-
-/// The offsets of one version, from its headers.
-#[derive(Clone, Copy)]
-struct Layout {
-    top: Top,
-    previous: u64,
-    code: u64,
-    position: Position,
-    entry: Entry,
-    file: u64,
-    name: u64,
-    first_line: u64,
-    line_table: u64,
-    /// Where the characters of an ASCII string start, and those of any other.
-    characters: [u64; 2],
-}
-
-impl Layout {
-    fn of(minor: u32) -> Option<Self> {
-        let v9 = Self {
-            top: Top::Direct(24),
-            previous: 24,
-            code: 32,
-            position: Position::Counted(104, 1),
-            entry: Entry::Unknown,
-            file: 104,
-            name: 112,
-            first_line: 40,
-            line_table: 120,
-            characters: [48, 72],
-        };
-        let v11 = Self {
-            top: Top::Indirect(56, 8),
-            previous: 48,
-            position: Position::Pointer(56, 184),
-            entry: Entry::Flag(68, 16),
-            file: 112,
-            name: 128,
-            first_line: 72,
-            line_table: 136,
-            ..v9
-        };
-        let v12 = Self {
-            top: Top::Indirect(56, 0),
-            previous: 8,
-            code: 0,
-            position: Position::Pointer(56, 192),
-            entry: Entry::Owner(70),
-            first_line: 68,
-            characters: [40, 56],
-            ..v11
-        };
-        let v13 = Self { top: Top::Direct(72), position: Position::Pointer(56, 200), ..v12 };
-        Some(match minor {
-            9 => v9,
-            10 => Self { position: Position::Counted(96, 2), ..v9 },
-            11 => v11,
-            12 => v12,
-            13 => v13,
-            14 => Self { position: Position::Pointer(56, 208), entry: Entry::Owner(74), ..v13 },
-            _ => return None,
-        })
-    }
-}
 
 /// None of the functions needs the GIL or changes anything.
 struct Interpreter {
@@ -136,10 +40,7 @@ pub fn look_in(library: Option<&std::path::Path>) {
 impl Interpreter {
     fn among(symbol: impl Fn(&CStr) -> Option<usize>) -> Option<Self> {
         symbol(c"_PyRuntime")?;
-        // Free-threaded, debugging and reference-tracing builds lay their objects out otherwise.
-        let other_builds =
-            [c"_Py_MergeZeroLocalRefcount", c"_Py_NegativeRefcount", c"PyModule_Create2TraceRefs"];
-        if other_builds.into_iter().any(|name| symbol(name).is_some()) {
+        if OTHER_BUILDS.into_iter().any(|name| symbol(name).is_some()) {
             return None;
         }
         type Version = unsafe extern "C" fn() -> *const c_char;
@@ -178,8 +79,6 @@ impl Interpreter {
     }
 
     fn walk(&'static self, frames: &mut Vec<Frame>) -> Option<()> {
-        /// From `FRAME_OWNED_BY_CSTACK` up, a frame has no code.
-        const NATIVE_OWNER: u8 = 3;
         let layout = &self.layout;
         // SAFETY: the layout is this version's, and the frames are the calling thread's own.
         unsafe {
@@ -217,8 +116,6 @@ impl Interpreter {
     /// # Safety
     /// `frame` must be one of the calling thread's, with code.
     unsafe fn frame(&'static self, frame: u64) -> Option<Frame> {
-        /// Since 3.14 the low bits of the reference are tags.
-        const TAGS: u64 = 3;
         let layout = &self.layout;
         // SAFETY: the caller's contract; the object is read as code only if it is.
         unsafe {
@@ -266,21 +163,14 @@ pub struct Frame {
 impl Frame {
     /// The characters of the code's string at `offset`, and the width of each.
     fn characters(&self, offset: u64) -> (&[u8], usize) {
-        const COMPACT: u8 = 1 << 5;
-        const ASCII: u8 = 1 << 6;
         // SAFETY: the frame keeps its code alive, and a compact string has its characters inline.
         unsafe {
             let string = field(self.code, offset);
-            let state: u8 = field(string, STRING_STATE);
-            let width = usize::from(state >> 2 & 7);
-            if state & COMPACT == 0 || width == 0 {
-                return (&[], 1);
-            }
-            let start =
-                string + self.interpreter.layout.characters[usize::from(state & ASCII == 0)];
+            let layout = self.interpreter.layout.characters_of(field(string, STRING_STATE));
+            let Some((start, width)) = layout else { return (&[], 1) };
             (
                 std::slice::from_raw_parts(
-                    start as *const u8,
+                    (string + start) as *const u8,
                     field::<usize>(string, LENGTH) * width,
                 ),
                 width,
@@ -289,13 +179,8 @@ impl Frame {
     }
 
     fn text(&self, offset: u64) -> String {
-        const MAX_CHARACTERS: usize = 1024;
         let (bytes, width) = self.characters(offset);
-        let character = |bytes: &[u8]| {
-            let code = bytes.iter().rfold(0, |code, &byte| code << 8 | u32::from(byte));
-            char::from_u32(code).filter(|&c| c != '\0').unwrap_or(char::REPLACEMENT_CHARACTER)
-        };
-        bytes.chunks(width).take(MAX_CHARACTERS).map(character).collect()
+        text(bytes, width)
     }
 
     pub fn function(&self) -> String {
