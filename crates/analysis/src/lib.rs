@@ -9,6 +9,7 @@ pub mod compare;
 pub mod counters;
 pub mod explain;
 mod finalizer;
+pub mod host;
 mod listing;
 pub mod parameters;
 pub mod resources;

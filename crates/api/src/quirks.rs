@@ -29,6 +29,9 @@ pub enum Quirk {
     /// The compiler prints what it vectorized if `POCL_VECTORIZER_REMARKS` is set, and only when its
     /// cache in `POCL_CACHE_DIR` lacks the kernel. Other drivers may say it in the build log.
     PrintsVectorizerRemarks,
+    /// A kernel is compiled again for each work-group size, between its first such launch's submission
+    /// and its start. A launch cannot be stamped as ended while `clGetProgramInfo` is compiling.
+    CompilesAtLaunch,
 }
 
 /// On an H100, a tiny launch takes 7 µs without timestamps and 14 µs with them.
@@ -61,6 +64,7 @@ const TABLE: [(Devices, &[Quirk]); 8] = [
             FindsLocalsByName,
             HostLineTables,
             PrintsVectorizerRemarks,
+            CompilesAtLaunch,
         ],
     ),
     (OfPlatform("rusticl"), &[ReadyBinaries]),

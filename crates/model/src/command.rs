@@ -9,16 +9,28 @@ use clscope_trace::Timing;
 use serde::Serialize;
 use std::hash::{Hash, Hasher};
 
-/// A command's life on the host's clock. It runs for exactly as long as the driver said.
+/// A command's life on the host's clock. It runs for exactly as long as the driver said, unless it
+/// `was_held`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Times {
     pub queued_ns: u64,
     pub submit_ns: u64,
     pub start_ns: u64,
     pub end_ns: u64,
+    /// How long before its start the driver was compiling.
+    #[serde(skip)]
+    pub compile_ns: u64,
+    /// The driver's times for it are those of its compiler, so it starts at its end, and how long it
+    /// ran is not known.
+    #[serde(skip)]
+    pub was_held: bool,
 }
 
 impl Times {
+    pub fn compiling(&self) -> std::ops::Range<u64> {
+        self.start_ns - self.compile_ns..self.start_ns
+    }
+
     pub fn duration_ns(&self) -> u64 {
         self.end_ns - self.start_ns
     }
@@ -58,7 +70,7 @@ impl Outcome {
     }
 
     pub fn duration_ns(self) -> Option<u64> {
-        self.times().map(|times| times.duration_ns())
+        self.times().filter(|times| !times.was_held).map(|times| times.duration_ns())
     }
 
     pub fn error(self) -> Option<Status> {
@@ -240,7 +252,8 @@ impl Command {
                     .word(Param::command_buffer)
                     .and_then(|batch| model.objects.get(Kind::CommandBuffer, batch, start_ns));
                 if let Some(Detail::Batch { queue, kernels }) = batch.map(|batch| &batch.detail) {
-                    (command.queue, command.batched) = (*queue, kernels.clone());
+                    let given = call.words(Param::queues).first().and_then(|&it| model.objects.listed(it, start_ns));
+                    (command.queue, command.batched) = (given.or(*queue), kernels.clone());
                 }
             }
             _ if work.moves_data() => {

@@ -8,9 +8,11 @@
 pub mod argument;
 pub mod call;
 pub mod command;
+pub mod host;
 pub mod index;
 pub mod kernel_arguments;
 pub mod life;
+pub mod names;
 mod objects;
 mod process;
 pub mod ranges;

@@ -2,6 +2,7 @@
 
 use crate::Spans;
 use crate::call::Known;
+use crate::host::Samples;
 use crate::index::{History, Index, Store};
 use crate::stacks::{Addresses, KeptSymbols, Module, Stacks};
 use crate::walk::{DeviceClocks, Observer, Reach, Walk, Windowed, World};
@@ -18,6 +19,7 @@ pub(crate) struct Shared {
     /// Set once the index's file has been looked for.
     looked: OnceLock<()>,
     clocks: OnceLock<DeviceClocks>,
+    pub(crate) samples: OnceLock<Samples>,
 }
 
 pub struct Process {
@@ -68,7 +70,7 @@ impl Process {
         Ok(())
     }
 
-    fn start(&self) -> Walk<'_> {
+    pub(crate) fn start(&self) -> Walk<'_> {
         let fitted = || self.shared.clocks.get_or_init(|| DeviceClocks::of(self));
         let clocks = self.known_index().map_or_else(fitted, Index::clocks);
         Walk::new(self, &self.functions, clocks, Stacks::kept_in(self.result_folders.clone()))

@@ -1,6 +1,7 @@
 //! A trace as the readers see it: its files, the results that are kept for it, and its window.
 
 use crate::call::Known;
+use crate::host::{Joiner, SampleFile, Samples};
 use crate::life::Origins;
 use crate::process::{Process, Shared};
 use crate::{Error, Spans, Window};
@@ -10,19 +11,24 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use wildmatch::WildMatch;
 
+type SharedByLog = FxHashMap<(PathBuf, u64), Arc<Shared>>;
+
+/// A clone shares all that has been read, and can have a window of its own.
+#[derive(Clone)]
 pub struct Trace {
-    files: read::Trace,
+    files: Arc<read::Trace>,
     /// Where results are kept that the trace's own folder could not take.
-    spare_folder: Option<Box<dyn AsRef<Path> + Send + Sync>>,
+    spare_folder: Option<Arc<dyn AsRef<Path> + Send + Sync>>,
     window: Option<(Window, Origins)>,
     /// By the log's fingerprint.
-    shared: Mutex<FxHashMap<(PathBuf, u64), Arc<Shared>>>,
+    shared: Arc<Mutex<SharedByLog>>,
     /// Each running process as it was when first opened. So a reader sees no more of it than
     /// finalizing did.
-    running: Mutex<FxHashMap<PathBuf, Arc<read::Process>>>,
+    running: Arc<Mutex<FxHashMap<PathBuf, Arc<read::Process>>>>,
+    sample_files: Arc<OnceLock<Vec<Arc<SampleFile>>>>,
 }
 
 impl std::ops::Deref for Trace {
@@ -41,18 +47,19 @@ pub struct NoSuchRange {
 
 impl Trace {
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let files = read::Trace::open(path)?;
+        let files = Arc::new(read::Trace::open(path)?);
         Ok(Self {
             files,
             spare_folder: None,
             window: None,
-            shared: Mutex::default(),
-            running: Mutex::default(),
+            shared: Arc::default(),
+            running: Arc::default(),
+            sample_files: Arc::default(),
         })
     }
 
     pub fn set_spare_folder(&mut self, folder: Box<dyn AsRef<Path> + Send + Sync>) {
-        self.spare_folder = Some(folder);
+        self.spare_folder = Some(folder.into());
     }
 
     /// The folders in which to look for symbols, register counts and disassembly.
@@ -126,6 +133,28 @@ impl Trace {
             Spans::from_iter(spans).within(self.times_on(&process.info.host))
         });
         Ok(process)
+    }
+
+    /// The files of `--host-profile`. Symbols that are resolved after the first call are not seen.
+    pub fn sample_files(&self) -> &[Arc<SampleFile>] {
+        self.sample_files.get_or_init(|| {
+            let folders: Vec<_> = self.result_folders().map(Path::to_owned).collect();
+            self.files(folder::HOST).map(|path| Arc::new(SampleFile::read(path).named(&folders))).collect()
+        })
+    }
+
+    /// The host's samples of all of a process, whatever the window.
+    pub fn samples<'p>(&self, process: &'p Process) -> Option<&'p Samples> {
+        let (host, pid) = (&process.info.host, process.info.pid);
+        let file = self.sample_files().iter().find(|it| it.host == *host && Joiner::has(it, pid))?;
+        Some(process.shared.samples.get_or_init(|| {
+            let mut joiner = Joiner::new(file.clone(), pid, process.status_block.last_alive_ns());
+            let mut walk = process.start();
+            walk.finish(&mut joiner);
+            let is_last = self.logs_on(host).filter(|it| it.0 == pid).count() <= process.image as usize + 1;
+            let start_ns = joiner.first_ns.filter(|_| process.image > 0).unwrap_or(0);
+            joiner.finish(start_ns..if is_last { u64::MAX } else { walk.world.now_ns })
+        }))
     }
 
     /// Gives `read` each log and its process, several at a time. The results are in the logs' order.

@@ -5,7 +5,8 @@ use clscope_model::stacks::{Location, Module};
 use clscope_model::units::hex;
 use clscope_sys::os_string;
 use clscope_trace::folder;
-use object::{Object, ReadCache};
+use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -88,9 +89,22 @@ fn checksum(path: &Path) -> Option<u32> {
     }
 }
 
-pub struct Binary(pub(crate) Loader);
+pub struct Binary {
+    loader: Loader,
+    /// Where each function with a symbol starts and ends. A stripped file has gaps between them.
+    extents: BTreeMap<u64, u64>,
+}
 
 impl Binary {
+    pub(crate) fn new(path: &Path, loader: Loader) -> Self {
+        let extents = crate::code::with_file(path, |file| {
+            let symbols = file.symbols().chain(file.dynamic_symbols()).filter(|it| it.kind() == SymbolKind::Text);
+            let sized = symbols.filter(|it| it.size() > 0);
+            Some(sized.map(|it| (it.address(), it.address().saturating_add(it.size()))).collect())
+        });
+        Self { loader, extents: extents.unwrap_or_default() }
+    }
+
     /// `None` if neither the module nor its debug information is here as it was.
     pub fn open(module: &Module) -> Option<Self> {
         let own = own_file(module);
@@ -98,13 +112,13 @@ impl Binary {
             Some(own) if own.has_dwarf => None,
             _ => Elf::with_build_id(&module.build_id).or_else(|| own.as_ref()?.linked()),
         };
-        separate.into_iter().chain(own).find_map(|file| file.load()).map(Self)
+        separate.into_iter().chain(own).find_map(|file| Some(Self::new(&file.path, file.load()?)))
     }
 
     /// The function, file and line of an address, then those of each call that it is inlined in.
     pub fn frames(&self, address: u64) -> Vec<Location> {
         let mut frames = Vec::new();
-        if let Ok(mut found) = self.0.find_frames(address) {
+        if let Ok(mut found) = self.loader.find_frames(address) {
             while let Ok(Some(frame)) = found.next() {
                 let name = frame.function.as_ref().and_then(|name| name.raw_name().ok());
                 frames.push(Location {
@@ -117,8 +131,8 @@ impl Binary {
         if frames.is_empty() {
             frames.push(Location::default());
         }
-        // `_init` has no size, and so would claim a stripped library's private functions.
-        let symbol = self.0.find_symbol(address).filter(|&name| name != "_init");
+        let has_symbol = self.extents.range(..=address).next_back().is_some_and(|(_, &end)| address < end);
+        let symbol = self.loader.find_symbol(address).filter(|_| has_symbol);
         if let Some(outermost) = frames.last_mut().filter(|frame| frame.function.is_none()) {
             outermost.function = symbol.map(demangle);
         }

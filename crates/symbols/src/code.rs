@@ -7,7 +7,7 @@ use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, Sect
 use std::ops::Range;
 use std::path::Path;
 
-fn with_file<T>(
+pub(crate) fn with_file<T>(
     path: &Path,
     read: impl FnOnce(&object::File<&ReadCache<std::fs::File>>) -> Option<T>,
 ) -> Option<T> {
@@ -47,7 +47,7 @@ pub struct LineTable(Binary);
 
 impl LineTable {
     pub fn open(path: &Path) -> Option<Self> {
-        addr2line::Loader::new(path).ok().map(Binary).map(Self)
+        Some(Self(Binary::new(path, addr2line::Loader::new(path).ok()?)))
     }
 
     /// The function, file and line of an address, then those of each call that it is inlined in.

@@ -24,6 +24,8 @@ pub struct ShapeCount {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct KernelSummary {
     pub name: String,
+    /// Demangled, if the name is a mangled one.
+    pub display_name: String,
     pub program: Option<Name>,
     pub options: Option<String>,
     pub count: u64,
@@ -37,6 +39,8 @@ pub struct KernelSummary {
     pub median_ns: Option<u64>,
     pub p95_ns: Option<u64>,
     pub max_ns: Option<u64>,
+    /// What the driver spent compiling at its launches. It is in none of the other times.
+    pub compile_ns: u64,
     /// The most frequent first.
     pub shapes: Vec<ShapeCount>,
     /// The theoretical occupancy of the launches that took the most time.
@@ -51,6 +55,7 @@ pub struct KernelSummary {
 #[derive(Clone, Debug, Default)]
 pub struct Launches {
     pub time: DeviceTime,
+    compile_ns: u64,
     extremes: Option<(u64, u64)>,
     durations: Distribution,
     shapes: FxHashMap<Shape, u64>,
@@ -59,6 +64,7 @@ pub struct Launches {
 impl Launches {
     pub fn add(&mut self, shape: Option<Shape>, timing: Timing, outcome: Outcome) {
         self.time.add(timing, outcome);
+        self.compile_ns = self.compile_ns.saturating_add(outcome.times().map_or(0, |it| it.compile_ns));
         shape.into_iter().for_each(|shape| self.add_shape(shape, 1));
         if let Some(ns) = outcome.duration_ns() {
             self.widen((ns, ns));
@@ -81,6 +87,7 @@ impl Launches {
 
     pub fn merge(&mut self, other: &Self) {
         self.time.merge(other.time);
+        self.compile_ns = self.compile_ns.saturating_add(other.compile_ns);
         other.extremes.into_iter().for_each(|extremes| self.widen(extremes));
         self.durations.merge(&other.durations);
         other.shapes.iter().for_each(|(&shape, &count)| self.add_shape(shape, count));
@@ -97,6 +104,8 @@ impl Launches {
         };
         KernelSummary {
             name: kernel.name.clone(),
+            display_name: clscope_model::names::readable(&kernel.name).into(),
+            compile_ns: self.compile_ns,
             program: kernel.program,
             options: kernel.options.clone(),
             count: self.time.commands,

@@ -7,11 +7,13 @@ mod kernels;
 mod lifetime;
 mod memory;
 pub(crate) mod observer;
+mod phases;
 mod problem;
 mod ranges;
 mod ranks;
 mod scope;
 mod sites;
+mod steady;
 mod sweep;
 mod tables;
 
@@ -24,11 +26,13 @@ pub use ranges::{MarkSummary, RangeSummary};
 pub use ranks::{Clocks, HostClock, Imbalance, RankSummary, Spread};
 pub use scope::{Scope, Setting};
 pub use sites::{CallSite, DeviceStack};
+pub use steady::SteadyState;
 pub use sweep::Busy;
 pub use tables::{
     CallSummary, CommandSummary, ErrorSummary, Outcomes, Totals, TransferSummary, UnfinishedSummary,
 };
 
+use crate::host::{self, HostProfile};
 use clscope_model::{Catalog, Device, MemoryUse, Spans, Window};
 
 use clscope_model::{Error, Trace};
@@ -58,6 +62,10 @@ pub struct Summary {
     pub problems: Vec<Problem>,
     /// Summed over the processes.
     pub host_time: HostTime,
+    /// Null without `--host-profile`.
+    pub host_profile: Option<HostProfile>,
+    /// Null unless the run has a repeating phase, and much else.
+    pub steady_state: Option<SteadyState>,
     pub devices: Vec<DeviceSummary>,
     pub kernels: Vec<KernelSummary>,
     pub transfers: Vec<TransferSummary>,
@@ -121,6 +129,8 @@ pub struct ProcessSummary {
     pub parent: u32,
     #[serde(skip)]
     pub window: Option<Spans>,
+    #[serde(skip)]
+    steady: Option<phases::Phase>,
 }
 
 #[derive(Default)]
@@ -163,7 +173,7 @@ impl Overhead {
 
 impl Summary {
     pub fn of(trace: &Trace) -> Result<Self, Error> {
-        Self::of_digests(trace, trace.each_process(Digest::of))
+        Self::of_digests(trace, trace.each_process(|log, process| Digest::of(trace, log, process)))
     }
 
     pub(crate) fn of_digests(
@@ -182,7 +192,7 @@ impl Summary {
         let resolver = crate::resources::Resolver::new(trace);
         let (mut devices, mut processes, mut calls_in_flight) =
             (Vec::new(), Vec::new(), Vec::new());
-        let mut found_no_platform = false;
+        let (mut found_no_platform, mut sampled) = (false, host::Totals::default());
         for (mut digest, lifetime) in digests.into_iter().zip(lifetimes) {
             let (pid, mut life) = (digest.info.pid, lifetime.start_ns..lifetime.end_ns);
             // The life on the window's clock, and then the part of it that the window reaches over.
@@ -206,6 +216,7 @@ impl Summary {
             let own_time = digest.host_time.over(counted.clone());
             host_time.add(&own_time);
             ranks.add(&digest, life.start..life.start + (counted.end - counted.start), &own_time);
+            sampled.merge(digest.sampled);
             sites.merge(digest.sites);
             digest.tables.resources.resolve(&resolver, &digest.catalog);
             tables.merge(digest.tables);
@@ -227,6 +238,7 @@ impl Summary {
                 start_ns: life.start,
                 end_ns: life.end,
                 window: digest.window,
+                steady: digest.steady,
                 ending: lifetime.ending,
                 host_time: own_time,
                 memory: digest.memory,
@@ -255,6 +267,8 @@ impl Summary {
             empty,
             problems,
             host_time,
+            host_profile: sampled.finish(trace),
+            steady_state: None,
             devices,
             kernels: tables.kernels(),
             transfers: tables.transfers(),

@@ -4,6 +4,8 @@ use super::Problem;
 use super::host_time::{Activity, HostSplit};
 use super::kernels::Launches;
 use super::memory::WindowMemory;
+use super::phases::{Phase, Phases};
+use crate::host;
 use super::sites::{SiteSums, Sites};
 use super::sweep::{Busy, Sweep};
 use super::tables::{CallSummary, Failure, Tables};
@@ -11,7 +13,7 @@ use clscope_model::argument::Decoder;
 use clscope_model::call::{Call, Known, text};
 use clscope_model::command::Command;
 use clscope_model::walk::{Observer, World};
-use clscope_model::{Argument, Catalog, KernelId, MemoryUse, Outcome, Process, Spans};
+use clscope_model::{Argument, Catalog, KernelId, MemoryUse, Outcome, Process, Spans, Trace};
 use clscope_trace::read::{Damage, Note, StatusBlock};
 use clscope_trace::{NoteKind, ProcessInfo};
 use serde::Serialize;
@@ -59,20 +61,22 @@ pub struct Digest {
     pub window: Option<Spans>,
     /// The calls of the whole process, whatever the window.
     pub all_calls: u64,
+    pub sampled: host::Totals,
+    pub steady: Option<Phase>,
 }
 
 impl Digest {
-    pub fn of(log: &Path, process: &Process) -> Self {
+    pub fn of(trace: &Trace, log: &Path, process: &Process) -> Self {
         let mut summarizer = Summarizer::new(process);
         let (world, damage) = process.walk(&mut summarizer);
-        summarizer.finish(log, process, world, damage)
+        summarizer.finish(trace, log, process, world, damage)
     }
 
     /// The same, from a walk that `other` sees too.
-    pub fn beside(other: &mut impl Observer, log: &Path, process: &Process) -> Self {
+    pub fn beside(other: &mut impl Observer, trace: &Trace, log: &Path, process: &Process) -> Self {
         let mut summarizer = Summarizer::new(process);
         let (world, damage) = process.walk(&mut (&mut summarizer, other));
-        summarizer.finish(log, process, world, damage)
+        summarizer.finish(trace, log, process, world, damage)
     }
 
     pub fn order(&self) -> impl Ord {
@@ -97,6 +101,7 @@ struct Summarizer<'a> {
     sweep: Sweep,
     in_flight: Vec<InFlight>,
     ranges: super::ranges::RangeTotals,
+    phases: Phases,
 }
 
 impl<'a> Summarizer<'a> {
@@ -120,12 +125,13 @@ impl<'a> Summarizer<'a> {
             sweep: Sweep::default(),
             in_flight: Vec::new(),
             ranges: Default::default(),
+            phases: Phases::default(),
         };
         summarizer.tables.scope = super::scope::Settings::of(&process.info);
         summarizer
     }
 
-    pub fn finish(mut self, log: &Path, process: &Process, world: World, damage: Damage) -> Digest {
+    pub fn finish(mut self, trace: &Trace, log: &Path, process: &Process, world: World, damage: Damage) -> Digest {
         let functions = self.functions;
         let mut sites = std::mem::take(&mut self.sites).finish(&world, functions);
         // A running process may have defined more stacks since its symbols were resolved.
@@ -143,6 +149,7 @@ impl<'a> Summarizer<'a> {
             memory,
             window,
             stopped,
+            phases,
             ..
         } = self;
         if stopped {
@@ -174,6 +181,8 @@ impl<'a> Summarizer<'a> {
             last_ns,
             window: window.cloned(),
             all_calls: whole.map_or(count, |whole| whole.calls),
+            sampled: trace.samples(process).map(|it| host::Totals::of(it, window)).unwrap_or_default(),
+            steady: phases.steady(),
             host_time: host,
             tables,
             sites,
@@ -205,6 +214,7 @@ impl<'a> Summarizer<'a> {
     ) {
         let enqueued_ns = self.clock(command.id.start_ns);
         if let Outcome::Timed(times) = &mut outcome {
+            times.compile_ns = self.clock(times.start_ns) - self.clock(times.compiling().start);
             (times.start_ns, times.end_ns) = (self.clock(times.start_ns), self.clock(times.end_ns));
         }
         if is_inside || outcome.times().is_some_and(|times| times.end_ns > enqueued_ns) {
@@ -216,6 +226,11 @@ impl<'a> Summarizer<'a> {
                 is_inside,
             );
         }
+    }
+
+    #[inline(always)]
+    fn activity(&self, call: &Call) -> Activity {
+        if call.asks_for_binaries() { Activity::Compiling } else { self.calls[call.raw.function()].0 }
     }
 
     fn launches(&mut self, KernelId(kernel): KernelId) -> &mut Launches {
@@ -244,7 +259,7 @@ impl Observer for Summarizer<'_> {
             self.memory.skip(&world.model.memory.usage);
         }
         self.host.enter(
-            self.calls[call.raw.function()].0,
+            self.activity(call),
             self.clock(world.now_ns),
             &mut self.sweep,
         );
@@ -260,12 +275,12 @@ impl Observer for Summarizer<'_> {
             self.memory.after_call(&world.model.memory.usage);
         }
         let now_ns = self.clock(world.now_ns);
-        let (activity, calls) = &mut self.calls[call.raw.function()];
-        let activity = *activity;
+        let (activity, (_, calls)) = (self.activity(call), &mut self.calls[call.raw.function()]);
         self.host.leave(activity, now_ns, &mut self.sweep);
         let Some(ns) = call.duration_ns() else { return };
         calls.count += 1;
         calls.total_ns = calls.total_ns.saturating_add(ns);
+        calls.compiling_ns += if activity == Activity::Compiling { ns } else { 0 };
         if call.failed() {
             calls.errors += 1;
             let (name, status) = (call.name().into(), call.status());
@@ -305,6 +320,7 @@ impl Observer for Summarizer<'_> {
             &self.functions[command.function].signature.name,
             kernel,
         );
+        self.phases.add(&world.model.catalog, command, outcome);
         self.sites.completed(command, outcome);
         self.ranges.complete(command, outcome);
         self.sweep_command(world, command, outcome, true);
@@ -321,7 +337,7 @@ impl Observer for Summarizer<'_> {
     }
 
     fn leave_outside(&mut self, world: &World, call: &Call, _: Option<&Command>) {
-        let activity = self.calls[call.raw.function()].0;
+        let activity = self.activity(call);
         self.memory.skip(&world.model.memory.usage);
         self.host.leave(activity, self.clock(world.now_ns), &mut self.sweep);
         if activity != Activity::Other {

@@ -30,6 +30,8 @@ enum Change {
     Block(Blocked),
     Unblock,
     Drained,
+    /// The driver begins or ends compiling for a launch.
+    Compile(bool),
     /// A command whose times are unknown was enqueued.
     Untimed(Load),
     Enqueue(Load),
@@ -95,6 +97,7 @@ pub struct Sweep {
     queued: [u32; 2],
     running: [u32; 2],
     untimed: [bool; 2],
+    compiling: u32,
     devices: Vec<DeviceState>,
     time: HostTime,
 }
@@ -140,6 +143,10 @@ impl Sweep {
         let device = device.map(|device| device.0 as u32);
         match outcome {
             Outcome::Timed(times) => {
+                if times.compile_ns > 0 {
+                    self.on_host(times.compiling().start, Change::Compile(true));
+                    self.on_host(times.start_ns, Change::Compile(false));
+                }
                 let [enqueues, starts, ends] = &mut self.commands;
                 let start = Moment::new(times.start_ns, Turn::Start);
                 let end = Moment::new(times.end_ns, Turn::End);
@@ -184,6 +191,7 @@ impl Sweep {
         *match blocked {
             Blocked::Transferring if transfer_runs => &mut time.transferring_ns,
             _ if kernel_runs => &mut time.waiting_for_kernels_ns,
+            _ if self.compiling > 0 => &mut time.compiling_ns,
             Blocked::Submitting => &mut time.other_calls_ns,
             _ if transfer_runs => &mut time.transferring_ns,
             _ if kernel_queued => &mut time.waiting_for_kernels_ns,
@@ -202,6 +210,8 @@ impl Sweep {
         match change {
             Change::Block(how) => self.blocked = Some(how),
             Change::Unblock => self.blocked = None,
+            Change::Compile(true) => self.compiling += 1,
+            Change::Compile(false) => self.compiling = self.compiling.saturating_sub(1),
             Change::Drained => self.untimed = [false; 2],
             Change::Untimed(load) => self.untimed[load as usize] = true,
             Change::Enqueue(load) => self.queued[load as usize] += 1,

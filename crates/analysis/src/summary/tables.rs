@@ -20,6 +20,8 @@ pub struct CallSummary {
     /// It neither compiles, transfers nor waits.
     #[serde(skip)]
     pub is_plain: bool,
+    #[serde(skip)]
+    pub compiling_ns: u64,
 }
 
 /// What makes errors the same. The fields are those of [`ErrorSummary`].
@@ -189,6 +191,7 @@ impl Tables {
         (row.name, row.is_plain) = (calls.name, calls.is_plain);
         row.count += calls.count;
         row.errors += calls.errors;
+        row.compiling_ns = row.compiling_ns.saturating_add(calls.compiling_ns);
         row.total_ns = row.total_ns.saturating_add(calls.total_ns);
     }
 

@@ -31,6 +31,9 @@ pub enum Kind {
     Command,
     Range,
     Mark,
+    /// A function of the host, by whether its thread was running or waiting.
+    Running,
+    Waiting,
 }
 
 impl Kind {

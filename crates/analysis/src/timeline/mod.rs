@@ -12,6 +12,7 @@ mod launches;
 mod markers;
 mod memory;
 mod process;
+mod samples;
 mod track;
 
 pub use commands::{Link, Relation};
@@ -72,7 +73,7 @@ impl Timeline {
     ) -> io::Result<(Self, Result<Summary, Error>)> {
         let (labels, mut processes) = (Labels::default(), Vec::new());
         let read = trace.each_process(|log, process| {
-            ProcessTracks::of(process, log, &labels, &store, &scratch)
+            ProcessTracks::of(trace, process, log, &labels, &store, &scratch)
         });
         store.check().and(scratch.check())?;
         let mut keep = |log, (tracks, digest): (ProcessTracks, _)| {

@@ -5,6 +5,7 @@ use super::commands::Commands;
 use super::labels::{Kind, Labels};
 use super::markers::Markers;
 use super::memory::{Life, Memory};
+use super::samples;
 use super::track::{Role, Slice, Track};
 use crate::summary::observer::Digest;
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -14,7 +15,7 @@ use clscope_model::command::Command;
 use clscope_model::index::Store;
 use clscope_model::threads::{Place, Threads};
 use clscope_model::walk::{Observer, Reach, World};
-use clscope_model::{Code, Device, Origin, Outcome, Process, Queue, Spans};
+use clscope_model::{Code, Device, Origin, Outcome, Process, Queue, Spans, Trace};
 use clscope_trace::NoteKind;
 use clscope_trace::read::Note;
 use rustc_hash::FxHashMap;
@@ -63,6 +64,7 @@ pub struct ProcessTracks {
 impl ProcessTracks {
     /// The summary's digest comes from the same walk.
     pub(super) fn of(
+        trace: &Trace,
         process: &Process,
         log: &Path,
         labels: &Labels,
@@ -88,13 +90,17 @@ impl ProcessTracks {
             markers: Markers::default(),
             memory: Memory::new(store, shown.clone()),
         };
-        let digest = Digest::beside(&mut layout, log, process);
-        let Layout { mut tracks, commands, markers, memory, thread_names, .. } = layout;
+        let digest = Digest::beside(&mut layout, trace, log, process);
+        let Layout { mut tracks, commands, markers, memory, mut thread_names, .. } = layout;
         let end_ns = digest.last_ns;
         let commands = commands.lay_out(&mut tracks, store);
         markers.lay_out(labels, &shown, end_ns, &mut tracks, store);
         let (memory, allocations) = memory.finish(end_ns);
         tracks.extend(memory);
+        if let Some(samples) = trace.samples(process) {
+            tracks.extend(samples::lay_out(samples, process.window.as_ref(), labels, store));
+            samples.thread_names.iter().for_each(|(&tid, name)| _ = thread_names.entry(tid).or_insert(name.clone()));
+        }
         tracks.iter_mut().for_each(|track| track.close(store));
 
         let (catalog, info) = (digest.catalog.clone(), process.info.clone());

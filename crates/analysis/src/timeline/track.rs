@@ -46,6 +46,10 @@ pub enum Role {
         tid: u32,
         subtrack: u32,
     },
+    /// The functions that a thread was sampled in, outside OpenCL.
+    Samples {
+        tid: u32,
+    },
     /// The commands of a queue, by its position in the catalog. Overlapping ones take more subtracks.
     Commands {
         queue: u32,

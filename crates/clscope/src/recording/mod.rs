@@ -37,6 +37,12 @@ pub struct Recording {
     /// Record the source line and stack of commands, allocations, builds, waits and errors
     #[arg(long)]
     pub stacks: bool,
+    /// Sample the stacks of the program's threads, to name the functions that take the host's time
+    #[arg(long)]
+    pub host_profile: bool,
+    /// How many samples to take in a second [default: 250]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(10..=5000))]
+    host_rate: Option<u64>,
     /// Record a hash of each write to a device, to find data that is sent twice
     #[arg(long)]
     hash_transfers: bool,
@@ -82,7 +88,8 @@ impl Recording {
     fn with_request<T>(&self, work: impl FnOnce(Request) -> T) -> T {
         let (trace, counters) = (self.output.clone(), self.counters.order());
         let settings = &|libraries: &Libraries| self.settings(libraries);
-        work(Request { trace, force: self.force, max_size: self.max_size, counters, settings })
+        let host_rate = self.host_rate.or(self.host_profile.then_some(clscope_counters::host::DEFAULT_RATE));
+        work(Request { trace, force: self.force, max_size: self.max_size, counters, host_rate, settings })
     }
 
     /// The environment that records with no launcher.

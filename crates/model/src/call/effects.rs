@@ -104,6 +104,18 @@ impl<'a> Call<'a> {
         Some(SetArgument { kernel, index: index as usize, value })
     }
 
+    /// Whether it asks for a program's binaries. A driver may compile them only then.
+    #[inline]
+    pub fn asks_for_binaries(&self) -> bool {
+        use clscope_api::cl::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES};
+        self.id() == Some(clscope_api::Id::clGetProgramInfo)
+            && matches!(self.word(Param::param_name).map(|it| it as u32), Some(CL_PROGRAM_BINARIES | CL_PROGRAM_BINARY_SIZES))
+    }
+
+    pub fn compiles(&self) -> bool {
+        self.known.class == clscope_api::Class::Build || self.asks_for_binaries()
+    }
+
     /// The memory object whose bytes a new image is laid over.
     pub fn image_base(&self) -> Option<u64> {
         const MEM_OBJECT: usize = 8;

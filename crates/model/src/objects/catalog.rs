@@ -45,6 +45,9 @@ pub struct Device {
     pub max_work_item_sizes: Vec<u64>,
     #[serde(skip)]
     pub max_allocation_bytes: Option<u64>,
+    /// What a sub-buffer's origin must be a multiple of.
+    #[serde(skip)]
+    pub base_alignment_bytes: Option<u64>,
 }
 
 impl Device {

@@ -111,6 +111,13 @@ impl Model {
     }
 
     fn create(&mut self, call: &Call, kind: Kind, handle: u64) {
+        // A device has one default queue, which a further creation only retains.
+        if kind == Kind::Queue
+            && queue_flags(call) & cl::CL_QUEUE_ON_DEVICE_DEFAULT != 0
+            && let Some(queue) = self.objects.get_mut(kind, handle, NOW).filter(|it| it.references > 0)
+        {
+            return queue.references += 1;
+        }
         let label = match kind {
             Kind::Memory => memory_label(call.name()),
             _ => label(kind),
@@ -152,10 +159,7 @@ impl Model {
     }
 
     fn describe_queue(&mut self, call: &Call, index: QueueId) {
-        let mut list = properties(call.words(Param::properties));
-        let listed = list.find(|property| property.key == u64::from(cl::CL_QUEUE_PROPERTIES));
-        let flags =
-            call.word(Param::properties).or_else(|| listed?.values.first().copied()).unwrap_or(0);
+        let flags = queue_flags(call);
         self.catalog.queues[index] = Queue {
             id: self.catalog.queues[index].id,
             context: call
@@ -284,6 +288,12 @@ impl Model {
             }
         });
     }
+}
+
+fn queue_flags(call: &Call) -> u64 {
+    let mut list = properties(call.words(Param::properties));
+    let listed = list.find(|property| property.key == u64::from(cl::CL_QUEUE_PROPERTIES));
+    call.word(Param::properties).or_else(|| listed?.values.first().copied()).unwrap_or(0)
 }
 
 fn memory_label(function: &str) -> &'static str {

@@ -26,6 +26,11 @@ impl Frame {
         self.function.as_deref().or(self.module.as_deref().map(base_name)).unwrap_or("unknown")
     }
 
+    /// Whether it is in the C library, whose time is better charged to its caller.
+    pub fn is_in_c_library(&self) -> bool {
+        self.module.as_deref().map(base_name).is_some_and(clscope_api::modules::is_c_library)
+    }
+
     /// `solver.py:41`, or `app+0x11a4` where there is no line.
     pub fn place(&self) -> String {
         match (&self.file, self.line, &self.module, self.address) {

@@ -1,7 +1,7 @@
 //! Call stacks: from the notes of a process to frames with names and lines.
 
 mod frame;
-mod ownership;
+pub(crate) mod ownership;
 mod symbols;
 
 pub use crate::call::StackId;
@@ -24,10 +24,10 @@ use std::rc::Rc;
 const MAX_FRAMES: usize = 2048;
 
 #[derive(Default, PartialEq, Eq, Hash, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Stack {
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Stack"))]
+pub struct Stack<F = Frame> {
     /// Innermost first.
-    pub frames: Vec<Frame>,
+    pub frames: Vec<F>,
     /// The position of the user's own frame.
     pub site: Option<usize>,
 }

@@ -2,6 +2,7 @@
 
 use super::Frame;
 use super::frame::base_name;
+use clscope_api::modules::{is_runtime, is_tracers};
 use std::ops::Range;
 
 /// Parts of the paths of OpenCL's bindings, as source or as modules.
@@ -22,14 +23,16 @@ const BINDING_NAMESPACES: [&str; 6] =
     ["cl::", "boost::compute::", "cl3::", "opencl3::", "ocl::", "ocl_core::"];
 
 /// Parts of the paths under which packages and runtimes are installed.
-const INSTALLED: [&str; 13] = [
+const INSTALLED: [&str; 15] = [
     "/site-packages/",
     "/dist-packages/",
     "/lib/python3",
     "/lib64/python3",
     "/libpython3",
     "<frozen ",
-    "<generated",
+    "/conda-bld/",
+    "/feedstock_root/",
+    "/usr/local/src/conda/",
     "/usr/include/",
     "/usr/local/include/",
     "/include/c++/",
@@ -38,6 +41,7 @@ const INSTALLED: [&str; 13] = [
     "/rustc/",
 ];
 const LIBRARY_FOLDERS: [&str; 4] = ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"];
+const RUNTIME_SOURCES: [&str; 2] = ["/libstdc++-v3/", "/libcxx/"];
 const RUNTIME_NAMESPACES: [&str; 4] = ["std::", "core::", "alloc::", "__gnu_cxx::"];
 
 /// The likeliest to be the user's first.
@@ -51,15 +55,19 @@ enum Owner {
     Runtime,
 }
 
-fn module_is(frame: &Frame, prefixes: &[&str]) -> bool {
-    let name = frame.module.as_deref().map(base_name).unwrap_or_default();
-    prefixes.iter().any(|prefix| name.starts_with(prefix))
+fn module_is(frame: &Frame, test: fn(&str) -> bool) -> bool {
+    frame.module.as_deref().map(base_name).is_some_and(test)
 }
 
 /// The code that starts a process or a thread.
 fn is_start(frame: &Frame) -> bool {
-    module_is(frame, &["libc.so", "libc-", "libpthread", "ld-linux"])
-        || frame.function.as_deref() == Some("_start")
+    frame.is_in_c_library() || frame.function.as_deref() == Some("_start")
+}
+
+/// Python code with no file: from `exec`, or from the command line.
+fn is_generated(frame: &Frame) -> bool {
+    let is_typed = |file: &str| ["<stdin>", "<ipython-input", "<python-input"].iter().any(|it| file.starts_with(it));
+    frame.module.is_none() && frame.file.as_deref().is_some_and(|it| it.starts_with('<') && !it.starts_with("<frozen ") && !is_typed(it))
 }
 
 fn owner(frame: &Frame) -> Owner {
@@ -69,9 +77,9 @@ fn owner(frame: &Frame) -> Owner {
     let function = frame.function.as_deref().unwrap_or_default().trim_start_matches('<');
     let is_in = |namespaces: &[&str]| namespaces.iter().any(|name| function.starts_with(name));
     let module = frame.module.as_deref().unwrap_or_default();
-    if is_start(frame) || is_in(&RUNTIME_NAMESPACES) {
+    if is_start(frame) || module_is(frame, is_runtime) || is_in(&RUNTIME_NAMESPACES) || lives_in(&RUNTIME_SOURCES) {
         Owner::Runtime
-    } else if lives_in(&BINDINGS) || is_in(&BINDING_NAMESPACES) {
+    } else if is_generated(frame) || lives_in(&BINDINGS) || is_in(&BINDING_NAMESPACES) {
         Owner::Binding
     } else if lives_in(&INSTALLED)
         || LIBRARY_FOLDERS.iter().any(|folder| module.starts_with(folder))
@@ -86,14 +94,15 @@ fn owner(frame: &Frame) -> Owner {
 
 /// The position of the innermost frame among those likeliest to be the user's.
 pub fn site(frames: &[&Frame]) -> Option<usize> {
-    (0..frames.len()).min_by_key(|&position| owner(frames[position]))
+    // Code without a file is the user's only if no Python code has called it, as under `python -c`.
+    let outermost = frames.iter().rposition(|it| it.module.is_none() && !is_generated(it));
+    let is_script = |position| is_generated(frames[position]) && outermost < Some(position);
+    (0..frames.len()).min_by_key(|&position| if is_script(position) { Owner::User } else { owner(frames[position]) })
 }
 
 /// What is left without the loader's frames at one end, and the C library's at the other.
 pub fn without_plumbing(frames: &[&Frame]) -> Range<usize> {
-    let is_loader =
-        |frame: &Frame| module_is(frame, &["libOpenCL", "libclscope_", "memfd:libclscope_"]);
-    let start = frames.iter().take_while(|frame| is_loader(frame)).count();
+    let start = frames.iter().take_while(|frame| module_is(frame, is_tracers)).count();
     // In a stripped program, `_start` is known only by what it calls.
     let is_entry = |frame: &Frame| {
         frame.function.as_ref().is_some_and(|name| name.starts_with("__libc_start_main"))
@@ -140,6 +149,20 @@ mod tests {
         ] {
             assert_eq!(site_of(&[inner, main, main]), Some(1), "{inner}");
         }
+    }
+
+    #[test]
+    fn generated_code_is_the_users_only_as_the_script_itself() {
+        let (generated, library) = ("go <string> -", "run /venv/site-packages/lib.py -");
+        assert_eq!(site_of(&[generated, "<module> /src/app.py -"]), Some(1));
+        assert_eq!(site_of(&[generated, library, generated, generated]), Some(2));
+        assert_eq!(site_of(&[generated, library]), Some(1));
+    }
+
+    #[test]
+    fn a_threads_start_in_the_runtime_is_no_site() {
+        let start = "execute_native_thread_routine /b/src/c++11/thread.cc /opt/conda/lib/libstdc++.so.6";
+        assert_eq!(site_of(&["- - /usr/games/app", start]), Some(0));
     }
 
     #[test]

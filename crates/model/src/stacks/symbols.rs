@@ -25,7 +25,7 @@ impl Module {
         Self { path: part(), build_id: part(), stamp }
     }
 
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         String::from_utf8_lossy(&self.path).into_owned()
     }
 
@@ -81,7 +81,7 @@ impl KeptSymbols {
     }
 
     /// At least one, innermost first.
-    pub(super) fn frames(&self, module: &Module, address: u64) -> Vec<Frame> {
+    pub(crate) fn frames(&self, module: &Module, address: u64) -> Vec<Frame> {
         let frame = |location: &Location| Frame {
             function: location.function.clone(),
             file: location.file.clone(),

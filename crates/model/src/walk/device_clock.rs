@@ -242,7 +242,8 @@ impl DeviceClocks {
         };
         let start_ns = after_queued(start);
         let submit_ns = if submit == 0 { queued_ns } else { after_queued(submit).min(start_ns) };
-        Some(Times { queued_ns, submit_ns, start_ns, end_ns: start_ns.checked_add(end - start)? })
+        let end_ns = start_ns.checked_add(end - start)?;
+        Some(Times { queued_ns, submit_ns, start_ns, end_ns, compile_ns: 0, was_held: false })
     }
 }
 

@@ -48,7 +48,11 @@ impl<'p> Walk<'p> {
                 world.now_ns = now_ns;
                 match record {
                     Record::Enter(raw) if raw.in_scope() => {
-                        observer.enter(world, &join(functions, raw, None))
+                        let call = &join(functions, raw, None);
+                        if call.asks_for_binaries() {
+                            world.compiling.query(call);
+                        }
+                        observer.enter(world, call)
                     }
                     Record::Exit(raw) => world.exit(&join(functions, raw, Some(now_ns)), observer),
                     Record::Abandoned(raw) if raw.in_scope() => {
@@ -62,12 +66,15 @@ impl<'p> Walk<'p> {
                         if world.pending.seek(id)
                             && let Some(command) = world.pending.front()
                         {
-                            let outcome = match completion.status {
+                            let mut outcome = match completion.status {
                                 0 => clocks
                                     .times(&completion, now_ns)
                                     .map_or(Outcome::NoTrueTimes, Outcome::Timed),
                                 status => Outcome::Failed(Status(status)),
                             };
+                            if let Outcome::Timed(times) = &mut outcome {
+                                world.compiling.correct(&world.model.catalog, command, times);
+                            }
                             observer.completed(world, command, outcome);
                             world.pending.drop_front();
                         }
@@ -132,6 +139,9 @@ impl World {
             _ if !call.raw.in_scope() => self.model.apply(call),
             Some(work) if !call.failed() => self.enqueue(call, work, observer),
             _ => {
+                if call.asks_for_binaries() {
+                    self.compiling.query(call);
+                }
                 self.model.apply(call);
                 self.host_reads.iter_mut().for_each(|reads| reads.returned(call));
                 observer.leave(self, call, None);

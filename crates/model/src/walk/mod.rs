@@ -1,5 +1,6 @@
 //! Streams one process past an observer, keeping its model and joining commands to their times.
 
+mod compiling;
 mod device_clock;
 mod engine;
 mod host_reads;

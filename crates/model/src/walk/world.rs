@@ -1,5 +1,6 @@
 //! What is known of a process at one moment of a walk.
 
+use super::compiling::Compiling;
 use super::host_reads::HostReads;
 use super::pending::Pending;
 use crate::Model;
@@ -14,6 +15,7 @@ pub struct World {
     #[borsh(skip)]
     pub stacks: Stacks,
     pub pending: Pending,
+    pub(super) compiling: Compiling,
     /// How many commands there have been.
     pub(super) commands: u64,
     /// The time of the latest record.

@@ -15,7 +15,9 @@ pub use registers::assemble_with_driver;
 use crate::cache::{cache_folder, private, scratch_folder};
 use clscope_analysis::resources::Assembly;
 use clscope_analysis::{Disassembly, Finalizer};
+use clscope_model::host::SampleFile;
 use clscope_model::index::Store;
+use clscope_model::stacks::KeptSymbols;
 use clscope_model::{Process, Trace};
 use clscope_trace::read::Run;
 use clscope_trace::{BlobId, folder, setting};
@@ -38,6 +40,8 @@ pub(crate) fn after_run(path: &Path, run: &Run) {
     registers::keep(trace, run);
     let _ = crate::sources::remember(trace);
     crate::sources::recall(trace);
+    let own = format!("{}.{}", folder::stem(&run.host, std::process::id()), folder::HOST);
+    let _ = resolve_samples(trace, trace.files(folder::HOST).filter(|it| it.ends_with(&own)), path);
     // Other ranks' launchers see to their own.
     let others = trace.runs.iter().filter(|other| other.host == run.host && other.pid != run.pid);
     let others: Vec<_> = others.map(|other| other.pid).collect();
@@ -67,6 +71,18 @@ fn resolve_stacks(process: &Process, results: &Path) -> io::Result<()> {
     })
 }
 
+fn resolve_samples<'a>(trace: &Trace, mut files: impl Iterator<Item = &'a Path>, results: &Path) -> io::Result<()> {
+    files.try_for_each(|path| {
+        let file = SampleFile::read(path);
+        let pids: Vec<_> = trace.logs_on(&file.host).map(|(pid, _)| pid).collect();
+        file.addresses(&pids).into_iter().try_for_each(|(module, mut addresses)| {
+            let kept = KeptSymbols::read(trace.result_folders().map(|it| it.join(module.file_name())));
+            addresses.retain(|&address| kept.get(address).is_none());
+            if addresses.is_empty() { Ok(()) } else { clscope_symbols::resolve(module, &addresses, results) }
+        })
+    })
+}
+
 /// Gives the trace a folder for the results that it cannot take itself.
 fn add_spare_folder(trace: &mut Trace) -> anyhow::Result<PathBuf> {
     let name =
@@ -89,6 +105,7 @@ pub fn finalize(trace: &mut Trace, needs: Needs) -> anyhow::Result<()> {
             resolve_stacks(process, results)
         };
         trace.each_process(each).into_iter().flatten().all(|resolved| resolved.is_ok())
+            && resolve_samples(trace, trace.files(folder::HOST), results).is_ok()
     };
     let mut results = trace.path().to_owned();
     let is_resolved = resolve_all(trace, &results);

@@ -13,6 +13,7 @@ pub use program::{NotStarted, find};
 
 use crate::{Environment, Libraries, Settings, finalize};
 use anyhow::{Context, ensure};
+use clscope_counters::host;
 use clscope_counters::nvidia::Order;
 use clscope_sys::clock::monotonic_ns;
 use clscope_sys::signals;
@@ -31,6 +32,8 @@ pub struct Request<'a> {
     pub force: bool,
     pub max_size: Option<u64>,
     pub counters: Option<Order>,
+    /// How many times a second to sample the host's stacks.
+    pub host_rate: Option<u64>,
     /// Gives the layer's settings. It may try some of them on the libraries first.
     pub settings: &'a dyn Fn(&Libraries) -> anyhow::Result<Settings>,
 }
@@ -51,6 +54,10 @@ pub fn standalone(request: Request, libraries: Option<&Path>) -> anyhow::Result<
     ensure!(
         request.counters.is_none(),
         "--counters needs `clscope run`, which samples them from outside the program"
+    );
+    ensure!(
+        request.host_rate.is_none(),
+        "--host-profile needs `clscope run`, which samples from outside the program"
     );
     let libraries = match libraries {
         Some(folder) => {
@@ -74,6 +81,7 @@ pub struct Launch {
     claim: Claim,
     max_size: Option<u64>,
     counters: Option<counters::Prepared>,
+    host_rate: Option<u64>,
     /// They may exist only as long as this does.
     _libraries: Libraries,
 }
@@ -102,6 +110,7 @@ impl Launch {
             claim,
             max_size: request.max_size,
             counters,
+            host_rate: request.host_rate,
             _libraries: libraries,
         })
     }
@@ -127,6 +136,8 @@ impl Launch {
             NotStarted { program: self.words[0].clone(), cause }
         })?;
         let sampling = counters.as_mut().and_then(counters::Started::follow);
+        // On a full disk the layer has its say.
+        let host = self.host_rate.map(|rate| host::Sampling::start(child.id(), rate, trace, max_size));
         let watch = watch::Watch::start(child.id(), trace.clone());
         let mut run = Run {
             host: clscope_sys::machine::host_name(),
@@ -146,7 +157,7 @@ impl Launch {
         (run.end_ns, run.ending) = (Some(monotonic_ns()), Some(ending));
         run.strays = watch.map(watch::Watch::finish).unwrap_or_default();
         // A saved ending tells other ranks that this one's files are whole.
-        drop((sampling, counters));
+        drop((host, sampling, counters));
         let _ = run.save(trace);
         let Ok(opened) = Trace::open(trace) else { return Ok(ending) };
         if let Some(kind) = failure_to_start(ending)

@@ -12,7 +12,7 @@ use clscope_api::{Class, Function, Id, Kind, Param};
 use clscope_sys::clock::monotonic_ns;
 
 const PLATFORM_FACTS: [u32; 3] = [CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_PLATFORM_VERSION];
-const DEVICE_FACTS: [u32; 13] = [
+const DEVICE_FACTS: [u32; 14] = [
     CL_DEVICE_NAME,
     CL_DEVICE_VENDOR,
     CL_DEVICE_TYPE,
@@ -26,6 +26,7 @@ const DEVICE_FACTS: [u32; 13] = [
     CL_DEVICE_GLOBAL_MEM_SIZE,
     CL_DEVICE_LOCAL_MEM_SIZE,
     CL_DEVICE_MAX_MEM_ALLOC_SIZE,
+    CL_DEVICE_MEM_BASE_ADDR_ALIGN,
 ];
 
 #[inline(always)]
