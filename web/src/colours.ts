@@ -18,6 +18,9 @@ export const COLOURS = {
   range: "#d6c7a4",
   mark: "#ee9455",
   host: "#c6ccd6",
+  running: "#b9d39b",
+  waiting: "#d9d4e6",
+  compile: "#f2b450",
   latency: "#e6a890",
 } satisfies Record<LabelKind, string>;
 

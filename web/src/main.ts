@@ -8,6 +8,7 @@ import { TimelineView } from "./timeline/view";
 import { counters } from "./views/counters";
 import { explain } from "./views/explain";
 import { findings } from "./views/findings";
+import { host } from "./views/host";
 import { inside } from "./views/inside";
 import { kernels } from "./views/kernels";
 import { overview } from "./views/overview";
@@ -26,6 +27,7 @@ const TABS: Tab[] = [
   ["explain", "Lines", explain],
   ["counters", "Counters", counters],
   ["inside", "Inside", inside],
+  ["host", "Host", host],
   ["transfers", "Transfers", transfers],
   ["calls", "Calls", calls],
   ["ranges", "Ranges", ranges],
@@ -59,6 +61,7 @@ function start(trace: Trace, root: HTMLElement) {
   const command = summary.command.join(" ");
   document.title = `${command} · clscope`;
   const lacks: Record<string, boolean> = {
+    host: summary.host_profile === null,
     processes: summary.processes.length < 2,
     ranges: summary.ranges.length + summary.marks.length === 0,
   };

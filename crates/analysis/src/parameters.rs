@@ -20,6 +20,18 @@ pub enum Mode {
 pub struct Parameter {
     pub name: String,
     pub mode: Mode,
+    pub takes: Takes,
+}
+
+/// What `clSetKernelArg` must be given for a parameter.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Takes {
+    Memory,
+    Local,
+    Sampler,
+    /// Of this type.
+    Value(String),
+    Unknown,
 }
 
 const READ_ONLY: [&str; 5] = ["const", "constant", "__constant", "read_only", "__read_only"];
@@ -81,8 +93,8 @@ fn parameter(declaration: &[&str], body: &[&str]) -> Option<Parameter> {
     }
     let pointee = kind.split(|&token| token == "*").next().unwrap_or_default();
     let has = |words: &[&str]| pointee.iter().any(|token| words.contains(token));
+    let is_image = kind.iter().any(|token| token.starts_with("image") && token.ends_with("_t"));
     let mode = if pointee.len() == kind.len() {
-        let is_image = kind.iter().any(|token| token.starts_with("image") && token.ends_with("_t"));
         match is_image {
             true if has(&["write_only", "__write_only"]) => Mode::Write,
             true if kind.len() == 1 || has(&READ_ONLY[3..]) => Mode::Read,
@@ -95,7 +107,64 @@ fn parameter(declaration: &[&str], body: &[&str]) -> Option<Parameter> {
         // Without a mention, a macro may still use it.
         mentions.map(|at| mention(&body[..at], &body[at + 1..])).max().unwrap_or(Mode::MayWrite)
     };
-    Some(Parameter { name: name.into(), mode })
+    let takes = match pointee.len() < kind.len() {
+        true if has(&["local", "__local"]) => Takes::Local,
+        true if has(&["global", "__global", "constant", "__constant"]) => Takes::Memory,
+        true => Takes::Unknown,
+        false if is_image => Takes::Memory,
+        false if has(&["sampler_t"]) => Takes::Sampler,
+        false => {
+            let words = kind.iter().filter(|it| !matches!(**it, "const" | "private" | "__private"));
+            Takes::Value(Vec::from_iter(words.copied()).join(" "))
+        }
+    };
+    Some(Parameter { name: name.into(), mode, takes })
+}
+
+/// The bytes of a scalar or vector type, also through a `typedef` that the source has just once.
+pub fn size_of(source: &str, name: &str) -> Option<u64> {
+    let built_in = |name: &str| {
+        let name = if name == "unsigned" { "int" } else { name.trim_start_matches("unsigned ") };
+        let name = name.strip_prefix('u').unwrap_or(name);
+        let scalar = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let bytes = match scalar {
+            "char" => 1,
+            "short" | "half" => 2,
+            "int" | "float" => 4,
+            "long" | "double" => 8,
+            _ => return None,
+        };
+        let lanes =
+            ["", "2", "3", "4", "8", "16"].iter().position(|it| *it == &name[scalar.len()..])?;
+        Some(bytes * [1, 2, 4, 4, 8, 16][lanes])
+    };
+    built_in(name).or_else(|| {
+        let tokens = tokens(source);
+        let mut definitions = tokens.split(|&token| token == ";").filter_map(|statement| {
+            let at = statement.iter().rposition(|&token| token == "typedef")?;
+            statement[at + 1..].strip_suffix(&[name])
+        });
+        built_in(&definitions.next().filter(|_| definitions.next().is_none())?.join(" "))
+    })
+}
+
+/// Whether `kernel` may compute something else with another work-group size. All code outside other
+/// kernels counts as its own.
+pub fn depends_on_groups(source: &str, kernel: &str) -> bool {
+    const PARTS: [&str; 7] =
+        ["get_local_", "local_size", "_group", "barrier", "__local", "get_num_groups", "include"];
+    let tokens = tokens(source);
+    let mut rest = &tokens[..];
+    while let Some((&token, after)) = rest.split_first() {
+        if token == "local" || PARTS.iter().any(|part| token.contains(part)) {
+            return true;
+        }
+        let head = || after.iter().position(|&it| matches!(it, "{" | "#" | ";"));
+        let other = matches!(token, "kernel" | "__kernel").then(head).flatten();
+        let other = other.filter(|&at| after[at] == "{" && !after[..at].contains(&kernel));
+        rest = other.and_then(|at| enclosed(&after[at + 1..])).map_or(after, |(_, rest)| rest);
+    }
+    false
 }
 
 /// The parameters of `kernel`, if the source defines it just once and plainly.
@@ -185,6 +254,23 @@ mod tests {
             assert_eq!(modes(source), None, "{source}");
             assert_eq!(names(source).get("k"), None, "{source}");
         }
+    }
+
+    #[test]
+    fn sizes_are_known_through_one_typedef() {
+        let source =
+            "typedef unsigned short id; #if A\ntypedef float real;\n#else\ntypedef double real;";
+        let sizes =
+            ["uint", "float3", "unsigned", "id", "real", "int5"].map(|it| size_of(source, it));
+        assert_eq!(sizes, [Some(4), Some(16), Some(4), Some(2), None, None]);
+    }
+
+    #[test]
+    fn a_kernel_depends_on_groups_by_its_own_code_or_shared_code() {
+        let kernels = "kernel void a(global int *v) { v[get_global_id(0)] = 1; }
+                       kernel void b(local int *v) { v[0] = 1; }";
+        assert_eq!(["a", "b"].map(|name| depends_on_groups(kernels, name)), [false, true]);
+        assert!(depends_on_groups(&format!("#define ID get_local_id(0)\n{kernels}"), "a"));
     }
 
     #[test]

@@ -16,6 +16,7 @@ use clscope_analysis::summary::Problem;
 use clscope_api::{Kind, Param, Quirk, TIMESTAMP_OVERHEAD_NS, Work};
 use clscope_model::call::{Call, Known};
 use clscope_model::command::Command;
+use clscope_model::host::Samples;
 use clscope_model::walk::{Observer, Reach, World};
 use clscope_model::{Catalog, Outcome, Process, Queue, QueueId, Spans, Trace, life};
 use clscope_trace::ProcessInfo;
@@ -48,6 +49,7 @@ pub fn check(
     }
     let listeners = |known| (0..rules.len()).filter(|&rule| rules[rule].2.wants(known)).collect();
     let ((batches, to_do), (done, slices)) = (mpsc::sync_channel(0), mpsc::channel());
+    let samples = trace.samples(process);
     let mut checker = Checker {
         functions,
         listeners: functions.iter().map(listeners).collect(),
@@ -56,6 +58,7 @@ pub fn check(
         memory: Memory::new(trace),
         order: Order::default(),
         resolver: Resolver::new(trace),
+        samples,
         backlog: Backlog::default(),
         batches: Some(batches),
         slices,
@@ -74,7 +77,7 @@ pub fn check(
         passed_ns: 0,
     };
     std::thread::scope(|scope| {
-        let worker = scope.spawn(move || timing.serve(trace, functions, to_do, done));
+        let worker = scope.spawn(move || timing.serve(trace, functions, samples, to_do, done));
         let (world, damage) = process.walk(&mut checker);
         checker.coverage.damaged(damage);
         if checker.is_satisfied() {
@@ -117,6 +120,7 @@ struct Checker<'a> {
     memory: Memory<'a>,
     order: Order,
     resolver: Resolver<'a>,
+    samples: Option<&'a Samples>,
     backlog: Backlog,
     /// To and from the thread that works on the times, which has this copy of the catalog.
     batches: Option<SyncSender<(Batch, Arc<Catalog>)>>,
@@ -145,10 +149,12 @@ macro_rules! process_view {
                 catalog: &$world.model.catalog,
                 functions: $checker.functions,
                 resolver: &$checker.resolver,
+                samples: $checker.samples,
             },
             memory: &$checker.memory,
             order: &$checker.order,
             sees_every_call: $checker.coverage.is_whole_so_far(),
+            has_exited: !$checker.coverage.ends_early(),
             wall_ns: 0,
         }
     };
@@ -176,6 +182,14 @@ impl Checker<'_> {
         });
         if let &[event] = call.event_out() {
             self.order.name_event(event, &stamp);
+        }
+        match command.work {
+            // Semaphores are not followed, so all that comes later is taken to wait for a signal.
+            Work::Other if call.name().contains("Signal") => {
+                self.order.observe(&stamp, &mut News::None)
+            }
+            Work::Map if stamp.is_held() => self.accesses.iter().for_each(Access::hold_mapping),
+            _ => {}
         }
         let blocking = call.blocks();
         let uses_host = matches!(command.work, Work::Read | Work::Write | Work::Map | Work::Memcpy);

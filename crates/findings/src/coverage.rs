@@ -16,7 +16,7 @@ pub enum Needs {
     Stretches,
     /// Every call from the start of the process up to the fault.
     Beginning,
-    /// Every call up to the exit of the process.
+    /// Every call up to the end of the process, or up to now.
     Everything,
 }
 
@@ -35,6 +35,8 @@ pub struct Coverage {
     /// Since when recording has been off.
     pub paused_ns: Option<u64>,
     stopped: bool,
+    /// Nothing is missing from the end but what the process has not done.
+    is_current: bool,
     thread: Option<u32>,
     pub lacks_times: bool,
 }
@@ -50,7 +52,7 @@ impl Coverage {
             _ => None,
         };
         let holes = filtered.then_some("filters left calls out");
-        Self { holes, cut_short, stopped, ..Self::default() }
+        Self { holes, cut_short, stopped, is_current: !stopped, ..Self::default() }
     }
 
     #[inline]
@@ -89,7 +91,7 @@ impl Coverage {
     }
 
     pub fn cut(&mut self, reason: &'static str) {
-        self.cut_short = Some(reason);
+        (self.cut_short, self.is_current) = (Some(reason), false);
     }
 
     pub fn damaged(&mut self, damage: Damage) {
@@ -109,14 +111,17 @@ impl Coverage {
         match needs {
             Needs::Nothing => None,
             Needs::Stretches | Needs::Beginning => self.holes,
-            Needs::Everything => self.holes.or(self.interrupted).or(self.cut_short),
+            Needs::Everything => {
+                self.holes.or(self.interrupted).or(self.cut_short.filter(|_| !self.is_current))
+            }
         }
     }
 
     /// Why a rule saw less than all that was recorded.
     pub fn limits(&self, needs: Needs, uses_times: bool) -> Option<&'static str> {
         let times = (uses_times && self.lacks_times).then_some("some device times are unknown");
-        self.voids(needs).or(self.interrupted.filter(|_| !self.feeds(needs))).or(times)
+        let end = self.cut_short.filter(|_| needs == Needs::Everything);
+        self.voids(needs).or(self.interrupted.filter(|_| !self.feeds(needs))).or(end).or(times)
     }
 
     /// Whether the time after the last record is unaccounted for.

@@ -3,14 +3,16 @@
 //!
 //! The host's threads count as one, since the trace does not show how they wait for each other.
 
-use super::rule::ProcessView;
+use super::rule::{Lookup, ProcessView};
 use super::schedule::{Activity, Op, Release, Schedule, Span};
 use super::{CriticalPath, Part, Step, StepKind};
+use clscope_analysis::host::Activities;
 use clscope_model::KernelId;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
 const MAX_STEPS: usize = 2000;
+const MAX_ACTIVITIES: usize = 20;
 /// How many later calls are searched for one that another thread was in at a given moment.
 const OVERLAPPING: usize = 16;
 
@@ -56,6 +58,7 @@ pub struct Path {
     /// Starts and ends. None is shorter than `floor_ns`.
     steps: Vec<(u64, u64, StepKind, Subject)>,
     floor_ns: u64,
+    host: Activities,
     /// The walk is at `now_ns`, and stops at `from_ns`.
     now_ns: u64,
     from_ns: u64,
@@ -90,7 +93,12 @@ impl Path {
         }
     }
 
-    pub fn add(&mut self, schedule: &Schedule) {
+    fn own_code(&mut self, lookup: &Lookup, from_ns: u64) {
+        self.host.add(lookup.samples_during(from_ns.max(self.from_ns)..self.now_ns));
+        self.step(from_ns, StepKind::Host, Subject::None);
+    }
+
+    pub fn add(&mut self, lookup: &Lookup, schedule: &Schedule) {
         (self.from_ns, self.now_ns) = (schedule.from_ns, schedule.until_ns);
         self.start_ns.get_or_insert(schedule.from_ns);
         self.end_ns = schedule.until_ns;
@@ -106,8 +114,9 @@ impl Path {
                 |span: &Span| span.call.start_ns < self.now_ns && span.awaited.is_empty();
             let running = spans[ended..].iter().take(OVERLAPPING).position(is_running);
             let Some(index) = running.map(|index| ended + index).or(ended.checked_sub(1)) else {
-                return self.step(0, StepKind::Host, Subject::None);
+                return self.own_code(lookup, 0);
             };
+            self.own_code(lookup, spans[index].call.end_ns);
             self.follow_call(schedule, &spans[index]);
             spans = &spans[..index];
         }
@@ -115,7 +124,6 @@ impl Path {
 
     fn follow_call(&mut self, schedule: &Schedule, span: &Span) {
         let function = Subject::Function(span.call.function);
-        self.step(span.call.end_ns, StepKind::Host, Subject::None);
         let awaited = span.awaited.iter().filter_map(|&id| schedule.op(id));
         match awaited.filter_map(|op| Some((op.end_ns()?, op))).max_by_key(|last| last.0) {
             Some((end_ns, op))
@@ -135,6 +143,7 @@ impl Path {
                 let is_kernel = op.command.kernel.is_some();
                 let kind = if is_kernel { StepKind::Kernel } else { StepKind::Command };
                 self.step(times.start_ns, kind, subject);
+                self.step(times.compiling().start, StepKind::Compile, subject);
             }
             let Some((ready_ns, release)) = op.ready else { return };
             if release == Release::Call && !op.blocking {
@@ -171,7 +180,11 @@ impl Path {
             start_ns,
             end_ns,
         });
+        let mut host =
+            process_view.samples.map(|it| self.host.finish(&it.file)).unwrap_or_default();
+        host.truncate(MAX_ACTIVITIES);
         Some(CriticalPath {
+            host,
             pid,
             rank,
             start_ns: self.start_ns?,

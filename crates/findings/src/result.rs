@@ -126,6 +126,8 @@ pub struct CriticalPath {
     /// The path in the order of time. Of a long one, only the longest steps.
     pub steps: Vec<Step>,
     pub steps_left_out: u64,
+    /// Under `--host-profile`, what the `host` part went to, the largest first.
+    pub host: Vec<clscope_analysis::host::Activity>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -140,6 +142,8 @@ pub enum StepKind {
     Command,
     /// A command was free to run, and had not started.
     Latency,
+    /// The driver compiled a kernel at its launch.
+    Compile,
 }
 
 #[derive(Debug, Serialize)]

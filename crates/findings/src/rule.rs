@@ -10,6 +10,8 @@ use super::tally::Draft;
 use super::waits::Wait;
 use clscope_analysis::resources::Resolver;
 use clscope_model::call::{Call, Known};
+use clscope_model::host::{Sample, Samples};
+use clscope_model::names::{readable, shortened};
 use clscope_model::{Catalog, Device, DeviceId, KernelId, Model};
 
 pub struct Spec {
@@ -82,7 +84,8 @@ pub struct ProcessView<'a> {
     pub order: &'a Order,
     /// No call has been left out so far.
     pub sees_every_call: bool,
-    /// Known in `finish`.
+    /// These are known in `finish`. The recording goes on to the process's normal exit.
+    pub has_exited: bool,
     pub wall_ns: u64,
 }
 
@@ -91,6 +94,7 @@ pub struct Lookup<'a> {
     pub catalog: &'a Catalog,
     pub functions: &'a [Known],
     pub resolver: &'a Resolver<'a>,
+    pub samples: Option<&'a Samples>,
 }
 
 impl<'a> std::ops::Deref for ProcessView<'a> {
@@ -114,6 +118,15 @@ impl Lookup<'_> {
         &self.catalog().kernels[kernel].name
     }
 
+    /// A kernel's name in a message.
+    pub fn title(&self, kernel: KernelId) -> String {
+        shortened(&[readable(self.kernel(kernel))], 100).concat()
+    }
+
+    pub fn samples_during(&self, times: std::ops::Range<u64>) -> &[Sample] {
+        self.samples.map_or(&[], |samples| samples.during(times))
+    }
+
     pub fn device(&self, device: Option<DeviceId>) -> Option<&Device> {
         Some(&self.catalog().devices[device?])
     }
@@ -121,7 +134,7 @@ impl Lookup<'_> {
     /// `kernel blur`, or the function of another command.
     pub fn command(&self, site: &Site, kernel: Option<KernelId>) -> String {
         match kernel {
-            Some(kernel) => format!("kernel {}", self.kernel(kernel)),
+            Some(kernel) => format!("kernel {}", self.title(kernel)),
             None => self.function(site).into(),
         }
     }

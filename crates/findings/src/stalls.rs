@@ -10,6 +10,7 @@ use clscope_api::{Class, Id};
 use clscope_model::call::Known;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
+use std::ops::Range;
 
 /// Fewer are a program's phases, or its timers, rather than a habit.
 const MIN_REPEATS: u64 = 8;
@@ -18,14 +19,15 @@ struct Stall {
     wait: Site,
     /// The command before the wait.
     before: u64,
-    /// That command's end, and a tally of it, if it was in an earlier slice than the next command.
-    earlier: Option<Box<(u64, Tally)>>,
+    /// When that command was compiled and ended, and a tally of it, if it was in an earlier slice than the next command.
+    earlier: Option<Box<(Range<u64>, Tally)>>,
 }
 
 impl Stall {
-    fn find_before(&self, schedule: &Schedule) -> Option<(u64, Tally)> {
+    fn find_before(&self, schedule: &Schedule) -> Option<(Range<u64>, Tally)> {
         let before = schedule.op(self.before)?;
-        Some((before.end_ns()?, Tally { first: self.wait, ..Tally::of(before) }))
+        let compiled_ns = before.times().filter(|it| it.compile_ns > 0).map_or(0, |it| it.start_ns);
+        Some((compiled_ns..before.end_ns()?, Tally { first: self.wait, ..Tally::of(before) }))
     }
 }
 
@@ -72,14 +74,21 @@ impl Stalls {
         while let Some((after, mut stall)) = schedule.take_due(&mut self.unpriced) {
             let before =
                 stall.earlier.take().map(|kept| *kept).or_else(|| stall.find_before(schedule));
-            let (Some((end_ns, first)), Some(next)) = (before, after.times()) else { continue };
+            let (Some((Range { start: compiled_ns, end: end_ns }, first)), Some(next)) =
+                (before, after.times())
+            else {
+                continue;
+            };
             let wait = stall.wait;
             let tally = self.tallies.count(wait.caller(), || first);
-            let latency_ns = next.start_ns.saturating_sub(after.call.start_ns.max(end_ns));
+            // The compiler's time stays, with the wait or without it.
+            let waited_ns = wait.end_ns.saturating_sub(wait.start_ns.max(compiled_ns));
+            let start_ns = next.compiling().start;
+            let latency_ns = start_ns.saturating_sub(after.call.start_ns.max(end_ns));
             // A command takes a while to start even when it is queued behind another.
-            let idle_ns = next.start_ns.saturating_sub(end_ns) - latency_ns / 2;
-            tally.add_saving(idle_ns.min(wait.duration_ns()));
-            tally.add_cost(wait.duration_ns());
+            let idle_ns = start_ns.saturating_sub(end_ns) - latency_ns / 2;
+            tally.add_saving(idle_ns.min(waited_ns));
+            tally.add_cost(waited_ns);
         }
         for (_, stall) in self.unpriced.iter_mut().filter(|(_, stall)| stall.earlier.is_none()) {
             stall.earlier = stall.find_before(schedule).map(Box::new);

@@ -112,6 +112,14 @@ impl<K: Hash + Eq, X> Tallies<K, X> {
         self.0.get_mut(key).map(|(tally, _)| tally)
     }
 
+    pub fn more_mut(&mut self, key: &K) -> Option<&mut X> {
+        self.0.get_mut(key).map(|(_, more)| more)
+    }
+
+    pub fn into_entries(self) -> impl Iterator<Item = (K, Tally, X)> {
+        self.0.into_iter().map(|(key, (tally, more))| (key, tally, more))
+    }
+
     pub fn into_tallies(self) -> impl Iterator<Item = (K, Tally)> {
         self.0.into_iter().map(|(key, (tally, _))| (key, tally))
     }

@@ -9,6 +9,7 @@ use crate::rule::{Lookup, Rule};
 use crate::schedule::{Op, Release, Schedule, Span};
 use clscope_analysis::resources::Resolver;
 use clscope_model::call::Known;
+use clscope_model::host::Samples;
 use clscope_model::{Catalog, DeviceId, Outcome, Trace};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -61,6 +62,7 @@ impl Timing {
         mut self,
         trace: &Trace,
         functions: &[Known],
+        samples: Option<&Samples>,
         batches: Receiver<(Batch, Arc<Catalog>)>,
         slices: Sender<Slice>,
     ) -> Self {
@@ -68,9 +70,9 @@ impl Timing {
         for (batch, catalog) in batches {
             let slice = self.cut(batch);
             let (schedule, lookup) =
-                (slice.schedule(), Lookup { catalog: &catalog, functions, resolver });
+                (slice.schedule(), Lookup { catalog: &catalog, functions, resolver, samples });
             self.rules.iter_mut().for_each(|(_, rule)| rule.schedule(&lookup, &schedule));
-            self.path.add(&schedule);
+            self.path.add(&lookup, &schedule);
             let _ = slices.send(slice);
         }
         self
@@ -107,6 +109,7 @@ impl Timing {
         *busy_until = times.end_ns.max(*busy_until);
         op.cost_ns = ready.map(|(ready_ns, _)| {
             let span = times.end_ns.max(op.call.end_ns).saturating_sub(ready_ns.max(free_ns));
+            let span = span.saturating_sub(times.compile_ns);
             let most = op.call.duration_ns().saturating_add(times.duration_ns());
             let cost_ns = span.min(most.saturating_add(MAX_LATENCY_NS));
             cost_ns - op.overhead_ns.min(cost_ns.saturating_sub(times.duration_ns()) / 2)

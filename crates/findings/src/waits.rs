@@ -129,6 +129,7 @@ impl Host {
         let waited = waited.filter(|_| !is_poll || polls > 0);
         let activity = match call.known.class {
             Class::Build => Activity::Compiling,
+            Class::Query if call.asks_for_binaries() => Activity::Compiling,
             Class::Command(_) if waited.is_some() => Activity::Transferring,
             Class::Wait => Activity::Waiting,
             _ if waited.is_some() => Activity::Waiting,

@@ -252,7 +252,10 @@ impl Command {
                     .word(Param::command_buffer)
                     .and_then(|batch| model.objects.get(Kind::CommandBuffer, batch, start_ns));
                 if let Some(Detail::Batch { queue, kernels }) = batch.map(|batch| &batch.detail) {
-                    let given = call.words(Param::queues).first().and_then(|&it| model.objects.listed(it, start_ns));
+                    let given = call
+                        .words(Param::queues)
+                        .first()
+                        .and_then(|&it| model.objects.listed(it, start_ns));
                     (command.queue, command.batched) = (given.or(*queue), kernels.clone());
                 }
             }

@@ -5,6 +5,7 @@ use clscope_trace::read::{Run, Trace};
 use rustc_hash::FxHashMap;
 
 /// When the run began on each host: with its first launcher, or without one with its first process.
+#[derive(Clone)]
 pub struct Origins(FxHashMap<String, u64>);
 
 impl Origins {

@@ -10,7 +10,8 @@ pub fn readable(name: &str) -> Cow<'_, str> {
     let mut short = String::new();
     for (position, part) in text.split("::").enumerate() {
         // What a function's parameters or a template's arguments qualify is kept whole.
-        let qualifier = short.len() - short.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').len();
+        let qualifier =
+            short.len() - short.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').len();
         short.truncate(short.len() - qualifier);
         short += if position > 0 && qualifier == 0 { "::" } else { "" };
         short += part;
@@ -46,14 +47,25 @@ mod tests {
 
     #[test]
     fn a_sycl_name_is_demangled_without_its_namespaces() {
-        assert_eq!(readable("_ZTSN5dpctl6tensor7kernels3add17add_contig_kernelIdSt7complexIfELh4EEE"), "add_contig_kernel<double, complex<float>, (unsigned char)4>");
+        assert_eq!(
+            readable("_ZTSN5dpctl6tensor7kernels3add17add_contig_kernelIdSt7complexIfELh4EEE"),
+            "add_contig_kernel<double, complex<float>, (unsigned char)4>"
+        );
         assert_eq!(readable("_ZTSZ4mainE3Add"), "Add");
         assert_eq!([readable("blur"), readable("_Znonsense")], ["blur", "_Znonsense"]);
     }
 
     #[test]
     fn what_differs_stays_visible() {
-        let names = ["reduce_over_rows<float, add>", "reduce_over_rows<float, max>", "something_else_entirely", "k"];
-        assert_eq!(shortened(&names, 16), ["reduce_…at, add>", "reduce_…at, max>", "something_else_…", "k"]);
+        let names = [
+            "reduce_over_rows<float, add>",
+            "reduce_over_rows<float, max>",
+            "something_else_entirely",
+            "k",
+        ];
+        assert_eq!(
+            shortened(&names, 16),
+            ["reduce_…at, add>", "reduce_…at, max>", "something_else_…", "k"]
+        );
     }
 }

@@ -139,19 +139,23 @@ impl Trace {
     pub fn sample_files(&self) -> &[Arc<SampleFile>] {
         self.sample_files.get_or_init(|| {
             let folders: Vec<_> = self.result_folders().map(Path::to_owned).collect();
-            self.files(folder::HOST).map(|path| Arc::new(SampleFile::read(path).named(&folders))).collect()
+            self.files(folder::HOST)
+                .map(|path| Arc::new(SampleFile::read(path).named(&folders)))
+                .collect()
         })
     }
 
     /// The host's samples of all of a process, whatever the window.
     pub fn samples<'p>(&self, process: &'p Process) -> Option<&'p Samples> {
         let (host, pid) = (&process.info.host, process.info.pid);
-        let file = self.sample_files().iter().find(|it| it.host == *host && Joiner::has(it, pid))?;
+        let file =
+            self.sample_files().iter().find(|it| it.host == *host && Joiner::has(it, pid))?;
         Some(process.shared.samples.get_or_init(|| {
             let mut joiner = Joiner::new(file.clone(), pid, process.status_block.last_alive_ns());
             let mut walk = process.start();
             walk.finish(&mut joiner);
-            let is_last = self.logs_on(host).filter(|it| it.0 == pid).count() <= process.image as usize + 1;
+            let is_last =
+                self.logs_on(host).filter(|it| it.0 == pid).count() <= process.image as usize + 1;
             let start_ns = joiner.first_ns.filter(|_| process.image > 0).unwrap_or(0);
             joiner.finish(start_ns..if is_last { u64::MAX } else { walk.world.now_ns })
         }))

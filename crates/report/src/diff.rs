@@ -1,7 +1,9 @@
 //! A comparison as text: the verdict first, then the rows that changed most.
 
 use crate::table::{BOLD, DIM, Table, WARNING};
-use crate::units::{UNKNOWN, count, counted, duration, kernel_label, or_unknown, plain};
+use crate::units::{
+    UNKNOWN, count, counted, duration, kernel_label, kernel_names, or_unknown, plain,
+};
 use clscope_analysis::compare::{Basis, Change, Comparison, Figures, Row, Side, Verdict};
 use std::fmt::{self, Display, Formatter};
 
@@ -31,7 +33,12 @@ fn interval(change: Change) -> Option<String> {
 
 fn basis(row: &Row) -> &'static str {
     let is_single = row.before.is_some_and(|figures| figures.count == 1);
+    let counts = row.before.zip(row.after).map(|(before, after)| after.count.cmp(&before.count));
+    let by_count = row.each.is_some_and(|each| !each.is_slower() && !each.is_faster());
     match row.change.map(|change| change.basis) {
+        Some(Basis::Typical | Basis::Total) if by_count && counts.is_some_and(|it| it.is_ne()) => {
+            " by its count alone"
+        }
         Some(Basis::Total) if !is_single => " in total",
         Some(Basis::Each) => " each",
         _ => "",
@@ -45,6 +52,7 @@ fn verdict(row: &Row) -> String {
         Verdict::WithinNoise | Verdict::Unknown => String::new(),
         Verdict::Added => "added".into(),
         Verdict::Removed => "removed".into(),
+        Verdict::Moved => "launches moved".into(),
     }
 }
 
@@ -58,18 +66,19 @@ fn both(row: &Row, show: fn(Figures) -> String) -> String {
 
 fn table<'a>(
     title: &'static str,
-    rows: impl IntoIterator<Item = &'a Row>,
+    rows: impl IntoIterator<Item = &'a Row> + Clone,
     limit: usize,
     width: usize,
 ) -> Table {
     let has_typical = matches!(title, KERNEL | TRANSFER);
+    let names = kernel_names(rows.clone().into_iter().map(|it| &it.name), width);
     let cells = |row: &Row| {
         let is_matched = row.before.is_some() && row.after.is_some();
         let change = |show: fn(Change) -> Option<String>| {
             row.change.and_then(show).unwrap_or(if is_matched { UNKNOWN } else { "" }.into())
         };
         let mut cells = vec![
-            kernel_label(&row.name, row.program, width),
+            kernel_label(&names[&*row.name], row.program, width),
             both(row, |figures| count(figures.count)),
             both(row, |figures| or_unknown(figures.total_ns, duration)),
             change(|change| Some(signed(change.percent))),
@@ -124,10 +133,18 @@ fn headline(f: &mut Formatter, comparison: &Comparison) -> fmt::Result {
     }
     if changed.iter().all(Option::is_none) {
         let text = match comparison.judges_commands() {
+            true if comparison.kernels.iter().any(|row| row.verdict == Verdict::Moved) => {
+                "No time changed by more than the noise."
+            }
             true => "No kernel or transfer changed by more than the noise.",
             false => "No kernel or transfer has true times on both sides.",
         };
         writeln!(f, "{BOLD}{text}{BOLD:#}")?;
+    }
+    if let Some(row) = comparison.kernels.iter().find(|row| row.verdict == Verdict::Moved) {
+        let (name, counts) =
+            (kernel_label(&row.name, row.program, 64), both(row, |it| count(it.count)));
+        writeln!(f, "{BOLD}Moved:{BOLD:#} launches between {name} ({counts}) and other kernels.")?;
     }
     match (comparison.fail_above_percent, those(&|row| row.fails_gate)) {
         (None, _) => Ok(()),

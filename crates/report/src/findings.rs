@@ -2,7 +2,7 @@
 
 use crate::summary::notes;
 use crate::table::{BOLD, DIM, Table, WARNING, warnings, wrapped};
-use crate::units::{count, counted, duration, plain, share};
+use crate::units::{count, counted, duration, kernel_names, plain, share};
 use anstyle::{AnsiColor, Style};
 use clscope_findings::{Cited, CriticalPath, Finding, Findings, Severity, StepKind};
 use std::collections::{BTreeMap, BTreeSet};
@@ -82,19 +82,44 @@ impl Text<'_> {
 
     fn path(&self, f: &mut Formatter, path: &CriticalPath) -> fmt::Result {
         let whole_ns = path.parts.iter().map(|part| part.total_ns).fold(0, u64::saturating_add);
-        let rows = path.parts.iter().map(|part| {
-            let name = plain(&part.name, self.limit(40));
+        let host: Vec<_> = path
+            .host
+            .iter()
+            .filter(|it| it.wall_ns >= whole_ns / 100)
+            .take(self.limit(3))
+            .collect();
+        let names = kernel_names(path.parts.iter().map(|it| &it.name), self.limit(40));
+        let rows = path.parts.iter().flat_map(|part| {
+            let name = &names[&*part.name];
             let what = match part.kind {
                 StepKind::Host => "the program's own code".into(),
                 StepKind::Call => format!("{name}, on the host"),
                 StepKind::Kernel => format!("kernel {name}"),
                 StepKind::Command => format!("{name}, on the device"),
                 StepKind::Latency => format!("{name}, about to start"),
+                StepKind::Compile => format!("{name}, being compiled"),
             };
-            vec![what, duration(part.total_ns), share(part.total_ns, whole_ns), count(part.count)]
+            let row = vec![
+                what,
+                duration(part.total_ns),
+                share(part.total_ns, whole_ns),
+                count(part.count),
+            ];
+            let inside = host.iter().filter(|_| part.kind == StepKind::Host).map(|it| {
+                vec![
+                    format!("  {}", plain(&it.phrase(), self.limit(68))),
+                    duration(it.wall_ns),
+                    share(it.wall_ns, whole_ns),
+                ]
+            });
+            [row].into_iter().chain(inside)
         });
-        Table::new(&["Critical path", ">time", ">share", ">steps"], rows, self.limit(PATH_ROWS))
-            .fmt(f)
+        Table::new(
+            &["Critical path", ">time", ">share", ">steps"],
+            rows,
+            self.limit(PATH_ROWS + host.len()),
+        )
+        .fmt(f)
     }
 }
 

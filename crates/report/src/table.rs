@@ -95,21 +95,24 @@ pub(crate) fn wrapped(
     mut column: usize,
     indent: usize,
 ) -> fmt::Result {
-    for word in text.split(' ') {
-        let width = 1 + word.chars().count();
-        if column + width > COLUMNS {
-            column = indent - 1;
-            write!(f, "\n{:column$}", "")?;
+    for word in text.split_terminator(' ') {
+        let width = word.chars().count();
+        if column + 1 + width > COLUMNS {
+            write!(f, "\n{:indent$}{word}", "")?;
+            column = indent + width;
+        } else {
+            write!(f, " {word}")?;
+            column += 1 + width;
         }
-        write!(f, " {word}")?;
-        column += width;
     }
     writeln!(f)
 }
 
 /// A wrapped paragraph whose lines all have this `indent`.
 pub(crate) fn paragraph(f: &mut Formatter, indent: usize, style: Style, text: &str) -> fmt::Result {
-    write!(f, "{:1$}{style}", "", indent - 1)?;
-    wrapped(f, &plain(text, usize::MAX), indent - 1, indent)?;
+    let text = plain(text, usize::MAX);
+    let (first, rest) = text.split_once(' ').unwrap_or((&text, ""));
+    write!(f, "{:indent$}{style}{first}", "")?;
+    wrapped(f, rest, indent + first.chars().count(), indent)?;
     write!(f, "{style:#}")
 }

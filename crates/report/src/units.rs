@@ -1,9 +1,12 @@
 //! Figures and a program's text, as people read them.
 
 use clscope_model::Name;
+use clscope_model::names::{readable, shortened};
 pub use clscope_model::units::{
     bandwidth, bytes, count, counted, duration, hex, percent, share, sizes,
 };
+
+use std::collections::HashMap;
 
 pub const UNKNOWN: &str = "?";
 
@@ -25,11 +28,23 @@ pub fn plain(text: &str, width: usize) -> String {
 
 /// `blur (program#2)`. The program is given where it tells a kernel from another of the same name.
 pub(crate) fn kernel_label(name: &str, program: Option<Name>, width: usize) -> String {
-    let name = plain(name, width);
+    let name = plain(&readable(name), width);
     match program {
         Some(program) => format!("{name} ({program})"),
         None => name,
     }
+}
+
+/// The names of a table's kernels, each cut so that it still differs from the others.
+pub(crate) fn kernel_names<'a>(
+    names: impl Iterator<Item = &'a String>,
+    width: usize,
+) -> HashMap<&'a str, String> {
+    /// Comparing each name with every other takes long beyond this.
+    const MOST: usize = 1000;
+    let names: Vec<_> = names.map(String::as_str).collect();
+    let plain: Vec<_> = names.iter().map(|name| plain(&readable(name), usize::MAX)).collect();
+    names.iter().copied().zip(plain.chunks(MOST).flat_map(|some| shortened(some, width))).collect()
 }
 
 /// What stands before a figure that covers only the `timed` of so many commands.

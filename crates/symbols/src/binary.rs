@@ -98,7 +98,10 @@ pub struct Binary {
 impl Binary {
     pub(crate) fn new(path: &Path, loader: Loader) -> Self {
         let extents = crate::code::with_file(path, |file| {
-            let symbols = file.symbols().chain(file.dynamic_symbols()).filter(|it| it.kind() == SymbolKind::Text);
+            let symbols = file
+                .symbols()
+                .chain(file.dynamic_symbols())
+                .filter(|it| it.kind() == SymbolKind::Text);
             let sized = symbols.filter(|it| it.size() > 0);
             Some(sized.map(|it| (it.address(), it.address().saturating_add(it.size()))).collect())
         });
@@ -131,7 +134,8 @@ impl Binary {
         if frames.is_empty() {
             frames.push(Location::default());
         }
-        let has_symbol = self.extents.range(..=address).next_back().is_some_and(|(_, &end)| address < end);
+        let has_symbol =
+            self.extents.range(..=address).next_back().is_some_and(|(_, &end)| address < end);
         let symbol = self.loader.find_symbol(address).filter(|_| has_symbol);
         if let Some(outermost) = frames.last_mut().filter(|frame| frame.function.is_none()) {
             outermost.function = symbol.map(demangle);

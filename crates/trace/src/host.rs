@@ -33,19 +33,34 @@ pub enum State {
 pub enum Frame {
     /// A module's position, and an address as its file counts it.
     Native(u32, u64),
-    Python { function: String, file: String, line: u32 },
+    Python {
+        function: String,
+        file: String,
+        line: u32,
+    },
 }
 
 /// Modules, frames, stacks and threads are known by their positions among those of their kind.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Line {
-    Start { host: String, period_ns: u64 },
-    Module { path: Vec<u8>, build_id: Vec<u8>, stamp: [u64; 2] },
+    Start {
+        host: String,
+        period_ns: u64,
+    },
+    Module {
+        path: Vec<u8>,
+        build_id: Vec<u8>,
+        stamp: [u64; 2],
+    },
     Frame(Frame),
     /// The stack of its callers, and its innermost frame.
     Stack(Option<u32>, u32),
-    Thread { pid: u32, tid: u32, name: String },
+    Thread {
+        pid: u32,
+        tid: u32,
+        name: String,
+    },
     /// This thread is the driver's or clscope's, and is no longer watched.
     Foreign(u32),
     Tick(u64),
@@ -56,7 +71,9 @@ pub enum Line {
     /// What could not be sampled, and the remedy.
     Lacks(String),
     /// The processor time that sampling took.
-    End { cpu_ns: u64 },
+    End {
+        cpu_ns: u64,
+    },
 }
 
 pub struct Writer {
@@ -66,7 +83,12 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn create(trace: &Path, host: &str, launcher: u32, max_size: Option<u64>) -> io::Result<Self> {
+    pub fn create(
+        trace: &Path,
+        host: &str,
+        launcher: u32,
+        max_size: Option<u64>,
+    ) -> io::Result<Self> {
         let name = format!("{}.{}", folder::stem(host, launcher), folder::HOST);
         Ok(Self {
             file: folder::private_file().truncate(true).open(trace.join(name))?,

@@ -27,6 +27,7 @@ export interface Detail extends Piece.CallText {
 
 export function stepName({ kind, name }: { kind: Piece.StepKind; name: string }): string {
   if (kind === "host") return "The program's own code";
+  if (kind === "compile") return `Compiling ${name}`;
   return kind === "latency" ? `Waiting to start ${name}` : name;
 }
 
@@ -89,10 +90,10 @@ export class Trace {
     }
     const numbers = [...this.labels.keys()].sort((a, b) => totals[b] - totals[a]);
     const byKey = groupBy(numbers, (number) => JSON.stringify(this.timeline.labels[number]));
-    this.summary.kernels.forEach(({ name, program, options }, kernel) => {
+    this.summary.kernels.forEach(({ name, display_name, program, options }, kernel) => {
       const number = byKey.get(JSON.stringify([name, "kernel", [program, options]]))?.shift();
       if (number === undefined) return;
-      Object.assign(this.labels[number], { kernel, colour: kernelColour(kernel) });
+      Object.assign(this.labels[number], { kernel, text: display_name, colour: kernelColour(kernel) });
     });
   }
 

@@ -128,7 +128,7 @@ export class Track {
 
   /** Whether its slices are events of the trace, which are counted and searched. */
   get holdsEvents(): boolean {
-    return this.kind !== "memory" && this.kind !== "path";
+    return !["memory", "path", "samples"].includes(this.kind);
   }
 
   within(from: number, to: number): Block[] {

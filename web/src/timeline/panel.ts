@@ -8,6 +8,7 @@ import { type Link, type Place, Relation, type Slice } from "../data/tracks";
 import { type Child, div, h, later, link, span } from "../dom";
 import { bandwidth, bytes, count, duration, moment, share, words } from "../units";
 import { fields, named, nothing, notice, stackList } from "../widgets/parts";
+import { sampledFlame } from "../widgets/samples";
 import { coloured, figure, table, text } from "../widgets/table";
 import { HELP } from "./input";
 import type { Range } from "./viewport";
@@ -17,6 +18,7 @@ const KINDS = {
   commands: "Command",
   ranges: "Marker",
   memory: "Memory",
+  samples: "Sampled function",
   path: "Step of the critical path",
 };
 const RELATIONS = ["Enqueued by", "Its command", "Waited for", "Awaited by"];
@@ -201,6 +203,7 @@ export function rangePanel(app: App, [from, to]: Range): Child {
       span("muted", `${moment(from)} to ${moment(to)}, summed over all threads and queues`),
       link("Zoom to it", () => app.timeline().frameSelection()),
     ),
+    app.trace.summary.host_profile && div("sections one", section("Host's stacks", sampledFlame(app.trace, [from, to]))),
     later(body, "sections one"),
   ];
 }

@@ -56,7 +56,7 @@ function threadRows({ tracks, piece }: Process): Row[] {
       {
         title,
         note: [name, counted(count(calls), "call")].filter(Boolean).join(" · "),
-        tracks: calls,
+        tracks: [...calls, ...of("samples")],
       },
     ];
     return rows.filter((row) => row.tracks.length > 0);

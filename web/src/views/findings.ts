@@ -9,6 +9,7 @@ import { count, counted, duration, share } from "../units";
 import { card, framePlace, nothing, notice, stackedBar, withCode } from "../widgets/parts";
 import { coloured, figure, table } from "../widgets/table";
 import { showLine } from "./explain";
+import { activityTable } from "./host";
 
 export function findingLine(app: App, finding: Finding, ...more: Child[]): HTMLElement {
   const { severity, message, saving_ns, first, kernel, kernel_source } = finding;
@@ -72,6 +73,7 @@ function criticalPath(app: App, path: CriticalPath): Child {
     `the chain that set the ${duration(whole)} of process ${path.pid}; click a row for its longest step`,
     stackedBar(parts),
     steps,
+    path.host.length > 0 && activityTable(path.host, whole, 5),
     path.steps_left_out > 0 && div("more muted", brief),
   );
 }

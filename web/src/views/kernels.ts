@@ -31,7 +31,7 @@ export function kernelTable(app: App, limit?: number): Child {
   return table<Row>(
     rows.slice(0, limit),
     [
-      coloured("Kernel", (row) => row.name, colour),
+      coloured("Kernel", (row) => row.display_name, colour),
       figure(
         "Total",
         (row) => row.total_ns,
@@ -52,7 +52,7 @@ export function kernelTable(app: App, limit?: number): Child {
         figure("Occupancy", (row) => row.occupancy, wholePercent),
       full && text("Program", (row) => row.program ?? ""),
     ],
-    { sort: "Total", open: (row) => app.go(`kernels/${row.rank}`), filter: (row) => row.name },
+    { sort: "Total", open: (row) => app.go(`kernels/${row.rank}`), filter: (row) => row.display_name },
   );
 }
 
@@ -113,7 +113,7 @@ function kernelPage(app: App, rank: number): Child {
   const { kernels, call_sites } = app.trace.summary;
   const [row, colour, kernel] = [kernels[rank], kernelColour(rank), app.trace.kernel(rank)];
   const sites = call_sites.filter((site) => site.name === row.name);
-  const find = () => app.timeline().findName(row.name);
+  const find = () => app.timeline().findName(row.display_name);
   const sourceCard = card(
     "Source",
     [row.program, " ", row.options && h("code", {}, row.options)],
@@ -123,7 +123,7 @@ function kernelPage(app: App, rank: number): Child {
     div(
       "title",
       link("← Kernels", () => app.go("kernels")),
-      h("h1", {}, swatch(colour), span("clip", row.name)),
+      h("h1", {}, swatch(colour), span("clip", row.display_name)),
       kernel && button("Find on the timeline", find, { class: "plain" }),
     ),
     tiles(

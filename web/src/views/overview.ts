@@ -9,6 +9,7 @@ import { bytes, count, counted, duration, share, words } from "../units";
 import { card, hostParts, legend, nothing, notice, stackedBar, tiles } from "../widgets/parts";
 import { figure, table, text } from "../widgets/table";
 import { findingLine } from "./findings";
+import { activityTable } from "./host";
 import { kernelTable } from "./kernels";
 import { commandColour, siteTable } from "./sites";
 import { callTable, rangeTable, transferTable } from "./tables";
@@ -68,6 +69,7 @@ export function overview(app: App): Child {
         ? nothing("No rule found anything.")
         : findings.slice(0, 4).map((finding) => findingLine(app, finding)),
     );
+  const { steady_state: steady, host_profile: profile } = summary;
   const sites = summary.call_sites.filter((site) => site.commands > 0);
   return [
     card(
@@ -76,6 +78,11 @@ export function overview(app: App): Child {
       h("h1", {}, summary.headline),
       stackedBar(parts),
       legend(parts),
+      steady &&
+        h("p", {}, `${summary.steady} `, link("Show it →", () => {
+          const { piece } = trace.processes[0];
+          app.timeline().showRange(piece, piece.origin_ns + steady.from_ns, piece.origin_ns + steady.to_ns);
+        })),
       several &&
         h(
           "p",
@@ -105,6 +112,7 @@ export function overview(app: App): Child {
         card("Transfers", all("transfers", "All transfers"), transferTable(app, true)),
       ),
       card("Findings", all("findings", "All findings"), later(findings)),
+      profile && card("Host", all("host", "Flame graph"), activityTable(profile.idle, profile.idle_ns, ROWS)),
       card("Devices", null, devices(app)),
       card("Calls", all("calls", "All calls"), callTable(app, ROWS)),
       summary.ranges.length > 0 &&

@@ -1,10 +1,10 @@
 // The program's own lines, by what they cost.
 
 import type { App } from "../app";
-import type { CallSite } from "../data/types";
+import type { CallSite, DeviceStack, Frame } from "../data/types";
 import { type Child, h, span } from "../dom";
 import { bytes, count, duration } from "../units";
-import { flameGraph } from "../widgets/flame";
+import { flameGraph, frameStep, type Path } from "../widgets/flame";
 import { card, frameName, framePlace, nothing } from "../widgets/parts";
 import { figure, table, text } from "../widgets/table";
 
@@ -51,6 +51,17 @@ export function commandColour({ trace }: App) {
     trace.stepColour({ kind: name.startsWith("clEnqueue") ? "command" : "kernel", name });
 }
 
+function path(app: App, { stack, name, total_ns, count }: DeviceStack): Path {
+  // A library without symbols is one box, however many frames it has.
+  const repeats = (frame: Frame, i: number) =>
+    frame.function === null &&
+    stack[i + 1]?.function === null &&
+    stack[i + 1].module === frame.module;
+  const callers = stack.filter((frame, i) => !repeats(frame, i)).map(frameStep);
+  const tip = { name, place: "", colour: commandColour(app)(name) };
+  return { steps: [...callers.reverse(), tip], ns: total_ns, count };
+}
+
 export function sites(app: App): Child {
   const { call_sites, device_stacks } = app.trace.summary;
   if (call_sites.length + device_stacks.length === 0) {
@@ -68,7 +79,7 @@ export function sites(app: App): Child {
       card(
         "Flame graph",
         "device time by stack; click a frame to zoom",
-        flameGraph(timed, commandColour(app)),
+        flameGraph("All device time", "command", timed.map((stack) => path(app, stack))),
       ),
     card("Call sites", null, siteTable(call_sites, undefined, commandColour(app))),
   ];

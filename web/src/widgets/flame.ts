@@ -1,7 +1,7 @@
-// Device time by the stack that enqueued it: callers above, and the kernel or transfer at the tip.
+// Time by stack: callers above, and what took the time at the tip.
 
 import { COLOURS, softColour } from "../colours";
-import type { DeviceStack, Frame } from "../data/types";
+import type { Frame } from "../data/types";
 import { type Child, div, fill, h } from "../dom";
 import { counted, duration, share } from "../units";
 import { frameName, framePlace } from "./parts";
@@ -11,40 +11,44 @@ const ROW = 22;
 /** Of the graph's width. Narrower frames appear on zooming in. */
 const NARROWEST = 0.001;
 
-interface Branch {
+export interface Step {
   name: string;
   place: string;
   colour: string;
+}
+
+export interface Path {
+  /** The outermost first. */
+  steps: Step[];
+  ns: number;
+  count: number;
+}
+
+interface Branch extends Step {
   ns: number;
   count: number;
   parent?: Branch;
   children: Map<string, Branch>;
 }
 
-function tree(stacks: DeviceStack[], tipColour: (name: string) => string): Branch {
+export const frameStep = (frame: Frame): Step => ({
+  name: frameName(frame),
+  place: frame.file ? framePlace(frame) : "",
+  colour: frame.file ? softColour(frame.file) : COLOURS.host,
+});
+
+function tree(name: string, paths: Path[]): Branch {
   const blank = () => ({ ns: 0, count: 0, children: new Map<string, Branch>() });
-  const root: Branch = { name: "All device time", place: "", colour: COLOURS.host, ...blank() };
-  for (const { stack, name, total_ns, count } of stacks) {
-    // A library without symbols is one box, however many frames it has.
-    const repeats = (frame: Frame, i: number) =>
-      frame.function === null &&
-      stack[i + 1]?.function === null &&
-      stack[i + 1].module === frame.module;
-    const callers = stack
-      .filter((frame, i) => !repeats(frame, i))
-      .map((frame) => ({
-        name: frameName(frame),
-        place: frame.file ? framePlace(frame) : "",
-        colour: frame.file ? softColour(frame.file) : COLOURS.host,
-      }));
+  const root: Branch = { name, place: "", colour: COLOURS.host, ...blank() };
+  for (const { steps, ns, count } of paths) {
     let parent = root;
-    root.ns += total_ns;
+    root.ns += ns;
     root.count += count;
-    for (const step of [...callers.reverse(), { name, place: "", colour: tipColour(name) }]) {
+    for (const step of steps) {
       const key = `${step.name}\n${step.place}`;
       const branch = parent.children.get(key) ?? { ...step, ...blank(), parent };
       parent.children.set(key, branch);
-      branch.ns += total_ns;
+      branch.ns += ns;
       branch.count += count;
       parent = branch;
     }
@@ -52,8 +56,9 @@ function tree(stacks: DeviceStack[], tipColour: (name: string) => string): Branc
   return root;
 }
 
-export function flameGraph(stacks: DeviceStack[], tipColour: (name: string) => string) {
-  const [root, graph] = [tree(stacks, tipColour), div("flame")];
+/** `unit` is what a path's count counts. */
+export function flameGraph(title: string, unit: string, paths: Path[]) {
+  const [root, graph] = [tree(title, paths), div("flame")];
 
   function zoom(focus: Branch) {
     const boxes: Child[] = [];
@@ -64,7 +69,7 @@ export function flameGraph(stacks: DeviceStack[], tipColour: (name: string) => s
       const about = tip(
         name,
         place,
-        `${duration(ns)}, ${share(ns, root.ns)}, in ${counted(count, "command")}`,
+        `${duration(ns)}, ${share(ns, root.ns)}, in ${counted(count, unit)}`,
       );
       const label = width > 0.015 && [name, h("i", {}, ` ${place}`)];
       boxes.push(h("div", { style, onclick: () => zoom(branch), ...about }, label));

@@ -44,6 +44,8 @@ pub enum Verdict {
     WithinNoise,
     Added,
     Removed,
+    /// Its count changed because other kernels took over its launches, or it theirs.
+    Moved,
     /// A side has no true times, or there are too few to judge by.
     Unknown,
 }
@@ -67,6 +69,8 @@ pub struct Row {
     pub before: Option<Figures>,
     pub after: Option<Figures>,
     pub change: Option<Change>,
+    /// Where the count changed and the sizes did not: the change in the typical time of one.
+    pub each: Option<Change>,
     pub verdict: Verdict,
     pub fails_gate: bool,
 }
@@ -122,7 +126,51 @@ fn figures(runs: &[Option<Series>]) -> Option<Figures> {
     })
 }
 
+fn is_recounted(before: &[&Series], after: &[&Series]) -> bool {
+    let all = || before.iter().chain(after);
+    all().all(|series| series.sizes == before[0].sizes)
+        && all().any(|series| series.count != before[0].count)
+}
+
+/// The time that a row gained by its count alone.
+fn recounted_ns(row: &Row) -> f64 {
+    let [before, after] =
+        [row.before, row.after].map(|side| side.map_or(0.0, |it| it.count as f64));
+    let most = if before > after { row.before } else { row.after };
+    (after - before) * most.and_then(|it| it.typical_ns).unwrap_or(0) as f64
+}
+
 impl Judge {
+    /// A kernel is not faster for launches that went to others, nor slower for those that it took over.
+    fn find_moves(&self, rows: &mut [Row]) {
+        let sum =
+            |sign: f64| rows.iter().map(|row| (recounted_ns(row) * sign).max(0.0)).sum::<f64>();
+        let (gained_ns, lost_ns) = (sum(1.0), sum(-1.0));
+        for row in
+            rows.iter_mut().filter(|row| matches!(row.verdict, Verdict::Slower | Verdict::Faster))
+        {
+            let (ns, Some([before, after])) =
+                (recounted_ns(row), row.before.zip(row.after).map(<[_; 2]>::from))
+            else {
+                continue;
+            };
+            let change_ns =
+                after.total_ns.unwrap_or(0) as f64 - before.total_ns.unwrap_or(0) as f64;
+            let opposite_ns = if ns > 0.0 { lost_ns } else { gained_ns };
+            if ns / change_ns < 0.5 || ns == 0.0 || opposite_ns < gained_ns.max(lost_ns) / 2.0 {
+                continue;
+            }
+            // A few launches say little, as the first is often slow.
+            let each = row.each.filter(|_| before.count.min(after.count) >= STRETCHES as u64);
+            let each = each.filter(|each| each.is_slower() || each.is_faster());
+            row.verdict = each.map_or(Verdict::Moved, |it| {
+                if it.is_slower() { Verdict::Slower } else { Verdict::Faster }
+            });
+            (row.change, row.fails_gate) =
+                (each.or(row.change), each.is_some_and(|each| self.fails(&each)));
+        }
+    }
+
     fn change(&self, before: &[&Series], after: &[&Series], risk: f64) -> Change {
         let all = || before.iter().chain(after);
         let fewest = all().map(|series| series.timed).min().unwrap_or(1);
@@ -136,10 +184,8 @@ impl Judge {
             return on(Basis::Total, 1.0);
         }
         // A benchmark that runs for a fixed time launches a slower kernel less often.
-        let is_recounted = all().all(|series| series.sizes == before[0].sizes)
-            && all().any(|series| series.count != before[0].count);
         let typical = on(Basis::Typical, 1.0 - 2.0 * MINOR_PART);
-        let each = is_recounted.then(|| on(Basis::Each, MINOR_PART));
+        let each = is_recounted(before, after).then(|| on(Basis::Each, MINOR_PART));
         let changes = || [typical, on(Basis::Total, MINOR_PART)].into_iter().chain(each);
         let clear = changes().find(|change| change.is_slower() || change.is_faster());
         // A slight rise in the typical time must not hide a steep one in the total.
@@ -171,7 +217,11 @@ impl Judge {
         };
         let Matched { name, program, options, .. } = matched;
         let fails_gate = change.is_some_and(|change| self.fails(&change));
-        Row { name, program, options, before, after, change, verdict, fails_gate }
+        let each = change.filter(|_| !self.is_host && is_recounted(&timed[0], &timed[1]));
+        let each = each.map(|_| {
+            Change::between([&timed[0], &timed[1]], Basis::Each, self.noise, risk * MINOR_PART)
+        });
+        Row { name, program, options, before, after, change, each, verdict, fails_gate }
     }
 
     /// The row that changed by the most time comes first.
@@ -263,7 +313,7 @@ impl Comparison {
         let problems = runs.iter().flat_map(|run| {
             run.problems.iter().map(|problem| format!("{}: {}", run.path, problem.message))
         });
-        let comparison = Self {
+        let mut comparison = Self {
             schema: SCHEMA,
             before: Side::of(before),
             after: Side::of(after),
@@ -277,6 +327,7 @@ impl Comparison {
             transfers: transfer.rows(transfers, &shares),
             calls: call.rows(calls, &call_shares),
         };
+        kernel.find_moves(&mut comparison.kernels);
         let failed = comparison.main_rows().any(|row| row.fails_gate);
         Self { failed, ..comparison }
     }

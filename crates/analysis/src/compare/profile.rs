@@ -49,7 +49,7 @@ impl Profile {
                 .map(|process| (process.info.rank, process.info.started_ns, process.info.pid))
         });
         let mut tally = AllDurations::default();
-        let digests = logs.into_iter().map(|log| Ok(tally.read(log, &trace.process(log)?)));
+        let digests = logs.into_iter().map(|log| Ok(tally.read(trace, log, &trace.process(log)?)));
         let summary = Summary::of_digests(trace, digests.collect())?;
         let mut wall = Durations::default();
         wall.count += 1;
@@ -84,12 +84,12 @@ fn finish<K>(all: impl IntoIterator<Item = (K, Durations)>) -> impl Iterator<Ite
 }
 
 impl AllDurations {
-    fn read(&mut self, log: &Path, process: &Process) -> Digest {
+    fn read(&mut self, trace: &Trace, log: &Path, process: &Process) -> Digest {
         let functions = &process.functions;
         let names = || functions.iter().map(|known| &known.signature.name);
         self.by_function =
             names().map(|name| self.calls.remove(name).unwrap_or_default()).collect();
-        let digest = Digest::beside(self, log, process);
+        let digest = Digest::beside(self, trace, log, process);
         let called = names().zip(self.by_function.drain(..)).filter(|(_, calls)| calls.count > 0);
         self.calls.extend(called.map(|(name, durations)| (name.clone(), durations)));
         digest

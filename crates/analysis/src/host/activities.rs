@@ -33,7 +33,9 @@ impl Activity {
     pub fn place(&self) -> String {
         match &self.site {
             Some(site) if site.function.as_deref() == Some("<module>") => site.place(),
-            Some(site) if site.function.is_none() => format!("code without symbols in {}", site.name()),
+            Some(site) if site.function.is_none() => {
+                format!("code without symbols in {}", site.name())
+            }
             Some(site) => brief(site),
             None => "unknown code".into(),
         }
@@ -45,14 +47,16 @@ impl Activity {
 
     /// Such as `running in fft (fft.py), called from step (app.py:7)`.
     pub fn phrase(&self) -> String {
-        let callee = self.callee_place().map(|callee| format!("{callee}, called from ")).unwrap_or_default();
+        let callee =
+            self.callee_place().map(|callee| format!("{callee}, called from ")).unwrap_or_default();
         format!("{} in {callee}{}", state_words(self.state), self.place())
     }
 }
 
 /// An address says nothing about a whole function.
 fn brief(frame: &Frame) -> String {
-    let file = frame.file.as_deref().or(frame.module.as_deref()).and_then(|path| path.rsplit('/').next());
+    let file =
+        frame.file.as_deref().or(frame.module.as_deref()).and_then(|path| path.rsplit('/').next());
     let place = frame.line.map(|_| frame.place()).or(file.map(String::from)).unwrap_or_default();
     format!("{} ({place})", frame.name())
 }
@@ -71,7 +75,9 @@ struct Group<'a> {
 
 impl Activities {
     pub fn add<'a>(&mut self, samples: impl IntoIterator<Item = &'a Sample>) {
-        for sample in samples.into_iter().filter(|it| it.wall_ns > 0 && it.inside == Inside::Program) {
+        for sample in
+            samples.into_iter().filter(|it| it.wall_ns > 0 && it.inside == Inside::Program)
+        {
             *self.0.entry((sample.stack, sample.state)).or_default() += sample.wall_ns;
         }
     }
@@ -83,25 +89,43 @@ impl Activities {
             let Stack { frames, site } = file.stack(stack);
             let below = &frames[leaf(&frames).min(site).unwrap_or(0)..site.unwrap_or(0)];
             let (site, mut seen) = (site.map(|at| frames[at]), BTreeSet::new());
-            let is_function = |it: &&&Frame| it.function.as_deref().is_some_and(|name| !name.starts_with('<'));
+            let is_function =
+                |it: &&&Frame| it.function.as_deref().is_some_and(|name| !name.starts_with('<'));
             // A function that works by itself is one row. Each line that calls a library is another.
-            let is_caller = below.iter().any(|it| is_function(&it)) || site.is_some_and(|it| it.name() == "<module>");
-            let group = groups.entry((site.map(key), site.and_then(|it| it.line).filter(|_| is_caller), state)).or_default();
+            let is_caller = below.iter().any(|it| is_function(&it))
+                || site.is_some_and(|it| it.name() == "<module>");
+            let group = groups
+                .entry((site.map(key), site.and_then(|it| it.line).filter(|_| is_caller), state))
+                .or_default();
             group.wall_ns += ns;
             site.into_iter().for_each(|site| *group.sites.entry(site).or_default() += ns);
-            for (depth, callee) in (1..).zip(below.iter().rev().filter(is_function).map(|it| key(it))) {
+            for (depth, callee) in
+                (1..).zip(below.iter().rev().filter(is_function).map(|it| key(it)))
+            {
                 if seen.insert(callee.clone()) {
                     let sums = group.callees.entry(callee).or_default();
                     *sums = (sums.0 + ns, sums.1.saturating_add(ns.saturating_mul(depth)));
                 }
             }
         }
-        let activity = |((.., state), Group { wall_ns, sites, callees })| {
-            let leading = callees.into_iter().filter(|(_, (ns, _))| *ns > wall_ns / 2);
-            let callee = leading.max_by_key(|(_, (ns, depths))| depths.saturating_mul(16) / ns);
-            let callee = callee.map(|((function, file, module), _)| Frame { function, file, module, ..Frame::default() });
-            Activity { site: sites.into_iter().max_by_key(|it| it.1).map(|it| it.0.clone()), callee, state, wall_ns }
-        };
+        let activity =
+            |((.., state), Group { wall_ns, sites, callees }): ((_, _, State), Group)| {
+                let leading =
+                    callees.into_iter().filter(|(_, (ns, _)): &(_, (u64, u64))| *ns > wall_ns / 2);
+                let callee = leading.max_by_key(|(_, (ns, depths))| depths.saturating_mul(16) / ns);
+                let callee = callee.map(|((function, file, module), _)| Frame {
+                    function,
+                    file,
+                    module,
+                    ..Frame::default()
+                });
+                Activity {
+                    site: sites.into_iter().max_by_key(|it| it.1).map(|it| it.0.clone()),
+                    callee,
+                    state,
+                    wall_ns,
+                }
+            };
         merged(groups.into_iter().map(activity).collect())
     }
 }

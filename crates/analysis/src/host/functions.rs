@@ -34,9 +34,16 @@ impl Functions {
     /// `is_own` is false for a stack that was in a call of OpenCL.
     pub fn add(&mut self, frames: &[&Frame], ns: u64, is_own: bool) {
         let (Some(leaf), mut seen) = (leaf(frames), BTreeSet::new()) else { return };
-        let callers = frames.iter().enumerate().skip(leaf).filter(|(at, it)| *at == leaf || it.function.is_some());
-        for (at, frame) in callers.filter(|(_, it)| seen.insert((&it.function, &it.file, &it.module))) {
-            let (sums, self_ns) = (self.0.entry(key(frame)).or_default(), if at == leaf && is_own { ns } else { 0 });
+        let callers = frames
+            .iter()
+            .enumerate()
+            .skip(leaf)
+            .filter(|(at, it)| *at == leaf || it.function.is_some());
+        for (at, frame) in
+            callers.filter(|(_, it)| seen.insert((&it.function, &it.file, &it.module)))
+        {
+            let (sums, self_ns) =
+                (self.0.entry(key(frame)).or_default(), if at == leaf && is_own { ns } else { 0 });
             sums.add(self_ns, ns, frame.line.map(|line| (line, (self_ns, ns))));
         }
     }
@@ -59,7 +66,12 @@ impl Functions {
 }
 
 impl Sums {
-    fn add(&mut self, self_ns: u64, total_ns: u64, lines: impl IntoIterator<Item = (u32, (u64, u64))>) {
+    fn add(
+        &mut self,
+        self_ns: u64,
+        total_ns: u64,
+        lines: impl IntoIterator<Item = (u32, (u64, u64))>,
+    ) {
         self.self_ns += self_ns;
         self.total_ns += total_ns;
         for (line, (self_ns, total_ns)) in lines {

@@ -50,7 +50,8 @@ pub struct HostProfile {
 fn leaf(frames: &[&Frame]) -> Option<usize> {
     let is_named = |it: &&Frame| it.function.is_some();
     let own = frames.iter().position(|it| is_named(it) && !it.is_in_c_library());
-    own.or_else(|| frames.iter().position(|it| !it.is_in_c_library())).or_else(|| frames.iter().position(is_named))
+    own.or_else(|| frames.iter().position(|it| !it.is_in_c_library()))
+        .or_else(|| frames.iter().position(is_named))
 }
 
 /// A function, whatever the line.
@@ -84,7 +85,8 @@ impl Totals {
                 Inside::Tracer => &mut totals.tracer_ns,
             } += sample.weight_ns();
             if sample.inside != Inside::Tracer {
-                *by_stack.entry((sample.stack, sample.inside == Inside::Program)).or_default() += sample.weight_ns();
+                *by_stack.entry((sample.stack, sample.inside == Inside::Program)).or_default() +=
+                    sample.weight_ns();
             }
             idle.add((sample.is_idle || totals.lacks_times).then_some(sample));
         }
@@ -96,7 +98,10 @@ impl Totals {
 
     pub fn merge(&mut self, other: Self) {
         self.samples += other.samples;
-        other.by_state.into_iter().for_each(|(state, ns)| *self.by_state.entry(state).or_default() += ns);
+        other
+            .by_state
+            .into_iter()
+            .for_each(|(state, ns)| *self.by_state.entry(state).or_default() += ns);
         self.driver_ns += other.driver_ns;
         self.tracer_ns += other.tracer_ns;
         self.functions.merge(other.functions);
@@ -108,7 +113,8 @@ impl Totals {
     pub fn finish(self, trace: &Trace) -> Option<HostProfile> {
         let files = || trace.sample_files().iter().map(|it| &**it);
         let (mut functions, mut idle) = (self.functions.finish(), activities::merged(self.idle));
-        let named_ns = functions.iter().filter(|it| it.function.is_some()).map(|it| it.self_ns).sum();
+        let named_ns =
+            functions.iter().filter(|it| it.function.is_some()).map(|it| it.self_ns).sum();
         let idle_ns = idle.iter().map(|it| it.wall_ns).sum();
         functions.truncate(MAX_FUNCTIONS);
         idle.truncate(MAX_ACTIVITIES);

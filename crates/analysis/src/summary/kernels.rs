@@ -64,7 +64,8 @@ pub struct Launches {
 impl Launches {
     pub fn add(&mut self, shape: Option<Shape>, timing: Timing, outcome: Outcome) {
         self.time.add(timing, outcome);
-        self.compile_ns = self.compile_ns.saturating_add(outcome.times().map_or(0, |it| it.compile_ns));
+        self.compile_ns =
+            self.compile_ns.saturating_add(outcome.times().map_or(0, |it| it.compile_ns));
         shape.into_iter().for_each(|shape| self.add_shape(shape, 1));
         if let Some(ns) = outcome.duration_ns() {
             self.widen((ns, ns));

@@ -5,10 +5,10 @@ use super::host_time::{Activity, HostSplit};
 use super::kernels::Launches;
 use super::memory::WindowMemory;
 use super::phases::{Phase, Phases};
-use crate::host;
 use super::sites::{SiteSums, Sites};
 use super::sweep::{Busy, Sweep};
 use super::tables::{CallSummary, Failure, Tables};
+use crate::host;
 use clscope_model::argument::Decoder;
 use clscope_model::call::{Call, Known, text};
 use clscope_model::command::Command;
@@ -131,7 +131,14 @@ impl<'a> Summarizer<'a> {
         summarizer
     }
 
-    pub fn finish(mut self, trace: &Trace, log: &Path, process: &Process, world: World, damage: Damage) -> Digest {
+    pub fn finish(
+        mut self,
+        trace: &Trace,
+        log: &Path,
+        process: &Process,
+        world: World,
+        damage: Damage,
+    ) -> Digest {
         let functions = self.functions;
         let mut sites = std::mem::take(&mut self.sites).finish(&world, functions);
         // A running process may have defined more stacks since its symbols were resolved.
@@ -181,7 +188,10 @@ impl<'a> Summarizer<'a> {
             last_ns,
             window: window.cloned(),
             all_calls: whole.map_or(count, |whole| whole.calls),
-            sampled: trace.samples(process).map(|it| host::Totals::of(it, window)).unwrap_or_default(),
+            sampled: trace
+                .samples(process)
+                .map(|it| host::Totals::of(it, window))
+                .unwrap_or_default(),
             steady: phases.steady(),
             host_time: host,
             tables,
@@ -230,7 +240,11 @@ impl<'a> Summarizer<'a> {
 
     #[inline(always)]
     fn activity(&self, call: &Call) -> Activity {
-        if call.asks_for_binaries() { Activity::Compiling } else { self.calls[call.raw.function()].0 }
+        if call.asks_for_binaries() {
+            Activity::Compiling
+        } else {
+            self.calls[call.raw.function()].0
+        }
     }
 
     fn launches(&mut self, KernelId(kernel): KernelId) -> &mut Launches {
@@ -258,11 +272,7 @@ impl Observer for Summarizer<'_> {
         if self.window.is_some() {
             self.memory.skip(&world.model.memory.usage);
         }
-        self.host.enter(
-            self.activity(call),
-            self.clock(world.now_ns),
-            &mut self.sweep,
-        );
+        self.host.enter(self.activity(call), self.clock(world.now_ns), &mut self.sweep);
     }
 
     #[inline(always)]

@@ -30,10 +30,12 @@ impl Summary {
 
     fn steady_state(&self, trace: &Trace) -> Option<SteadyState> {
         let phases = self.processes.iter().filter_map(|it| Some((it, it.steady.as_ref()?)));
-        let (process, phase) = phases.max_by_key(|it| it.1.launches).filter(|_| trace.window().is_none())?;
+        let (process, phase) =
+            phases.max_by_key(|it| it.1.launches).filter(|_| trace.window().is_none())?;
         let ns = phase.times.end.saturating_sub(phase.times.start);
         (ns >= LEAST_NS && (ns as f64) < MOST * self.wall_ns as f64).then_some(())?;
-        let origin_ns = Origins::of(trace, self.processes.iter().map(|it| (&it.host, it.start_ns))).on(&process.host)?;
+        let origin_ns = Origins::of(trace, self.processes.iter().map(|it| (&it.host, it.start_ns)))
+            .on(&process.host)?;
         // Whole milliseconds are easy to type.
         let step_ns = if ns >= 20 * LEAST_NS { 1_000_000 } else { 1_000 };
         let from_ns = phase.times.start.saturating_sub(origin_ns) / step_ns * step_ns;
@@ -41,6 +43,12 @@ impl Summary {
         let mut part = trace.clone();
         part.restrict(Window { from_ns: Some(from_ns), to_ns: Some(to_ns), range: None }).ok()?;
         let summary = Box::new(Summary::of(&part).ok()?);
-        Some(SteadyState { from_ns, to_ns, repeats: phase.repeats, host_time: summary.host_time, summary })
+        Some(SteadyState {
+            from_ns,
+            to_ns,
+            repeats: phase.repeats,
+            host_time: summary.host_time,
+            summary,
+        })
     }
 }

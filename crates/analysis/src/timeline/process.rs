@@ -99,7 +99,10 @@ impl ProcessTracks {
         tracks.extend(memory);
         if let Some(samples) = trace.samples(process) {
             tracks.extend(samples::lay_out(samples, process.window.as_ref(), labels, store));
-            samples.thread_names.iter().for_each(|(&tid, name)| _ = thread_names.entry(tid).or_insert(name.clone()));
+            samples
+                .thread_names
+                .iter()
+                .for_each(|(&tid, name)| _ = thread_names.entry(tid).or_insert(name.clone()));
         }
         tracks.iter_mut().for_each(|track| track.close(store));
 

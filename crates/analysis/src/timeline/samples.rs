@@ -7,8 +7,13 @@ use clscope_model::Spans;
 use clscope_model::host::{Samples, State};
 use clscope_model::index::Store;
 
-pub fn lay_out(samples: &Samples, window: Option<&Spans>, labels: &Labels, store: &Store) -> Vec<Track> {
-    let slice = |Stretch { span, state, frames }| {
+pub fn lay_out(
+    samples: &Samples,
+    window: Option<&Spans>,
+    labels: &Labels,
+    store: &Store,
+) -> Vec<Track> {
+    let slice = |Stretch { span, state, frames }: Stretch| {
         let name = frames.last().map_or("unknown code", |it| it.name());
         let label = match state {
             State::Running => labels.of(name, Kind::Running),

@@ -9,6 +9,7 @@ use clscope_explain::{Options, Outcome, Progress, explain};
 use clscope_model::Trace;
 use clscope_replay::{Catalog, Replayer, Tolerance, Variant};
 use clscope_report::explain::Text;
+use clscope_report::summary::HostPart;
 use clscope_report::table::DIM;
 use clscope_report::units::plain;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -73,12 +74,12 @@ pub fn main(mut args: Args) -> anyhow::Result<u8> {
         "{0} is a file, not a trace; to record a program, use `clscope explain -- {0}`",
         trace.display()
     );
-    let outcome = args
-        .explain(&reading::open(&trace, Default::default())?, &kernels, device)
-        .map_err(tamed)?;
+    let trace = reading::open(&trace, Default::default())?;
+    let outcome = args.explain(&trace, &kernels, device).map_err(tamed)?;
     let text = Text { explanation: &outcome.explanation, all: args.all };
     if !args.quiet {
-        output::print_result(args.json, &outcome.explanation, text)?;
+        let host = if args.json || !kernels.is_empty() { String::new() } else { host(&trace) };
+        output::print_result(args.json, &outcome.explanation, format_args!("{host}{text}"))?;
     }
     Ok(0)
 }
@@ -86,6 +87,7 @@ pub fn main(mut args: Args) -> anyhow::Result<u8> {
 /// Fails only before the program starts. After that, the status is the program's.
 fn record(mut args: Args, kernels: &[String]) -> anyhow::Result<u8> {
     args.recording.capture.choose_automatically(kernels, args.disk_budget);
+    args.recording.host_profile = true;
     let mut launch = args.recording.prepare(&args.command)?;
     let path = launch.trace().to_owned();
     let status = args.recording.run(&mut launch)?;
@@ -96,6 +98,12 @@ fn record(mut args: Args, kernels: &[String]) -> anyhow::Result<u8> {
         output::tell(format_args!("{error:#}"));
     }
     Ok(status)
+}
+
+/// Nothing, for a trace without samples.
+fn host(trace: &Trace) -> String {
+    let summary = trace.sample_files().first().and_then(|_| Summary::of(trace).ok());
+    summary.map(|it| HostPart(&it.with_steady_state(trace)).to_string()).unwrap_or_default()
 }
 
 /// For a kernel that cannot be launched through CUDA.
@@ -111,15 +119,16 @@ fn device_counters(
 
 impl Args {
     fn explain_recorded(&self, path: &Path, kernels: &[String]) -> anyhow::Result<()> {
-        let Outcome { explanation, .. } =
-            &self.explain(&reading::open(path, Default::default())?, kernels, None)?;
+        let trace = reading::open(path, Default::default())?;
+        let Outcome { explanation, .. } = &self.explain(&trace, kernels, None)?;
         if self.json {
             output::print_json(explanation)?;
         } else if !self.quiet {
             let path = plain(&path.to_string_lossy(), usize::MAX);
             output::print_aside(format_args!(
-                "\n{}{DIM}The trace is {path}. `clscope view` shows each line with its machine code, and\n\
+                "\n{}{}{DIM}The trace is {path}. `clscope view` shows each line with its machine code, and\n\
                  `clscope check` what is wrong outside the kernels.{DIM:#}\n",
+                host(&trace),
                 Text { explanation, all: self.all }
             ));
         }

@@ -39,7 +39,8 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         }
     }
     let trace = args.window.open(&args.trace, reading::WITH_REGISTERS)?;
-    let (summary, counters) = (Summary::of(&trace)?, Counters::of(&trace));
+    let (summary, counters) =
+        (Summary::of(&trace)?.with_steady_state(&trace), Counters::of(&trace));
     if args.json {
         output::print_json(&output::WithCounters { rest: summary, counters })?;
     } else {

@@ -57,7 +57,7 @@ fn summarise(trace: &Path) -> anyhow::Result<()> {
             clscope_record::finalize::make_indexes(&opened);
             findings
         });
-        (Summary::of(&opened), findings.join())
+        (Summary::of(&opened).map(|it| it.with_steady_state(&opened)), findings.join())
     });
     let summary = summary?;
     let (path, size) =

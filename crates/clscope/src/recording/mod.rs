@@ -88,8 +88,16 @@ impl Recording {
     fn with_request<T>(&self, work: impl FnOnce(Request) -> T) -> T {
         let (trace, counters) = (self.output.clone(), self.counters.order());
         let settings = &|libraries: &Libraries| self.settings(libraries);
-        let host_rate = self.host_rate.or(self.host_profile.then_some(clscope_counters::host::DEFAULT_RATE));
-        work(Request { trace, force: self.force, max_size: self.max_size, counters, host_rate, settings })
+        let host_rate =
+            self.host_rate.or(self.host_profile.then_some(clscope_counters::host::DEFAULT_RATE));
+        work(Request {
+            trace,
+            force: self.force,
+            max_size: self.max_size,
+            counters,
+            host_rate,
+            settings,
+        })
     }
 
     /// The environment that records with no launcher.

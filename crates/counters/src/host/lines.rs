@@ -47,7 +47,10 @@ fn by_locations(table: &[u8], mut line: i64, offset: i64) -> Option<i64> {
             10..=12 => i64::from(form - 10),
             13 | 14 => {
                 let digits = entry[1..].split_inclusive(|byte| byte & 0x40 == 0).next()?;
-                let number = digits.iter().take(6).rfold(0, |number, byte| number << 6 | i64::from(byte & 0x3f));
+                let number = digits
+                    .iter()
+                    .take(6)
+                    .rfold(0, |number, byte| number << 6 | i64::from(byte & 0x3f));
                 if number & 1 == 1 { -(number >> 1) } else { number >> 1 }
             }
             _ => 0,

@@ -46,7 +46,12 @@ struct Sampler {
 
 impl Sampling {
     /// `rate` is the number of ticks in a second. The thread has the caller's signal mask.
-    pub fn start(root: u32, rate: u64, trace: &Path, max_size: Option<u64>) -> std::io::Result<Self> {
+    pub fn start(
+        root: u32,
+        rate: u64,
+        trace: &Path,
+        max_size: Option<u64>,
+    ) -> std::io::Result<Self> {
         let (host, period_ns) = (machine::host_name(), 1_000_000_000 / rate.max(1));
         let mut writer = Writer::create(trace, &host, std::process::id(), max_size)?;
         writer.add(&Line::Start { host, period_ns });
@@ -54,7 +59,8 @@ impl Sampling {
         let stop = Arc::new(AtomicBool::new(false));
         let stopped = stop.clone();
         let sample = move || {
-            Sampler { root, period_ns, processes: BTreeMap::new(), output: Output::new(writer) }.run(&stopped)
+            Sampler { root, period_ns, processes: BTreeMap::new(), output: Output::new(writer) }
+                .run(&stopped)
         };
         Ok(Self { stop, thread: Some(std::thread::Builder::new().spawn(sample)?) })
     }
@@ -73,7 +79,8 @@ impl Sampler {
         for pid in processes::descendants(self.root) {
             self.processes.entry(pid).or_insert_with(|| Process::new(pid, self.period_ns));
         }
-        let mut room = MAX_THREADS.saturating_sub(self.processes.values().map(Process::watched).sum());
+        let mut room =
+            MAX_THREADS.saturating_sub(self.processes.values().map(Process::watched).sum());
         self.processes.retain(|_, process| process.find_threads(&mut room, &mut self.output));
     }
 
@@ -87,7 +94,8 @@ impl Sampler {
                 if now_ns >= search_ns {
                     self.search();
                     // With many threads, searching takes no more than a hundredth of the time.
-                    let pause_ns = SEARCH_NS.min((now_ns - began_ns) / 8).max(100 * (monotonic_ns() - now_ns));
+                    let pause_ns =
+                        SEARCH_NS.min((now_ns - began_ns) / 8).max(100 * (monotonic_ns() - now_ns));
                     search_ns = now_ns + pause_ns.min(10 * SEARCH_NS);
                 }
                 self.output.add(Line::Tick(monotonic_ns()));
@@ -111,5 +119,7 @@ impl Sampler {
 
 /// What keeps this user from taking snapshots on this machine, with its remedy.
 pub fn obstacle() -> Option<String> {
-    remote::Running::new(std::process::id(), 1_000_000_000).err().map(|error| process::no_snapshots(&error))
+    remote::Running::new(std::process::id(), 1_000_000_000)
+        .err()
+        .map(|error| process::no_snapshots(&error))
 }

@@ -45,7 +45,11 @@ impl Output {
     pub fn module(&mut self, path: Vec<u8>, build_id: Vec<u8>, stamp: [u64; 2]) -> u32 {
         let next = self.modules.len() as u32;
         *self.modules.entry((path, build_id, stamp)).or_insert_with_key(|(path, build_id, _)| {
-            self.writer.add(&Line::Module { path: path.clone(), build_id: build_id.clone(), stamp });
+            self.writer.add(&Line::Module {
+                path: path.clone(),
+                build_id: build_id.clone(),
+                stamp,
+            });
             next
         })
     }

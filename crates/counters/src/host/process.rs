@@ -60,7 +60,8 @@ impl Process {
 
     /// Starts to watch at most `room` new threads. Returns whether the process is still there.
     pub fn find_threads(&mut self, room: &mut usize, output: &mut Output) -> bool {
-        let (image, present) = (processes::Image::of(self.pid), BTreeSet::from_iter(processes::threads(self.pid)));
+        let (image, present) =
+            (processes::Image::of(self.pid), BTreeSet::from_iter(processes::threads(self.pid)));
         if image.is_some() && image != self.image {
             (self.image, self.stacks) = (image, Stacks::default());
         }
@@ -75,7 +76,17 @@ impl Process {
             };
             let files = remote::Thread::open(self.pid, tid);
             let number = output.thread(self.pid, tid, files.name());
-            self.threads.insert(tid, Thread { number, files, running: None, last: None, unseen_ticks: 0, is_foreign: false });
+            self.threads.insert(
+                tid,
+                Thread {
+                    number,
+                    files,
+                    running: None,
+                    last: None,
+                    unseen_ticks: 0,
+                    is_foreign: false,
+                },
+            );
             *room = rest;
         }
         !present.is_empty() || !self.threads.is_empty()
@@ -88,11 +99,16 @@ impl Process {
             running.drain(|event| {
                 let Event::Snapshot(snapshot) = event else { return stacks.is_stale = true };
                 let now_ns = monotonic_ns();
-                let is_late = stacks.has_python() && now_ns.saturating_sub(snapshot.time_ns) > FRESH_NS;
-                let python_only = is_late.then(|| stacks.read(tid, None, &[], output).stack).flatten();
+                let is_late =
+                    stacks.has_python() && now_ns.saturating_sub(snapshot.time_ns) > FRESH_NS;
+                let python_only =
+                    is_late.then(|| stacks.read(tid, None, &[], output).stack).flatten();
                 let (time_ns, Found { stack, is_foreign }) = match python_only {
                     Some(stack) => (now_ns, Found { stack: Some(stack), is_foreign: false }),
-                    None => (snapshot.time_ns, stacks.read(tid, Some(snapshot.registers), snapshot.stack, output)),
+                    None => (
+                        snapshot.time_ns,
+                        stacks.read(tid, Some(snapshot.registers), snapshot.stack, output),
+                    ),
                 };
                 thread.is_foreign |= is_foreign;
                 if let Some(stack) = stack {
@@ -117,14 +133,19 @@ impl Process {
                 Position::Gone => None,
                 Position::Running => {
                     stacks.is_stale |= thread.running.is_none();
-                    let open = || Running::new(tid, *period_ns).unwrap_or_else(|error| {
-                        output.lacks(no_snapshots(&error));
-                        None
-                    });
+                    let open = || {
+                        Running::new(tid, *period_ns).unwrap_or_else(|error| {
+                            output.lacks(no_snapshots(&error));
+                            None
+                        })
+                    };
                     let has_snapshots = thread.running.get_or_insert_with(open).is_some();
                     thread.unseen_ticks += 1;
                     let is_unseen = !has_snapshots || thread.unseen_ticks > PATIENCE;
-                    Some((State::Running, is_unseen.then(|| stacks.read(tid, None, &[], output).stack).flatten()))
+                    Some((
+                        State::Running,
+                        is_unseen.then(|| stacks.read(tid, None, &[], output).stack).flatten(),
+                    ))
                 }
                 Position::Waiting(wait, registers) => {
                     let found = stacks.read(tid, Some(registers), &[], output);
@@ -137,7 +158,11 @@ impl Process {
                 return !ignored.insert(tid);
             }
             if std::mem::replace(&mut thread.last, now) != now {
-                output.add(Line::Change(thread.number, now.map(|it| it.0), now.and_then(|it| it.1)));
+                output.add(Line::Change(
+                    thread.number,
+                    now.map(|it| it.0),
+                    now.and_then(|it| it.1),
+                ));
             }
             now.is_some() || !ignored.insert(tid)
         });

@@ -54,14 +54,19 @@ impl Interpreter {
             .filter_map(|it| Some((it.name_bytes().ok()?, it.address().wrapping_add(bias))))
             .collect();
         let symbol = |name: &str| symbols.get(name.as_bytes()).copied();
-        let Some((runtime, code_type)) = symbol("_PyRuntime").zip(symbol("PyCode_Type")) else { return Ok(None) };
+        let Some((runtime, code_type)) = symbol("_PyRuntime").zip(symbol("PyCode_Type")) else {
+            return Ok(None);
+        };
         // Before 3.11, only the file's name has the version.
         let minor = match symbol("Py_Version") {
             Some(address) => memory.get(address).map(|[_, _, minor, _]: [u8; 4]| minor.into()),
-            None => path.to_str().and_then(|it| it.rsplit_once("python3.")?.1.split('.').next()?.parse().ok()),
+            None => path
+                .to_str()
+                .and_then(|it| it.rsplit_once("python3.")?.1.split('.').next()?.parse().ok()),
         };
         let is_usual = OTHER_BUILDS.iter().all(|name| !symbols.contains_key(name.to_bytes()));
-        let (minor, layout) = minor.filter(|_| is_usual).and_then(|it| Some((it, Layout::of(it)?))).ok_or(())?;
+        let (minor, layout) =
+            minor.filter(|_| is_usual).and_then(|it| Some((it, Layout::of(it)?))).ok_or(())?;
         let (codes, states) = Default::default();
         Ok(Some(Self { minor, layout, runtime, code_type, codes, states }))
     }
@@ -69,7 +74,9 @@ impl Interpreter {
     fn state_of(&mut self, tid: u32, memory: &mut Memory) -> Option<u64> {
         let Threads { path, is_indirect, pthread } = self.layout.threads;
         let is_own = |state, memory: &mut Memory| {
-            let id = memory.field(state, pthread).and_then(|it| memory.get(it.checked_add(PTHREAD_TID)?));
+            let id = memory
+                .field(state, pthread)
+                .and_then(|it| memory.get(it.checked_add(PTHREAD_TID)?));
             id.map(u32::from_ne_bytes) == Some(tid)
         };
         if let Some(&state) = self.states.get(&tid).filter(|&&state| is_own(state, memory)) {
@@ -91,12 +98,19 @@ impl Interpreter {
     }
 
     /// The innermost first. `None` if the thread has changed them meanwhile.
-    pub fn frames(&mut self, tid: u32, memory: &mut Memory, output: &mut Output) -> Option<Vec<Frame>> {
+    pub fn frames(
+        &mut self,
+        tid: u32,
+        memory: &mut Memory,
+        output: &mut Output,
+    ) -> Option<Vec<Frame>> {
         let Some(state) = self.state_of(tid, memory) else { return Some(Vec::new()) };
         let layout = self.layout;
         let (mut native, mut frame) = match layout.top {
             Top::Direct(offset) => (0, memory.field(state, offset)?),
-            Top::Indirect(outer, inner) => memory.field(state, outer).and_then(|it| Some((it, memory.field(it, inner)?)))?,
+            Top::Indirect(outer, inner) => {
+                memory.field(state, outer).and_then(|it| Some((it, memory.field(it, inner)?)))?
+            }
         };
         // The links are followed first, as they change soonest.
         let (mut found, mut anchored) = (Vec::<(u64, u64, Option<u64>)>::new(), 0);
@@ -112,10 +126,16 @@ impl Interpreter {
             };
             if !is_native {
                 let (Position::Counted(at, _) | Position::Pointer(at, _)) = layout.position;
-                found.push((memory.field(frame, layout.code)? & !TAGS, memory.field(frame, at)?, None));
+                found.push((
+                    memory.field(frame, layout.code)? & !TAGS,
+                    memory.field(frame, at)?,
+                    None,
+                ));
             }
             let anchor = match layout.entry {
-                Entry::Flag(_, link) if is_entry => memory.field(native, link).map(|outer| std::mem::replace(&mut native, outer)),
+                Entry::Flag(_, link) if is_entry => {
+                    memory.field(native, link).map(|outer| std::mem::replace(&mut native, outer))
+                }
                 _ => is_native.then_some(frame),
             };
             if anchor.is_some() {
@@ -126,24 +146,35 @@ impl Interpreter {
         }
         let (mut frames, mut numbers) = (Vec::new(), FxHashMap::default());
         for (code, position, anchor) in found {
-            let number = *numbers.entry((code, position)).or_insert_with(|| self.frame(code, position, memory, output));
+            let number = *numbers
+                .entry((code, position))
+                .or_insert_with(|| self.frame(code, position, memory, output));
             frames.extend(number?.map(|number| Frame { number, anchor }));
         }
         Some(frames)
     }
 
     fn string(&self, address: u64, memory: &mut Memory) -> Option<String> {
-        let (start, width) = self.layout.characters_of(memory.field(address, STRING_STATE)? as u8)?;
+        let (start, width) =
+            self.layout.characters_of(memory.field(address, STRING_STATE)? as u8)?;
         let len = memory.field(address, LENGTH)?.min(MAX_CHARACTERS as u64) as usize;
         Some(text(&memory.bytes(address.checked_add(start)?, len * width)?, width))
     }
 
     /// The inner `None` is for the interpreter's trampoline around `__init__`.
-    fn frame(&mut self, code: u64, position: u64, memory: &mut Memory, output: &mut Output) -> Option<Option<u32>> {
+    fn frame(
+        &mut self,
+        code: u64,
+        position: u64,
+        memory: &mut Memory,
+        output: &mut Output,
+    ) -> Option<Option<u32>> {
         let (layout, start) = (self.layout, memory.bytes(code, CODE_BYTES)?);
         let word = |at: u64| Some(u64::from_ne_bytes(*start.get(at as usize..)?.first_chunk()?));
-        let (name, file, table) = (word(layout.name)?, word(layout.file)?, word(layout.line_table)?);
-        let first_line = word(layout.first_line).filter(|_| word(TYPE) == Some(self.code_type))? as u32;
+        let (name, file, table) =
+            (word(layout.name)?, word(layout.file)?, word(layout.line_table)?);
+        let first_line =
+            word(layout.first_line).filter(|_| word(TYPE) == Some(self.code_type))? as u32;
         if name == file {
             return Some(None);
         }
@@ -168,7 +199,11 @@ impl Interpreter {
         let Code { function, file, line_table, frames } = self.codes.get_mut(&key)?;
         Some(Some(*frames.entry(offset).or_insert_with(|| {
             let line = line_at(self.minor, line_table, first_line.into(), offset).unwrap_or(0);
-            output.frame(host::Frame::Python { function: function.clone(), file: file.clone(), line })
+            output.frame(host::Frame::Python {
+                function: function.clone(),
+                file: file.clone(),
+                line,
+            })
         })))
     }
 }

@@ -45,9 +45,11 @@ impl Stacks {
     fn refresh(&mut self, tid: u32, memory: &mut Memory, output: &mut Output) {
         let has_changed = self.modules.refresh(tid);
         (self.is_stale, self.refreshed_ns) = (false, monotonic_ns());
-        self.pause_ns = if has_changed { 0 } else { 2 * self.pause_ns }.clamp(LEAST_PAUSE_NS, LONGEST_PAUSE_NS);
+        self.pause_ns =
+            if has_changed { 0 } else { 2 * self.pause_ns }.clamp(LEAST_PAUSE_NS, LONGEST_PAUSE_NS);
         let pythons = self.modules.mapped().filter(|(_, it)| is_interpreter(it.name()));
-        let (starts, files): (Vec<_>, Vec<_>) = pythons.map(|(start, it)| (start, it.file.clone())).unzip();
+        let (starts, files): (Vec<_>, Vec<_>) =
+            pythons.map(|(start, it)| (start, it.file.clone())).unzip();
         if starts != self.pythons {
             self.interpreter = starts.iter().zip(files).find_map(|(&start, file)| {
                 let bias = self.modules.holding(start, memory, output)?.bias;
@@ -62,10 +64,18 @@ impl Stacks {
     }
 
     /// Without `registers` there are only Python's frames. `copied` is the stack from their pointer up.
-    pub fn read(&mut self, tid: u32, registers: Option<Registers>, copied: &[u8], output: &mut Output) -> Found {
-        let (registers, memory) = (registers.filter(|_| CAN_UNWIND), &mut Memory::new(tid, (0, &[])));
+    pub fn read(
+        &mut self,
+        tid: u32,
+        registers: Option<Registers>,
+        copied: &[u8],
+        output: &mut Output,
+    ) -> Found {
+        let (registers, memory) =
+            (registers.filter(|_| CAN_UNWIND), &mut Memory::new(tid, (0, &[])));
         let may_refresh = monotonic_ns() - self.refreshed_ns >= self.pause_ns;
-        let is_unknown = registers.map_or(self.interpreter.is_none(), |it| !self.modules.has_code_at(it.pc));
+        let is_unknown =
+            registers.map_or(self.interpreter.is_none(), |it| !self.modules.has_code_at(it.pc));
         let mut python = self.python_frames(tid, output);
         if self.is_stale || is_unknown && may_refresh {
             self.refresh(tid, memory, output);
@@ -81,13 +91,22 @@ impl Stacks {
 
         let (mut frames, mut rest, mut is_foreign) = (Vec::new(), python.iter().peekable(), false);
         for frame in native {
-            let Some(module) = self.modules.holding(frame.address, memory, output) else { continue };
+            let Some(module) = self.modules.holding(frame.address, memory, output) else {
+                continue;
+            };
             let is_hidden = is_interpreter(&module.name);
-            while let Some(inner) = rest.next_if(|it| it.anchor.map_or(is_hidden, |anchor| anchor < frame.sp)) {
+            while let Some(inner) =
+                rest.next_if(|it| it.anchor.map_or(is_hidden, |anchor| anchor < frame.sp))
+            {
                 frames.push(inner.number);
             }
             if python.is_empty() || !is_hidden {
-                frames.push(output.frame(Frame::Native(module.number, frame.address.wrapping_sub(module.bias))));
+                frames.push(
+                    output.frame(Frame::Native(
+                        module.number,
+                        frame.address.wrapping_sub(module.bias),
+                    )),
+                );
             }
             let name = String::from_utf8_lossy(&module.name);
             if !is_runtime(&name) {
@@ -98,7 +117,11 @@ impl Stacks {
         Found { stack: output.stack(&frames), is_foreign: is_foreign && is_whole }
     }
 
-    fn python_frames(&mut self, tid: u32, output: &mut Output) -> Option<Vec<super::python::Frame>> {
+    fn python_frames(
+        &mut self,
+        tid: u32,
+        output: &mut Output,
+    ) -> Option<Vec<super::python::Frame>> {
         const TRIES: usize = 3;
         let Some(interpreter) = &mut self.interpreter else { return Some(Vec::new()) };
         (0..TRIES).find_map(|_| interpreter.frames(tid, &mut Memory::new(tid, (0, &[])), output))

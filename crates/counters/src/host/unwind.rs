@@ -37,11 +37,17 @@ impl Walk<'_, '_> {
     pub fn frames(mut self, Registers { pc, sp, fp }: Registers) -> (Vec<Frame>, bool) {
         let mut frames = Vec::new();
         let registers = UnwindRegsX86_64::new(pc, sp, fp.unwrap_or(UNKNOWN_FP));
-        let is_whole = self.follow(FrameAddress::from_instruction_pointer(pc), registers, &mut frames);
+        let is_whole =
+            self.follow(FrameAddress::from_instruction_pointer(pc), registers, &mut frames);
         (frames, is_whole)
     }
 
-    fn follow(&mut self, mut at: FrameAddress, mut registers: UnwindRegsX86_64, frames: &mut Vec<Frame>) -> bool {
+    fn follow(
+        &mut self,
+        mut at: FrameAddress,
+        mut registers: UnwindRegsX86_64,
+        frames: &mut Vec<Frame>,
+    ) -> bool {
         while frames.len() < MAX_FRAMES {
             let frame = Frame { address: at.address_for_lookup(), sp: registers.sp() };
             frames.push(frame);
@@ -51,11 +57,14 @@ impl Walk<'_, '_> {
             // With a null frame pointer, code without tables would pass for the thread's start.
             registers.set_bp(registers.bp().max(UNKNOWN_FP));
             let read = &mut |address| self.memory.word(address).ok_or(());
-            let caller = match self.modules.unwinder.unwind_frame(at, &mut registers, self.cache, read) {
-                Ok(None) => return true,
-                Ok(Some(address)) if self.modules.has_code_at(address) => FrameAddress::from_return_address(address),
-                _ => None,
-            };
+            let caller =
+                match self.modules.unwinder.unwind_frame(at, &mut registers, self.cache, read) {
+                    Ok(None) => return true,
+                    Ok(Some(address)) if self.modules.has_code_at(address) => {
+                        FrameAddress::from_return_address(address)
+                    }
+                    _ => None,
+                };
             let Some(caller) = caller else { return self.search(frame, frames) };
             at = caller;
         }
@@ -77,17 +86,26 @@ impl Walk<'_, '_> {
 
     fn search(&mut self, frame: Frame, frames: &mut Vec<Frame>) -> bool {
         let module = self.modules.holding(frame.address, self.memory, self.output);
-        let (callee, found) = (module.and_then(|it| it.function_start(frame.address)), frames.len());
+        let (callee, found) =
+            (module.and_then(|it| it.function_start(frame.address)), frames.len());
         for slot in (0..MAX_SEARCHED).map(|word| frame.sp.wrapping_add(8 * word)) {
-            let Some(address) = self.memory.word(slot).filter(|_| self.tries < MAX_TRIES) else { break };
+            let Some(address) = self.memory.word(slot).filter(|_| self.tries < MAX_TRIES) else {
+                break;
+            };
             if self.modules.has_code_at(address)
                 && self.can_return_to(address, callee) == Some(true)
                 && let Some(caller) = FrameAddress::from_return_address(address)
             {
                 self.tries += 1;
                 // A function that has a frame pointer keeps its caller's below the return address.
-                let fp = callee.and_then(|_| self.memory.word(slot.wrapping_sub(8))).unwrap_or(UNKNOWN_FP);
-                if self.follow(caller, UnwindRegsX86_64::new(address, slot.wrapping_add(8), fp), frames) {
+                let fp = callee
+                    .and_then(|_| self.memory.word(slot.wrapping_sub(8)))
+                    .unwrap_or(UNKNOWN_FP);
+                if self.follow(
+                    caller,
+                    UnwindRegsX86_64::new(address, slot.wrapping_add(8), fp),
+                    frames,
+                ) {
                     return true;
                 }
                 frames.truncate(found);

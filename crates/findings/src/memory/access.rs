@@ -21,6 +21,19 @@ pub struct Access {
     pub mode: Mode,
 }
 
+impl Access {
+    /// The map that this is the access of cannot run yet.
+    pub fn hold_mapping(&self) {
+        self.view
+            .store
+            .mappings
+            .borrow_mut()
+            .last_mut()
+            .into_iter()
+            .for_each(|it| it.is_held = true);
+    }
+}
+
 pub fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
     a.start < b.end && b.start < a.end
 }
@@ -53,6 +66,7 @@ impl Memory<'_> {
         accesses.clear();
         let is_whole = match command.work {
             Work::Marker | Work::Barrier | Work::Migrate => true,
+            Work::Kernel if command.shape.global().contains(&0) => true,
             Work::Kernel => self.launch(model, call, command, accesses),
             Work::Unmap => self.unmap(call, accesses).is_some(),
             Work::Read | Work::Write | Work::Copy | Work::Fill | Work::Memcpy | Work::Map => {
@@ -145,7 +159,13 @@ impl Memory<'_> {
             let mut mappings = view.store.mappings.borrow_mut();
             if command.work == Work::Map && mappings.len() < MAX_MAPPINGS {
                 let (address, writes) = (call.raw.result(), mode == Mode::Write);
-                mappings.push(Mapping { address, range: range.clone(), exact, writes });
+                mappings.push(Mapping {
+                    address,
+                    range: range.clone(),
+                    exact,
+                    writes,
+                    is_held: false,
+                });
             }
             drop(mappings);
             out.push(Access { view, range, exact, mode });

@@ -39,6 +39,8 @@ pub struct Mapping {
     pub range: Range<u64>,
     pub exact: bool,
     pub writes: bool,
+    /// Its map waits for something that the host has yet to do, so it may not have begun.
+    pub is_held: bool,
 }
 
 /// A memory object, or an allocation of shared virtual memory.
@@ -59,8 +61,8 @@ pub struct View {
 pub enum Argument {
     #[default]
     Unset,
-    /// A hash of the value.
-    Plain(u64),
+    /// A hash of the value, and its size.
+    Plain(u64, usize),
     Local(u64),
     Memory(Rc<View>, Range<u64>),
 }
@@ -129,6 +131,10 @@ impl<'t> Memory<'t> {
                 _ = self.release(model, call)
             }
             Class::Free => self.free(model, call),
+            // It can give a recorded launch any memory.
+            _ if call.id() == Some(Id::clUpdateMutableCommandsKHR) => {
+                self.views.values().for_each(|view| view.store.shared.set(true));
+            }
             Class::Record => self.give_up(call),
             Class::Other if call.id() == Some(Id::clSetKernelExecInfo) => {
                 let kernel =
@@ -148,15 +154,15 @@ impl<'t> Memory<'t> {
                 Some((view, at)) => Argument::Memory(view, at..at.saturating_add(1)),
                 None => {
                     opaque = address != 0;
-                    Argument::Plain(address)
+                    Argument::Plain(address, 0)
                 }
             },
             Given::Bytes(bytes) => match handle(bytes).and_then(|handle| self.view(handle)) {
                 Some(view) => Argument::Memory(view.clone(), view.range.clone()),
-                None => Argument::Plain(FxBuildHasher.hash_one(bytes)),
+                None => Argument::Plain(FxBuildHasher.hash_one(bytes), bytes.len()),
             },
             Given::Null { size } => Argument::Local(size),
-            Given::Unknown => Argument::Plain(0),
+            Given::Unknown => Argument::Plain(0, 0),
         };
         let unseen = || KernelObject { opaque: true, ..KernelObject::default() };
         let object = self.kernels.entry(kernel).or_insert_with(unseen);

@@ -20,15 +20,23 @@ impl<'t> Sources<'t> {
         Self { trace, by_kernel: RefCell::default(), parsed: RefCell::default() }
     }
 
+    pub fn text(&self, code: &Code) -> Option<String> {
+        Some(String::from_utf8_lossy(&code.read(self.trace)?).into())
+    }
+
+    /// All the source that a kernel was made from, if that is known.
+    pub fn of_kernel(&self, model: &Model, kernel: KernelId) -> Option<String> {
+        let sources = model.catalog.sources_of(model.catalog.kernels[kernel].program?);
+        sources.first()?;
+        sources.into_iter().map(|code| self.text(code)).collect()
+    }
+
     pub fn parameters(&self, model: &Model, kernel: KernelId) -> Parameters {
         let parse = || {
             let entry = &model.catalog.kernels[kernel];
             let program = model.catalog.program(entry.program?)?;
             let code = entry.code.as_ref().filter(|_| program.origin == Some(Origin::Source))?;
-            let read = || {
-                let source = code.read(self.trace)?;
-                parameters::of(&String::from_utf8_lossy(&source), &entry.name).map(Rc::from)
-            };
+            let read = || parameters::of(&self.text(code)?, &entry.name).map(Rc::from);
             let key = (code.clone(), entry.name.clone());
             let list = self.parsed.borrow_mut().entry(key).or_insert_with(read).clone()?;
             let count = model.catalog.argument_counts.get(&kernel);

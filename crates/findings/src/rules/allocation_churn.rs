@@ -4,13 +4,16 @@
 //! of the price. A CPU pays for fresh pages inside its commands, where the trace cannot see it:
 //! there a large buffer gets no estimate.
 
+mod objects;
+
 use super::prelude::*;
 use clscope_api::Param;
+use objects::Objects;
 use std::collections::VecDeque;
 
 pub const SPEC: Spec = Spec {
     name: "allocation-churn",
-    finds: "The same buffer made and released again and again",
+    finds: "The same memory or other object made and released again and again",
     needs: Needs::Stretches,
     uses_times: false,
     new: on_calls::<AllocationChurn>,
@@ -43,6 +46,7 @@ struct AllocationChurn {
     last_release_ns: u64,
     first_uses: VecDeque<(u64, Shape)>,
     repeats: Tallies<Shape>,
+    objects: Objects,
 }
 
 impl AllocationChurn {
@@ -63,14 +67,15 @@ impl AllocationChurn {
     }
 }
 
+fn makes_buffer(function: &Known) -> bool {
+    matches!(function.id(), Some(Id::clCreateBuffer | Id::clCreateBufferWithProperties))
+}
+
 impl Rule for AllocationChurn {
     fn wants(&self, function: &Known) -> bool {
-        use Id::{clCreateBuffer, clCreateBufferWithProperties, clReleaseMemObject};
-        matches!(function.class, Class::Command(_))
-            || matches!(
-                function.id(),
-                Some(clCreateBuffer | clCreateBufferWithProperties | clReleaseMemObject)
-            )
+        use Class::{Allocate, Command, Create, Free, Release};
+        matches!(function.class, Command(_) | Create | Allocate | Free | Release)
+            && function.id() != Some(Id::clReleaseEvent)
     }
 
     fn call_outside(&mut self, _: &ProcessView, event: &Event) {
@@ -82,8 +87,13 @@ impl Rule for AllocationChurn {
     }
 
     fn call(&mut self, process_view: &ProcessView, event: &Event) {
+        if !makes_buffer(event.call.known) {
+            self.objects.call(process_view, event);
+        }
         match (event.call.known.class, event.enqueued) {
-            (Class::Create, _) if event.succeeded() => _ = self.create(process_view, event),
+            (Class::Create, _) if event.succeeded() && makes_buffer(event.call.known) => {
+                _ = self.create(process_view, event)
+            }
             (Class::Release, _) => self.last_release_ns = event.site.duration_ns(),
             (_, Some(Enqueued { op, accesses, .. })) if !self.repeats.is_empty() => {
                 let mut fresh = None;
@@ -126,7 +136,7 @@ impl Rule for AllocationChurn {
     }
 
     fn finish(self: Box<Self>, process_view: &ProcessView) -> Vec<Draft> {
-        self.repeats.drafts(|Shape { context, size, .. }, mut tally, ()| {
+        let mut drafts = self.repeats.drafts(|Shape { context, size, .. }, mut tally, ()| {
             let catalog = process_view.catalog();
             let mut devices = catalog.devices_of(context).map(|device| &catalog.devices[device]);
             let is_paged = size >= PAGED_BYTES && devices.any(Device::is_cpu);
@@ -144,6 +154,8 @@ impl Rule for AllocationChurn {
                 message,
                 "Make the buffer once and use it again, or keep a pool",
             ))
-        })
+        });
+        drafts.extend(self.objects.drafts(process_view));
+        drafts
     }
 }

@@ -4,6 +4,7 @@
 use super::prelude::*;
 use crate::Cited;
 use crate::schedule::{Activity, Release};
+use clscope_analysis::host::{self, Activities};
 use clscope_model::{Outcome, Times};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -42,6 +43,8 @@ enum Cause {
 #[derive(Default)]
 struct DeviceState {
     busy_until: Option<u64>,
+    /// The end of the last gap.
+    busy_from: u64,
     has_run_kernel: bool,
     /// Transfers since the last kernel with no kernel beside them: the first's start, and their time.
     transfers: Option<(u64, u64)>,
@@ -52,8 +55,20 @@ struct DeviceState {
 #[derive(Default)]
 struct IdleDevice {
     devices: BTreeMap<DeviceId, DeviceState>,
-    /// A tally cites its longest gap, whose length it keeps.
-    gaps: Tallies<(DeviceId, Cause, Option<Place>), u64>,
+    /// A tally cites its longest gap, whose length it keeps, with the samples of all its gaps.
+    gaps: Tallies<(DeviceId, Cause, Option<Place>), (u64, Activities)>,
+}
+
+/// How long the host waited for commands during `busy`. That is the most work that it could do instead.
+fn waited_ns(schedule: &Schedule, busy: Range<u64>) -> u64 {
+    let first = schedule.spans.partition_point(|span| span.call.end_ns <= busy.start);
+    let last = schedule.spans.partition_point(|span| span.call.end_ns <= busy.end);
+    let spans = schedule.spans[first..].iter().take(last.saturating_sub(first) + OVERLAPPING);
+    let waits =
+        spans.filter(|it| matches!(it.activity, Activity::Waiting | Activity::Transferring));
+    let within = waits
+        .map(|it| it.call.end_ns.min(busy.end).saturating_sub(it.call.start_ns.max(busy.start)));
+    within.sum::<u64>().min(busy.end.saturating_sub(busy.start))
 }
 
 /// What the host did during `gap`, which ends where it enqueues `next`.
@@ -118,35 +133,40 @@ fn queue_causes(
     });
     let free_ns = held_until.unwrap_or(ready_ns).min(times.start_ns);
     add(Cause::MissingFlush, free_ns - ready_ns);
-    add(Cause::Driver, times.start_ns - free_ns);
+    let compile_ns = times.compile_ns.min(times.start_ns - free_ns);
+    add(Cause::Compiling, compile_ns);
+    add(Cause::Driver, times.start_ns - free_ns - compile_ns);
 }
 
 impl IdleDevice {
-    fn add(&mut self, device: DeviceId, cause: Cause, ns: u64, gap: Range<u64>, next: &Op) {
+    fn add(
+        &mut self,
+        device: DeviceId,
+        cause: Cause,
+        ns: u64,
+        gap: Range<u64>,
+        next: &Op,
+    ) -> (&mut Tally, &mut Activities) {
         let place = next.call.place.filter(|_| cause != Cause::Driver);
         let first = Site { start_ns: gap.start, end_ns: gap.end, ..next.call };
-        let (tally, longest_ns) = self.gaps.count_with((device, cause, place), Default::default);
+        let (tally, (longest_ns, activities)) =
+            self.gaps.count_with((device, cause, place), Default::default);
         if ns > *longest_ns {
             (tally.first, tally.kernel, *longest_ns) = (first, next.command.kernel, ns);
         }
         tally.add_cost(ns);
-        match cause {
-            Cause::OwnCode => tally.add_saving(ns),
-            Cause::MissingFlush => {
-                tally.add_saving(ns.min(next.times().map_or(0, |times| times.duration_ns())))
-            }
-            _ => {}
-        }
+        (tally, activities)
     }
 
     fn gap(
         &mut self,
-        schedule: &Schedule,
+        (lookup, schedule): (&Lookup, &Schedule),
         device: DeviceId,
-        from_ns: u64,
+        busy: Range<u64>,
         next: &Op,
         times: Times,
     ) {
+        let from_ns = busy.end;
         let mut causes = Vec::<(Cause, u64)>::new();
         let mut add = |cause, ns| match causes.iter_mut().find(|known| known.0 == cause) {
             Some(known) => known.1 += ns,
@@ -156,25 +176,37 @@ impl IdleDevice {
         host_causes(schedule, from_ns..enqueued_ns, next, &mut add);
         queue_causes(schedule, enqueued_ns, next, times, &mut add);
         for (cause, ns) in causes.into_iter().filter(|cause| cause.1 >= MIN_GAP_NS / 2) {
-            self.add(device, cause, ns, from_ns..times.start_ns, next);
+            let (tally, activities) = self.add(device, cause, ns, from_ns..times.start_ns, next);
+            match cause {
+                Cause::OwnCode => {
+                    tally.add_saving(ns.min(waited_ns(schedule, busy.clone())));
+                    activities.add(lookup.samples_during(from_ns..enqueued_ns));
+                }
+                Cause::MissingFlush => tally.add_saving(ns.min(times.duration_ns())),
+                _ => {}
+            }
         }
     }
 
     fn sweep(
         &mut self,
-        schedule: &Schedule,
+        (lookup, schedule): (&Lookup, &Schedule),
         device: DeviceId,
         state: &mut DeviceState,
         ops: &[(Times, &Op)],
     ) {
         let known_until = state.unknown_from.unwrap_or(u64::MAX);
         for &(times, op) in ops.iter().take_while(|(times, _)| times.start_ns <= known_until) {
+            if state.busy_until.is_none() {
+                state.busy_from = times.start_ns;
+            }
             let busy_until =
                 state.busy_until.unwrap_or(times.start_ns).max(schedule.hidden_until_ns);
             if times.start_ns.saturating_sub(busy_until) >= MIN_GAP_NS
                 && times.start_ns <= schedule.horizon_ns
             {
-                self.gap(schedule, device, busy_until, op, times);
+                let busy_from = std::mem::replace(&mut state.busy_from, times.start_ns);
+                self.gap((lookup, schedule), device, busy_from..busy_until, op, times);
             }
             if op.command.work.computes() {
                 if let Some((from_ns, ns @ MIN_GAP_NS..)) = state.transfers.take() {
@@ -193,7 +225,7 @@ impl IdleDevice {
 }
 
 impl Rule for IdleDevice {
-    fn schedule(&mut self, _: &Lookup, schedule: &Schedule) {
+    fn schedule(&mut self, lookup: &Lookup, schedule: &Schedule) {
         if schedule.resumes {
             self.devices.values_mut().for_each(|state| *state = DeviceState::default());
         }
@@ -212,32 +244,57 @@ impl Rule for IdleDevice {
         for (device, mut ops) in by_device {
             ops.sort_by_key(|(times, _)| times.start_ns);
             let mut state = self.devices.remove(&device).unwrap_or_default();
-            self.sweep(schedule, device, &mut state, &ops);
+            self.sweep((lookup, schedule), device, &mut state, &ops);
             self.devices.insert(device, state);
         }
     }
 
     fn finish(self: Box<Self>, process_view: &ProcessView) -> Vec<Draft> {
         let is_alone = self.devices.len() == 1;
-        self.gaps.drafts(|(device, cause, _), mut tally, longest_ns| {
+        self.gaps.drafts(|(device, cause, _), mut tally, (longest_ns, activities)| {
             let idle_ns = tally
                 .cost_ns
                 .filter(|&ns| ns >= MIN_TOTAL_NS && ns >= process_view.wall_ns / 50)?;
             let (reason, fix, gravest) = explain(cause);
             // Another device may have been setting the pace.
-            tally.saving_ns = tally.saving_ns.filter(|_| is_alone);
+            let worth = match tally.saving_ns.filter(|_| cause == Cause::OwnCode) {
+                Some(ns) => process_view.weigh(ns).unwrap_or(Severity::Note),
+                None => process_view.weigh(idle_ns)?,
+            };
+            let fix = if cause == Cause::OwnCode && worth == Severity::Note { FASTER } else { fix };
+            let activities =
+                process_view.samples.map(|it| activities.finish(&it.file)).unwrap_or_default();
+            let (leading, detail) = describe(&activities);
+            tally.saving_ns =
+                tally.saving_ns.filter(|&ns| is_alone && process_view.weigh(ns).is_some());
             tally.object = process_view.catalog().devices[device].id;
             let state = if cause == Cause::Transfer { "ran no kernel" } else { "was idle" };
             let gaps = match tally.count {
                 1 => String::new(),
                 gaps => format!(" in {} gaps of up to {}", count(gaps), duration(longest_ns)),
             };
-            let message =
-                format!("{} {state} for {}{gaps} {reason}", tally.object_name(), duration(idle_ns));
-            let draft = tally.draft(process_view.weigh(idle_ns)?.min(gravest), message, fix);
-            Some(Draft { cited_as: Cited::LongestGap, ..draft })
+            let message = format!(
+                "{} {state} for {}{gaps} {reason}{leading}",
+                tally.object_name(),
+                duration(idle_ns)
+            );
+            let draft = tally.draft(worth.min(gravest), message, fix);
+            Some(Draft { cited_as: Cited::LongestGap, detail, ..draft })
         })
     }
+}
+
+const FASTER: &str = "Make that code faster. The device has too little work to hide it behind";
+
+/// The end of the message, and a line for each activity that matters.
+fn describe(activities: &[host::Activity]) -> (String, Option<String>) {
+    let Some(first) = activities.first() else { return Default::default() };
+    let all_ns: u64 = activities.iter().map(|it| it.wall_ns).sum();
+    let percent = |it: &host::Activity| it.wall_ns as f64 * 100.0 / all_ns as f64;
+    let lines = activities.iter().take(5).filter(|it| percent(it) >= 5.0);
+    let lines: Vec<_> = lines.map(|it| format!("{:3.0}% {}", percent(it), it.phrase())).collect();
+    let leading = format!(", {:.0}% of it {}", percent(first), first.phrase());
+    (leading, (lines.len() > 1).then(|| lines.join("\n")))
 }
 
 /// The reason, the fix, and the gravest that it can be: some causes are seldom the program's fault.
@@ -246,13 +303,13 @@ fn explain(cause: Cause) -> (&'static str, &'static str, Severity) {
     match cause {
         Cause::OwnCode => (
             "while the program ran its own code",
-            "Take that work out from between the commands: cut it, or do it while the device runs",
+            "Do that work while the device runs: enqueue first, and wait only where the result is needed",
             Warning,
         ),
         Cause::Compiling => (
-            "while the program was compiling",
+            "while kernels were being compiled",
             "Build ahead on another thread, or keep the binaries from an earlier run",
-            Warning,
+            Note,
         ),
         Cause::UserEvent => (
             "while its next command waited for a user event",

@@ -66,7 +66,7 @@ impl Rule for LaunchBound {
     fn finish(self: Box<Self>, process_view: &ProcessView) -> Vec<Draft> {
         self.0.drafts(|kernel, tally, launches| {
             let Launches { brief, brief_ns, shorter, running_ns, launching_ns } = launches;
-            let name = process_view.kernel(kernel);
+            let name = process_view.title(kernel);
             if shorter >= MIN_LAUNCHES.max(tally.count / 2) {
                 let message = format!(
                     "in {} launches, kernel {name} ran for {} on average, and took {} to launch",

@@ -1,15 +1,16 @@
-//! Objects that the program still held when it exited. Those that it went on making while it no
-//! longer used the earlier ones grow with the run; the others are only untidy.
+//! Objects that the program still held when it ended. Those that it went on making while it no
+//! longer used the earlier ones grow with the run; the others are only untidy, and only if it exited.
+
+mod piles;
 
 use super::prelude::*;
-
 use clscope_model::Detail;
-
+use piles::Piles;
 use std::collections::BTreeMap;
 
 pub const SPEC: Spec = Spec {
     name: "leak",
-    finds: "Objects that were never released",
+    finds: "Objects that were never released, and events that pile up",
     needs: Needs::Everything,
     uses_times: false,
     new: on_calls::<Leak>,
@@ -23,6 +24,8 @@ struct Live {
     name: Name,
     made: Site,
     used_ns: u64,
+    /// When the host last waited for it or asked about it.
+    asked_ns: u64,
     bytes: u64,
     /// A kernel's own position, or for an event that of the kernel that it stands for.
     kernel: Option<KernelId>,
@@ -32,13 +35,16 @@ struct Live {
 
 impl Live {
     fn new(name: Name, made: Site) -> Self {
-        Self { name, made, used_ns: made.end_ns, bytes: 0, kernel: None, code: None }
+        Self { name, made, used_ns: made.end_ns, asked_ns: 0, bytes: 0, kernel: None, code: None }
     }
 }
 
 /// By kind and handle; shared virtual memory has no kind, and goes by its address.
 #[derive(Default)]
-struct Leak(FxHashMap<(Option<Kind>, u64), Live>);
+struct Leak {
+    live: FxHashMap<(Option<Kind>, u64), Live>,
+    piles: Piles,
+}
 
 impl Leak {
     fn made(&mut self, process_view: &ProcessView, event: &Event, kind: Kind, handle: u64) {
@@ -52,24 +58,29 @@ impl Leak {
             Some(process_view.catalog().programs[program].code.first()?.blob.clone())
         });
         let live = Live { kernel, code, ..Live::new(object.name, event.site) };
-        self.0.insert((Some(kind), handle), live);
+        if kind == Kind::Event {
+            self.piles.add(Tally { kernel, ..Tally::on(live.name, live.made) });
+        }
+        self.live.insert((Some(kind), handle), live);
     }
 
     fn released(&mut self, process_view: &ProcessView, event: &Event) {
         event.call.each_given(|kind, handle| {
             let object = process_view.model.objects.get(kind, handle, event.site.start_ns);
-            let live = self.0.get(&(Some(kind), handle));
+            let live = self.live.get(&(Some(kind), handle));
             if object
                 .zip(live)
                 .is_some_and(|(object, live)| object.references <= 0 && object.name == live.name)
             {
-                self.0.remove(&(Some(kind), handle));
+                let live = self.live.remove(&(Some(kind), handle)).filter(|_| kind == Kind::Event);
+                live.into_iter()
+                    .for_each(|it| self.piles.remove(&it.made, it.used_ns.max(it.asked_ns)));
             }
         });
     }
 
     fn used(&mut self, kind: Option<Kind>, handle: u64, now_ns: u64) {
-        if let Some(live) = self.0.get_mut(&(kind, handle)) {
+        if let Some(live) = self.live.get_mut(&(kind, handle)) {
             live.used_ns = now_ns;
         }
     }
@@ -77,14 +88,15 @@ impl Leak {
 
 impl Rule for Leak {
     fn wants(&self, function: &Known) -> bool {
-        !matches!(function.class, Class::Query | Class::SetArgument | Class::Retain | Class::Wait)
+        !matches!(function.class, Class::Query | Class::SetArgument | Class::Retain)
+            || matches!(function.id(), Some(Id::clGetEventInfo | Id::clGetEventProfilingInfo))
     }
 
     fn call_outside(&mut self, process_view: &ProcessView, event: &Event) {
         self.call(process_view, event);
-        event.call.each_made(|kind, handle| _ = self.0.remove(&(Some(kind), handle)));
+        event.call.each_made(|kind, handle| _ = self.live.remove(&(Some(kind), handle)));
         if event.call.known.class == Class::Allocate {
-            self.0.remove(&(None, event.call.raw.result()));
+            self.live.remove(&(None, event.call.raw.result()));
         }
     }
 
@@ -93,17 +105,22 @@ impl Rule for Leak {
         let Some(row) = call.known.row.filter(|_| event.succeeded()) else { return };
         match row.class {
             Class::Release => return self.released(process_view, event),
+            Class::Query | Class::Wait => {
+                return call.each_given(|kind, handle| {
+                    self.live.entry((Some(kind), handle)).and_modify(|it| it.asked_ns = now_ns);
+                });
+            }
             Class::Free | Class::Command(Work::Free) => {
                 // Another thread may have been given the address again since.
                 let gone = call
                     .freed()
                     .filter(|&address| process_view.model.memory.region(address).is_none());
-                gone.for_each(|address| _ = self.0.remove(&(None, address)));
+                gone.for_each(|address| _ = self.live.remove(&(None, address)));
             }
             Class::Allocate => {
                 if let Some((region, _)) = process_view.model.memory.region(call.raw.result()) {
                     let live = Live { bytes: region.bytes, ..Live::new(region.name, event.site) };
-                    self.0.insert((None, call.raw.result()), live);
+                    self.live.insert((None, call.raw.result()), live);
                 }
             }
             _ => {}
@@ -124,7 +141,7 @@ impl Rule for Leak {
 
     fn finish(self: Box<Self>, process_view: &ProcessView) -> Vec<Draft> {
         let mut origins = BTreeMap::<_, Vec<Live>>::new();
-        for ((kind, handle), mut live) in self.0 {
+        for ((kind, handle), mut live) in self.live {
             let object = kind.and_then(|kind| process_view.model.objects.get(kind, handle, NOW));
             if let Some(Detail::Memory(storage)) = object.map(|object| &object.detail)
                 && process_view.functions[live.made.function].id() != Some(Id::clCreateSubBuffer)
@@ -146,7 +163,8 @@ impl Rule for Leak {
                 None => untidy.extend(objects),
             }
         }
-        drafts.extend(others(untidy));
+        drafts.extend(others(untidy).filter(|_| process_view.has_exited));
+        drafts.extend(self.piles.drafts(process_view));
         drafts
     }
 }
@@ -179,10 +197,12 @@ fn judge(process_view: &ProcessView, kind: Option<Kind>, objects: &[Live]) -> Op
     };
     let Some(abandoned) = growth(objects, least).map(count) else {
         let message = format!("{what} never released");
-        return (tally.bytes > 0).then(|| tally.draft(Severity::Note, message, AT_EXIT));
+        return (tally.bytes > 0 && process_view.has_exited)
+            .then(|| tally.draft(Severity::Note, message, AT_EXIT));
     };
+    let never = if process_view.has_exited { "never released" } else { "still held at the end" };
     let message = format!(
-        "{what} never released, though the program had finished with {abandoned} while it made more"
+        "{what} {never}, though the program had finished with {abandoned} while it made more"
     );
     Some(tally.draft(Severity::Warning, message, fix))
 }

@@ -2,7 +2,9 @@
 
 mod allocation_churn;
 mod blocking_write;
+mod compile_time;
 mod costly_line;
+mod debug_build;
 mod deprecated_call;
 mod failed_call;
 mod idle_device;
@@ -37,7 +39,9 @@ pub static ALL: &[super::rule::Spec] = &[
     low_occupancy::SPEC,
     register_spill::SPEC,
     costly_line::SPEC,
+    debug_build::SPEC,
     rebuild::SPEC,
+    compile_time::SPEC,
     allocation_churn::SPEC,
     deprecated_call::SPEC,
 ];

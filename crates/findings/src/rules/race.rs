@@ -31,6 +31,8 @@ struct Use {
     queue: Option<QueueId>,
     name: Name,
     range: Range<u64>,
+    /// All that it could touch. From a pointer, a kernel can reach the whole allocation.
+    reach: Range<u64>,
     exact: bool,
     mode: Mode,
 }
@@ -38,7 +40,7 @@ struct Use {
 impl Use {
     /// Whether the two are certain to share a byte, taking each to touch at least one.
     fn meets(&self, range: &Range<u64>, exact: bool) -> bool {
-        self.exact && (exact || covers(&self.range, range)) || exact && covers(range, &self.range)
+        self.exact && (exact || covers(&self.range, range)) || exact && covers(range, &self.reach)
     }
 
     fn conflict(&self, other: &Self, shared: bool) -> Option<Severity> {
@@ -49,7 +51,7 @@ impl Use {
         let launches = [self, other].iter().filter(|of| of.kernel.is_some()).count();
         let is_alike = self.kernel != other.kernel || self.variant == other.variant;
         match launches {
-            _ if mode == Mode::Write && self.meets(&other.range, other.exact) => {
+            _ if mode == Mode::Write && self.meets(&other.reach, other.exact) => {
                 Some(Severity::Error)
             }
             2 if mode == Mode::Write && is_alike && !shared => Some(Severity::Warning),
@@ -99,14 +101,14 @@ fn doubt(severity: Severity) -> &'static str {
 
 impl Race {
     fn check_mappings(&mut self, process_view: &ProcessView, access: &Access, new: &Use) {
-        for mapping in access.view.store.mappings.borrow().iter() {
-            if !overlap(&mapping.range, &new.range) || !mapping.writes && new.mode < Mode::MayWrite
-            {
-                continue;
-            }
+        let mappings = access.view.store.mappings.borrow();
+        let met = mappings.iter().filter(|it| !it.is_held && overlap(&it.range, &new.range));
+        let conflicts = met.filter(|it| it.writes || new.mode >= Mode::MayWrite).map(|mapping| {
             let is_certain = (mapping.writes || new.mode == Mode::Write)
                 && new.meets(&mapping.range, mapping.exact);
-            let severity = if is_certain { Severity::Error } else { Severity::Note };
+            (if is_certain { Severity::Error } else { Severity::Note }, mapping)
+        });
+        if let Some((severity, mapping)) = conflicts.max_by_key(|it| it.0) {
             self.faults.count_with((party(new), None, severity), || {
                 let purpose = if mapping.writes { "writing" } else { "reading" };
                 let (what, name) = (new.describe(process_view), new.name);
@@ -162,7 +164,7 @@ impl Race {
 fn variant(process_view: &ProcessView, event: &Event) -> u64 {
     let kernel = process_view.memory.kernel_of(event.call);
     let plain = kernel.iter().flat_map(|kernel| &kernel.arguments).map(|argument| match argument {
-        Argument::Plain(hash) => *hash,
+        Argument::Plain(hash, _) => *hash,
         _ => 0,
     });
     let offsets = event.call.words(Param::global_work_offset).iter().copied().filter(|&at| at != 0);
@@ -181,7 +183,10 @@ impl Rule for Race {
         for access in accesses {
             let (name, range, exact, mode) =
                 (access.view.name, access.range.clone(), access.exact, access.mode);
+            let region = || process_view.model.memory.region(access.view.handle);
+            let region = (access.view.is_pointer && !exact).then(region).flatten();
             let new = Use {
+                reach: region.map_or(range.clone(), |(region, _)| 0..region.bytes),
                 stamp: stamp.clone(),
                 site: op.call,
                 kernel,

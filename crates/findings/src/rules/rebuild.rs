@@ -114,7 +114,7 @@ impl Rule for Rebuild {
         self.repeats.drafts(|_, mut tally, original| {
             tally.kernel = kernels.get(&Some(original)).copied();
             let kernel =
-                tally.kernel.map(|kernel| format!(" (kernel {})", process_view.kernel(kernel)));
+                tally.kernel.map(|kernel| format!(" (kernel {})", process_view.title(kernel)));
             let message = format!(
                 "the code of {original}{} was built {} with the same options for the same devices",
                 kernel.unwrap_or_default(),

@@ -116,7 +116,6 @@ impl Rule for SlowTransfer {
     }
 
     fn finish(self: Box<Self>, process_view: &ProcessView) -> Vec<Draft> {
-        let speed = |rate: f64| clscope_model::units::bandwidth(rate * 1e9);
         let mut drafts = self.pageable.drafts(|(device, direction, _), mut tally, ()| {
             let cost_ns = tally.cost_ns?;
             let (rate, pinned) = (
@@ -131,14 +130,15 @@ impl Rule for SlowTransfer {
                 pinned.map(|pinned| cost_ns.saturating_sub((tally.bytes as f64 / pinned) as u64));
             let kind =
                 if direction == Direction::HostToDevice { "writes from" } else { "reads into" };
-            let against =
-                pinned.map(|pinned| format!(", against {} for pinned memory", speed(pinned)));
+            let against = tally
+                .saving_ns
+                .map(|ns| format!(", against {} for pinned memory", duration(cost_ns - ns)));
             let message = format!(
-                "{} {kind} pageable memory ({}, first of {}) ran at {}{}",
+                "{} {kind} pageable memory ({}, first of {}) took {} with their calls{}",
                 count(tally.count),
                 bytes(tally.bytes),
                 tally.object_name(),
-                speed(rate),
+                duration(cost_ns),
                 against.unwrap_or_default()
             );
             let fix =

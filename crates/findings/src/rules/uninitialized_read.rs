@@ -38,7 +38,10 @@ impl Rule for UninitializedRead {
             if store.filled || store.shared.get() {
                 continue;
             }
-            if access.mode != Mode::Read {
+            // A program maps such a buffer to get pinned memory, which it then fills by other means.
+            let is_staging =
+                op.command.work == Work::Map && access.view.flags & cl::CL_MEM_ALLOC_HOST_PTR != 0;
+            if access.mode != Mode::Read || is_staging {
                 let all = self.written.entry(store.id).or_insert(range.clone());
                 *all = all.start.min(range.start)..all.end.max(range.end);
             } else if matches!(op.command.work, Work::Read | Work::Map)

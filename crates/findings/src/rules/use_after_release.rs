@@ -21,11 +21,14 @@ struct UseAfterRelease {
     /// Objects that the driver lends to the program, in a callback or as the answer to a query.
     borrowed: FxHashMap<(Kind, u64), Name>,
     faults: Tallies<(Caller, &'static str), Kind>,
+    /// Uses of released programs. A link that has yet to return may have given the handle to its callback.
+    suspects: Vec<(u64, Site, Name)>,
 }
 
+const MAX_SUSPECTS: usize = 1024;
+
 impl UseAfterRelease {
-    fn report(&mut self, event: &Event, kind: Kind, name: Name, kernel: Option<KernelId>) {
-        let site = event.site;
+    fn report(&mut self, site: Site, kind: Kind, name: Name, kernel: Option<KernelId>) {
         let first = || (Tally { kernel, ..Tally::on(name, site) }, kind);
         self.faults.count_with((site.caller(), name.label), first);
     }
@@ -45,7 +48,10 @@ impl UseAfterRelease {
             _ => self.borrowed.get(&key) != Some(&name),
         };
         if is_fault && object.name == name && released_ns <= start_ns {
-            self.report(event, kind, name, object.listed());
+            match kind == Kind::Program && self.suspects.len() < MAX_SUSPECTS {
+                true => self.suspects.push((handle, event.site, name)),
+                false => self.report(event.site, kind, name, object.listed()),
+            }
         }
     }
 
@@ -59,7 +65,7 @@ impl UseAfterRelease {
         if view.released_ns.get().is_some_and(|ns| ns <= event.site.start_ns)
             && self.borrowed.get(&(Kind::Memory, view.handle)) != Some(&view.name)
         {
-            self.report(event, Kind::Memory, view.name, kernel());
+            self.report(event.site, Kind::Memory, view.name, kernel());
         }
     }
 }
@@ -70,9 +76,9 @@ impl Rule for UseAfterRelease {
     }
 
     fn call_outside(&mut self, process_view: &ProcessView, event: &Event) {
-        let faults = std::mem::take(&mut self.faults);
+        let faults = (std::mem::take(&mut self.faults), std::mem::take(&mut self.suspects));
         self.call(process_view, event);
-        self.faults = faults;
+        (self.faults, self.suspects) = faults;
     }
 
     fn call(&mut self, process_view: &ProcessView, event: &Event) {
@@ -118,12 +124,21 @@ impl Rule for UseAfterRelease {
             }
             Class::Other | Class::Build if call.word(Param::pfn_notify).is_some_and(|f| f != 0) => {
                 event.call.each_given(|kind, handle| self.lend(process_view, kind, handle));
+                event.call.each_made(|kind, made| {
+                    self.suspects.retain(|(handle, site, _)| {
+                        *handle != made || site.start_ns < event.site.start_ns
+                    });
+                    self.lend(process_view, kind, made);
+                });
             }
             _ => {}
         }
     }
 
-    fn finish(self: Box<Self>, process_view: &ProcessView) -> Vec<Draft> {
+    fn finish(mut self: Box<Self>, process_view: &ProcessView) -> Vec<Draft> {
+        for (_, site, name) in std::mem::take(&mut self.suspects) {
+            self.report(site, Kind::Program, name, None);
+        }
         self.faults.drafts(|_, tally, kind| {
             let (name, call) = (tally.object_name(), process_view.function(&tally.first));
             let (message, fix) = match process_view.functions[tally.first.function].class {

@@ -1,6 +1,7 @@
 //! A group runs on one compute unit, and on a GPU takes whole waves of lanes.
 
 use super::prelude::*;
+use clscope_analysis::parameters::depends_on_groups;
 use clscope_model::Shape;
 
 pub const SPEC: Spec = Spec {
@@ -25,6 +26,19 @@ enum Waste {
     /// There are only this many groups, and smaller ones would spread.
     LargeGroups(u64),
     FewItems,
+    /// The driver chose the groups, and no more work-items than this divide the range.
+    Indivisible(u64),
+}
+
+/// The largest group that divides `global`, if that is very small.
+fn tiny_group(global: &[u64], max_group: u64) -> Option<u64> {
+    const TINY: u64 = 8;
+    let largest = |&size: &u64| match (TINY..=max_group.min(size)).any(|it| size.is_multiple_of(it))
+    {
+        true => None,
+        false => (1..TINY).rev().find(|&it| size.is_multiple_of(it)),
+    };
+    global.iter().map(largest).product::<Option<u64>>().filter(|&items| items < TINY)
 }
 
 #[derive(Default)]
@@ -39,6 +53,21 @@ fn judge(process_view: &Lookup, op: &Op, is_alone: bool) -> Option<(Waste, Optio
     let wave = limits.preferred_multiple.filter(|_| is_gpu).unwrap_or(1);
     let used =
         |part: u64, whole: u64| Some(part as f64 / whole as f64).filter(|&used| used <= MAX_USE);
+    if items == 0 {
+        return None;
+    }
+    // From OpenCL C 2.0 on, the last group may be smaller than the others.
+    let options = process_view.catalog().kernels[op.command.kernel?].options.as_deref();
+    let may_be_uneven =
+        || ["CL2", "CL3"].iter().any(|it| options.is_some_and(|all| all.contains(it)));
+    if let Some(most) =
+        limits.max_group.or(device.max_work_group_size).filter(|_| shape.local().is_none())
+        && items > most
+        && let Some(group) =
+            tiny_group(shape.global(), most.min(1 << 13)).filter(|_| !may_be_uneven())
+    {
+        return Some((Waste::Indivisible(group), None));
+    }
     if let Some(local) = shape.local() {
         let group = work_items(local).max(1);
         let groups = items.div_ceil(group);
@@ -95,6 +124,7 @@ impl Rule for WorkGroupSize {
         self.0.drafts(|(kernel, device, _), tally, (waste, shape)| {
             let severity = match tally.saving_ns {
                 Some(ns) => process_view.weigh(ns)?,
+                None if matches!(waste, Waste::Indivisible(_)) => process_view.weigh(tally.cost_ns? / 2)?,
                 None => {
                     // Groups of one or two leave a CPU's compiler nothing to vectorise either.
                     let is_gross = matches!(waste, Waste::Lanes(lanes) if work_items(shape.local()?) <= lanes / 4);
@@ -102,21 +132,33 @@ impl Rule for WorkGroupSize {
                     if is_gross { weight } else { Severity::Note }
                 }
             };
-            let (name, units) = (process_view.kernel(kernel), process_view.device(Some(device))?.compute_units?);
+            let (name, units) = (process_view.title(kernel), process_view.device(Some(device))?.compute_units?);
             let (global, local) = (sizes(shape.global()), sizes(shape.local().unwrap_or_default()));
             let (what, fix) = match waste {
                 Waste::Lanes(lanes) => (
                     format!("ran in groups of {local}, where the device works on {lanes} lanes at a time"),
-                    format!("Use a local size that is a multiple of {lanes}, or pass NULL"),
+                    format!("Use a local size that is a multiple of {lanes}"),
                 ),
                 Waste::LargeGroups(groups) => (
                     format!("ran as {} of {local} on a device with {units} compute units", counted(groups, "group", "groups")),
                     format!("Use smaller groups, so that there are at least {units}"),
                 ),
+                Waste::Indivisible(group) => (
+                    format!("ran with a global size of {global} and no local size, and the largest group that divides that size has {}", counted(group, "work-item", "work-items")),
+                    "Round the global size up to a multiple of 64, and let the kernel return where its id is past the end".into(),
+                ),
                 Waste::FewItems => (
                     format!("ran with a global size of {global}, too little for the device's {units} compute units"),
                     "Divide the work among more work-items, or run other kernels beside it".into(),
                 ),
+            };
+            let source = process_view.memory.sources.of_kernel(process_view.model, kernel);
+            let depends = source.map(|it| depends_on_groups(&it, process_view.kernel(kernel)));
+            let (severity, fix) = match depends.filter(|_| waste != Waste::FewItems) {
+                Some(false) => (severity, fix),
+                Some(true) => (Severity::Note, fix + ". The kernel's code depends on its groups, so change it to match, or its results will be wrong"),
+                None if waste == Waste::FewItems => (severity, fix),
+                None => (Severity::Note, fix + ", if the kernel's code does not depend on its groups"),
             };
             Some(tally.draft(severity, format!("kernel {name} {what}"), fix))
         })

@@ -109,7 +109,10 @@ impl<'a> Call<'a> {
     pub fn asks_for_binaries(&self) -> bool {
         use clscope_api::cl::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES};
         self.id() == Some(clscope_api::Id::clGetProgramInfo)
-            && matches!(self.word(Param::param_name).map(|it| it as u32), Some(CL_PROGRAM_BINARIES | CL_PROGRAM_BINARY_SIZES))
+            && matches!(
+                self.word(Param::param_name).map(|it| it as u32),
+                Some(CL_PROGRAM_BINARIES | CL_PROGRAM_BINARY_SIZES)
+            )
     }
 
     pub fn compiles(&self) -> bool {

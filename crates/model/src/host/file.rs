@@ -74,27 +74,45 @@ impl SampleFile {
     fn add(&mut self, line: Line) -> Option<()> {
         match line {
             Line::Start { host, period_ns } => (self.host, self.period_ns) = (host, period_ns),
-            Line::Module { path, build_id, stamp } => self.modules.push(Module { path, build_id, stamp }),
-            Line::Frame(host::Frame::Native(module, _)) if module as usize >= self.modules.len() => return None,
+            Line::Module { path, build_id, stamp } => {
+                self.modules.push(Module { path, build_id, stamp })
+            }
+            Line::Frame(host::Frame::Native(module, _))
+                if module as usize >= self.modules.len() =>
+            {
+                return None;
+            }
             Line::Frame(frame) => self.written.push(frame),
             Line::Stack(callers, frame) => {
                 let outer = callers.map_or(Some(Seen::default()), |it| self.seen(it))?;
                 let enters_opencl = match *self.written.get(frame as usize)? {
-                    host::Frame::Native(module, _) => is_tracers(self.modules[module as usize].name().rsplit('/').next()?),
+                    host::Frame::Native(module, _) => {
+                        is_tracers(self.modules[module as usize].name().rsplit('/').next()?)
+                    }
                     host::Frame::Python { .. } => false,
                 };
                 let seen = match outer.is_cut || enters_opencl {
                     true => Seen { is_cut: true, ..outer },
-                    false => Seen { stack: Some(SampledStack(self.nodes.len() as u32)), is_cut: false },
+                    false => {
+                        Seen { stack: Some(SampledStack(self.nodes.len() as u32)), is_cut: false }
+                    }
                 };
                 self.nodes.push(Node { callers: callers.map(SampledStack), frame, seen });
             }
-            Line::Thread { pid, tid, name } => self.threads.push(Thread { pid, tid, name, ..Thread::default() }),
+            Line::Thread { pid, tid, name } => {
+                self.threads.push(Thread { pid, tid, name, ..Thread::default() })
+            }
             Line::Foreign(thread) => self.threads.get_mut(thread as usize)?.is_foreign = true,
-            Line::Tick(ns) => self.ticks.push(Some(ns).filter(|ns| self.ticks.last() <= Some(ns) && *ns < 1 << 62)?),
+            Line::Tick(ns) => self
+                .ticks
+                .push(Some(ns).filter(|ns| self.ticks.last() <= Some(ns) && *ns < 1 << 62)?),
             Line::Change(thread, state, stack) => {
                 let seen = stack.map_or(Some(None), |it| self.seen(it).map(Some))?;
-                self.threads.get_mut(thread as usize)?.changes.push((self.ticks.len().checked_sub(1)?, state, seen));
+                self.threads.get_mut(thread as usize)?.changes.push((
+                    self.ticks.len().checked_sub(1)?,
+                    state,
+                    seen,
+                ));
             }
             Line::Snapshot(thread, ns, stack) => {
                 let seen = self.seen(stack)?;
@@ -114,13 +132,19 @@ impl SampleFile {
 
     /// Those that the stacks of the processes `pids` need names for.
     pub fn addresses(&self, pids: &[u32]) -> BTreeMap<&Module, BTreeSet<u64>> {
-        let (mut visited, mut addresses) = (FxHashSet::default(), BTreeMap::<_, BTreeSet<_>>::new());
+        let (mut visited, mut addresses) =
+            (FxHashSet::default(), BTreeMap::<_, BTreeSet<_>>::new());
         for thread in self.threads.iter().filter(|it| !it.is_foreign && pids.contains(&it.pid)) {
             let waits = thread.changes.iter().filter_map(|it| it.2);
             for seen in waits.chain(thread.snapshots.iter().map(|it| it.1)) {
                 for stack in self.path(seen.stack).take_while(|&it| visited.insert(it)) {
-                    if let host::Frame::Native(module, address) = self.written[self.nodes[stack.0 as usize].frame as usize] {
-                        addresses.entry(&self.modules[module as usize]).or_default().insert(address);
+                    if let host::Frame::Native(module, address) =
+                        self.written[self.nodes[stack.0 as usize].frame as usize]
+                    {
+                        addresses
+                            .entry(&self.modules[module as usize])
+                            .or_default()
+                            .insert(address);
                     }
                 }
             }
@@ -130,10 +154,14 @@ impl SampleFile {
 
     /// Gives the frames the names that are kept in `folders`.
     pub fn named(mut self, folders: &[PathBuf]) -> Self {
-        let kept = |module: &Module| KeptSymbols::read(folders.iter().map(|it| it.join(module.file_name())));
+        let kept = |module: &Module| {
+            KeptSymbols::read(folders.iter().map(|it| it.join(module.file_name())))
+        };
         let symbols: Vec<_> = self.modules.iter().map(kept).collect();
         let frames = |frame| match frame {
-            host::Frame::Native(module, address) => symbols[module as usize].frames(&self.modules[module as usize], address),
+            host::Frame::Native(module, address) => {
+                symbols[module as usize].frames(&self.modules[module as usize], address)
+            }
             host::Frame::Python { function, file, line } => {
                 let line = Some(line).filter(|&line| line > 0);
                 vec![Frame { function: Some(function), file: Some(file), line, ..Frame::default() }]
@@ -145,7 +173,8 @@ impl SampleFile {
 
     pub fn stack(&self, stack: Option<SampledStack>) -> Stack<&Frame> {
         let own = |it: SampledStack| self.frames.get(self.nodes[it.0 as usize].frame as usize);
-        let mut frames: Vec<_> = self.path(stack).filter_map(own).flatten().take(MAX_DEPTH).collect();
+        let mut frames: Vec<_> =
+            self.path(stack).filter_map(own).flatten().take(MAX_DEPTH).collect();
         frames.truncate(ownership::without_plumbing(&frames).end);
         Stack { site: ownership::site(&frames), frames }
     }

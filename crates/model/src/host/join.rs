@@ -92,7 +92,8 @@ impl Joiner {
         let snapshots = own_threads(&file, pid).flat_map(|it| &it.snapshots).map(|it| it.0);
         let mut moments: Vec<_> = snapshots.chain(file.ticks.iter().copied()).collect();
         moments.sort_unstable();
-        let (is_busy, (calls, enqueuers, lacks_times, first_ns)) = (vec![false; moments.len()], Default::default());
+        let (is_busy, (calls, enqueuers, lacks_times, first_ns)) =
+            (vec![false; moments.len()], Default::default());
         Self { file, pid, last_beat_ns, moments, is_busy, calls, enqueuers, lacks_times, first_ns }
     }
 
@@ -111,12 +112,20 @@ impl Joiner {
 
     fn nearest(&self, thread: &Thread, ns: u64) -> Option<Seen> {
         let reach_ns = self.file.period_ns.saturating_mul(MAX_DISTANCE);
-        let near = &thread.snapshots[thread.snapshots.partition_point(|it| it.0 < ns.saturating_sub(reach_ns))..];
-        let near = near.iter().take_while(|it| it.0 <= ns.saturating_add(reach_ns)).take(4 * MAX_DISTANCE as usize);
+        let near = &thread.snapshots
+            [thread.snapshots.partition_point(|it| it.0 < ns.saturating_sub(reach_ns))..];
+        let near = near
+            .iter()
+            .take_while(|it| it.0 <= ns.saturating_add(reach_ns))
+            .take(4 * MAX_DISTANCE as usize);
         let call = |ns| self.calls.get(&(thread.tid, ns));
         let (own_call, is_idle) = (call(ns), self.is_idle(ns));
         let alike = near.filter(|it| call(it.0).is_some() == own_call.is_some());
-        alike.min_by_key(|it| (call(it.0) != own_call, self.is_idle(it.0) != is_idle, it.0.abs_diff(ns))).map(|it| it.1)
+        alike
+            .min_by_key(|it| {
+                (call(it.0) != own_call, self.is_idle(it.0) != is_idle, it.0.abs_diff(ns))
+            })
+            .map(|it| it.1)
     }
 
     fn samples_of(&self, thread: &Thread, life: &Range<u64>, all: &mut Vec<Sample>) {
@@ -124,18 +133,31 @@ impl Joiner {
         let ends = thread.changes.iter().skip(1).map(|it| it.0).chain([ticks.len()]);
         for (&(first, state, seen), end) in thread.changes.iter().zip(ends) {
             // A thread of a pool waits for as long as the process lives, and that is nobody's time.
-            let Some(state) = state.filter(|&it| it == State::Running || self.drives(tid)) else { continue };
+            let Some(state) = state.filter(|&it| it == State::Running || self.drives(tid)) else {
+                continue;
+            };
             for at in (first..end).filter(|&at| life.contains(&ticks[at])) {
                 let ns = ticks[at];
                 let halfway = |other: Option<&u64>| ns.midpoint(other.copied().unwrap_or(ns));
                 let span = halfway(ticks.get(at.wrapping_sub(1)))..halfway(ticks.get(at + 1));
-                let Seen { stack, is_cut } = seen.or_else(|| self.nearest(thread, ns).filter(|_| state == State::Running)).unwrap_or_default();
+                let Seen { stack, is_cut } = seen
+                    .or_else(|| self.nearest(thread, ns).filter(|_| state == State::Running))
+                    .unwrap_or_default();
                 let inside = match self.calls.get(&(tid, ns)) {
                     Some(&function) => Inside::Call(function),
                     None if is_cut => Inside::Tracer,
                     None => Inside::Program,
                 };
-                all.push(Sample { ns, span, wall_ns: 0, tid, state, stack, inside, is_idle: self.is_idle(ns) });
+                all.push(Sample {
+                    ns,
+                    span,
+                    wall_ns: 0,
+                    tid,
+                    state,
+                    stack,
+                    inside,
+                    is_idle: self.is_idle(ns),
+                });
             }
         }
     }
@@ -147,7 +169,8 @@ impl Joiner {
     /// `life` is the part of the run in which the process had this image.
     pub fn finish(self, life: Range<u64>) -> Samples {
         let mut all = Vec::new();
-        own_threads(&self.file, self.pid).for_each(|thread| self.samples_of(thread, &life, &mut all));
+        own_threads(&self.file, self.pid)
+            .for_each(|thread| self.samples_of(thread, &life, &mut all));
         all.sort_by_key(|it| it.ns);
         let rank = |it: &Sample| match (it.inside, self.drives(it.tid), it.state) {
             (Inside::Call(_), ..) => 0,
@@ -159,10 +182,13 @@ impl Joiner {
         for tick in all.chunk_by_mut(|a, b| a.ns == b.ns) {
             let first = tick.iter().map(rank).min().filter(|&rank| rank > 0);
             let sharers = tick.iter().filter(|it| Some(rank(it)) == first).count() as u64;
-            tick.iter_mut().filter(|it| Some(rank(it)) == first).for_each(|it| it.wall_ns = it.weight_ns() / sharers);
+            tick.iter_mut()
+                .filter(|it| Some(rank(it)) == first)
+                .for_each(|it| it.wall_ns = it.weight_ns() / sharers);
         }
         all.retain(|it| it.state != State::Lock || it.wall_ns > 0 || it.inside != Inside::Program);
-        let thread_names = own_threads(&self.file, self.pid).map(|it| (it.tid, it.name.clone())).collect();
+        let thread_names =
+            own_threads(&self.file, self.pid).map(|it| (it.tid, it.name.clone())).collect();
         Samples { all, thread_names, knows_idleness: !self.lacks_times, file: self.file }
     }
 }

@@ -138,7 +138,9 @@ fn learn_device(device: &mut Device, name: u32, bytes: &[u8]) {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => device.max_work_group_size = number(bytes),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => device.max_work_item_sizes = sizes(bytes),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => device.max_allocation_bytes = number(bytes),
-        CL_DEVICE_MEM_BASE_ADDR_ALIGN => device.base_alignment_bytes = number(bytes).map(|bits| bits / 8),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => {
+            device.base_alignment_bytes = number(bytes).map(|bits| bits / 8)
+        }
         CL_DEVICE_GLOBAL_MEM_SIZE => device.global_memory_bytes = number(bytes),
         CL_DEVICE_LOCAL_MEM_SIZE => device.local_memory_bytes = number(bytes),
         CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV => device.compute_capability[0] = number(bytes),

@@ -114,7 +114,8 @@ impl Model {
         // A device has one default queue, which a further creation only retains.
         if kind == Kind::Queue
             && queue_flags(call) & cl::CL_QUEUE_ON_DEVICE_DEFAULT != 0
-            && let Some(queue) = self.objects.get_mut(kind, handle, NOW).filter(|it| it.references > 0)
+            && let Some(queue) =
+                self.objects.get_mut(kind, handle, NOW).filter(|it| it.references > 0)
         {
             return queue.references += 1;
         }

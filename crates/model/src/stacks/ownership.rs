@@ -66,8 +66,14 @@ fn is_start(frame: &Frame) -> bool {
 
 /// Python code with no file: from `exec`, or from the command line.
 fn is_generated(frame: &Frame) -> bool {
-    let is_typed = |file: &str| ["<stdin>", "<ipython-input", "<python-input"].iter().any(|it| file.starts_with(it));
-    frame.module.is_none() && frame.file.as_deref().is_some_and(|it| it.starts_with('<') && !it.starts_with("<frozen ") && !is_typed(it))
+    let is_typed = |file: &str| {
+        ["<stdin>", "<ipython-input", "<python-input"].iter().any(|it| file.starts_with(it))
+    };
+    frame.module.is_none()
+        && frame
+            .file
+            .as_deref()
+            .is_some_and(|it| it.starts_with('<') && !it.starts_with("<frozen ") && !is_typed(it))
 }
 
 fn owner(frame: &Frame) -> Owner {
@@ -77,7 +83,11 @@ fn owner(frame: &Frame) -> Owner {
     let function = frame.function.as_deref().unwrap_or_default().trim_start_matches('<');
     let is_in = |namespaces: &[&str]| namespaces.iter().any(|name| function.starts_with(name));
     let module = frame.module.as_deref().unwrap_or_default();
-    if is_start(frame) || module_is(frame, is_runtime) || is_in(&RUNTIME_NAMESPACES) || lives_in(&RUNTIME_SOURCES) {
+    if is_start(frame)
+        || module_is(frame, is_runtime)
+        || is_in(&RUNTIME_NAMESPACES)
+        || lives_in(&RUNTIME_SOURCES)
+    {
         Owner::Runtime
     } else if is_generated(frame) || lives_in(&BINDINGS) || is_in(&BINDING_NAMESPACES) {
         Owner::Binding
@@ -97,7 +107,9 @@ pub fn site(frames: &[&Frame]) -> Option<usize> {
     // Code without a file is the user's only if no Python code has called it, as under `python -c`.
     let outermost = frames.iter().rposition(|it| it.module.is_none() && !is_generated(it));
     let is_script = |position| is_generated(frames[position]) && outermost < Some(position);
-    (0..frames.len()).min_by_key(|&position| if is_script(position) { Owner::User } else { owner(frames[position]) })
+    (0..frames.len()).min_by_key(|&position| {
+        if is_script(position) { Owner::User } else { owner(frames[position]) }
+    })
 }
 
 /// What is left without the loader's frames at one end, and the C library's at the other.
@@ -161,7 +173,8 @@ mod tests {
 
     #[test]
     fn a_threads_start_in_the_runtime_is_no_site() {
-        let start = "execute_native_thread_routine /b/src/c++11/thread.cc /opt/conda/lib/libstdc++.so.6";
+        let start =
+            "execute_native_thread_routine /b/src/c++11/thread.cc /opt/conda/lib/libstdc++.so.6";
         assert_eq!(site_of(&["- - /usr/games/app", start]), Some(0));
     }
 

@@ -44,7 +44,11 @@ impl Compiling {
         self.busy_until_ns = self.busy_until_ns.max(times.end_ns);
         let Some(kernel) = command.kernel else { return };
         let (global, local) = (command.shape.global(), command.shape.local());
-        let variant = FxBuildHasher.hash_one((kernel, local.unwrap_or(global), work_items(global) < SMALL_RANGE));
+        let variant = FxBuildHasher.hash_one((
+            kernel,
+            local.unwrap_or(global),
+            work_items(global) < SMALL_RANGE,
+        ));
         let is_first = std::mem::replace(&mut self.latest, variant) != variant
             && self.variants.len() < MAX_VARIANTS
             && self.variants.insert(variant);
@@ -56,14 +60,19 @@ impl Compiling {
     #[cold]
     fn first_launch(&self, catalog: &Catalog, command: &Command, times: &mut Times, free_ns: u64) {
         let device = command.queue.and_then(|queue| catalog.queues[queue].device_index);
-        if !device.is_some_and(|it| catalog.has_quirk(&catalog.devices[it], Quirk::CompilesAtLaunch)) {
+        if !device
+            .is_some_and(|it| catalog.has_quirk(&catalog.devices[it], Quirk::CompilesAtLaunch))
+        {
             return;
         }
         let (start_ns, end_ns, ns) = (times.start_ns, times.end_ns, times.duration_ns());
-        let covers = |&(from_ns, to_ns): &(u64, u64)| to_ns.min(end_ns).saturating_sub(from_ns.max(start_ns)) >= ns / 10 * 9;
+        let covers = |&(from_ns, to_ns): &(u64, u64)| {
+            to_ns.min(end_ns).saturating_sub(from_ns.max(start_ns)) >= ns / 10 * 9
+        };
         if ns >= LEAST_NS && self.queries.iter().any(covers) {
             (times.start_ns, times.was_held) = (end_ns, true);
         }
-        times.compile_ns = Some(times.start_ns.saturating_sub(free_ns)).filter(|&ns| ns >= LEAST_NS).unwrap_or(0);
+        times.compile_ns =
+            Some(times.start_ns.saturating_sub(free_ns)).filter(|&ns| ns >= LEAST_NS).unwrap_or(0);
     }
 }

@@ -71,14 +71,23 @@ fn resolve_stacks(process: &Process, results: &Path) -> io::Result<()> {
     })
 }
 
-fn resolve_samples<'a>(trace: &Trace, mut files: impl Iterator<Item = &'a Path>, results: &Path) -> io::Result<()> {
+fn resolve_samples<'a>(
+    trace: &Trace,
+    mut files: impl Iterator<Item = &'a Path>,
+    results: &Path,
+) -> io::Result<()> {
     files.try_for_each(|path| {
         let file = SampleFile::read(path);
         let pids: Vec<_> = trace.logs_on(&file.host).map(|(pid, _)| pid).collect();
         file.addresses(&pids).into_iter().try_for_each(|(module, mut addresses)| {
-            let kept = KeptSymbols::read(trace.result_folders().map(|it| it.join(module.file_name())));
+            let kept =
+                KeptSymbols::read(trace.result_folders().map(|it| it.join(module.file_name())));
             addresses.retain(|&address| kept.get(address).is_none());
-            if addresses.is_empty() { Ok(()) } else { clscope_symbols::resolve(module, &addresses, results) }
+            if addresses.is_empty() {
+                Ok(())
+            } else {
+                clscope_symbols::resolve(module, &addresses, results)
+            }
         })
     })
 }

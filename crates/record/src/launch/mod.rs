@@ -137,7 +137,8 @@ impl Launch {
         })?;
         let sampling = counters.as_mut().and_then(counters::Started::follow);
         // On a full disk the layer has its say.
-        let host = self.host_rate.map(|rate| host::Sampling::start(child.id(), rate, trace, max_size));
+        let host =
+            self.host_rate.map(|rate| host::Sampling::start(child.id(), rate, trace, max_size));
         let watch = watch::Watch::start(child.id(), trace.clone());
         let mut run = Run {
             host: clscope_sys::machine::host_name(),

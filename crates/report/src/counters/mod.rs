@@ -6,7 +6,7 @@ pub use samples::write_samples;
 
 use crate::table::{BOLD, DIM, Table, warnings};
 use crate::units::{
-    UNKNOWN, bandwidth, bytes, counted, duration, or_unknown, percent, plain, share,
+    UNKNOWN, bandwidth, bytes, counted, duration, kernel_label, or_unknown, percent, plain, share,
 };
 use clscope_analysis::counters::{
     Bound, Counters, DeviceCounters, Figure, KernelCounters, Obstacle, Source, Unit, name,
@@ -163,7 +163,8 @@ impl Display for Verdicts<'_> {
                 }
             };
             let [a, b] = details;
-            let (name, peak) = (plain(&kernel.name, limit(28)), or_unknown(peak(kernel), |it| it));
+            let (name, peak) =
+                (kernel_label(&kernel.name, None, limit(28)), or_unknown(peak(kernel), |it| it));
             vec![name, bound(kernel).into(), peak, a, b, share(kernel.measured_ns, kernel.total_ns)]
         };
         let [a, b] = if is_gpu { [">DRAM", ">occupancy"] } else { [">CPU time", ">page faults"] };

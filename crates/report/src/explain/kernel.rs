@@ -2,7 +2,7 @@
 
 use super::{NAME_CHARS, words};
 use crate::table::{BOLD, DIM, WARNING, paragraph};
-use crate::units::{counted, percent, plain};
+use crate::units::{counted, kernel_label, percent, plain};
 use anstyle::Style;
 use clscope_analysis::explain::{Cause, Kernel, Kind, Line};
 use std::collections::BTreeSet;
@@ -22,7 +22,7 @@ pub fn write(f: &mut Formatter, kernel: &Kernel, all: bool) -> fmt::Result {
     writeln!(
         f,
         "{BOLD}{}{BOLD:#}: {}",
-        plain(&kernel.name, if all { usize::MAX } else { NAME_CHARS }),
+        kernel_label(&kernel.name, None, if all { usize::MAX } else { NAME_CHARS }),
         words::usage(kernel)
     )?;
     let peaks = kernel.peaks.iter().skip(1).take(if all { usize::MAX } else { PEAKS - 1 });

@@ -7,7 +7,7 @@ pub(crate) mod words;
 pub use replay::{ChangeText, CudaText, advice_for_tune};
 
 use crate::table::{BOLD, DIM, Table, WARNING, paragraph};
-use crate::units::{count, counted, duration, or_unknown, percent, plain};
+use crate::units::{count, counted, duration, kernel_label, or_unknown, percent, plain};
 use anstyle::Style;
 use clscope_analysis::explain::{Explanation, Kernel, Leading};
 use std::collections::BTreeMap;
@@ -69,7 +69,11 @@ impl Text<'_> {
             writeln!(f, "{BOLD}Change first{BOLD:#}")?;
         }
         for (number, (_, kernel, suggestion)) in (1..=SUGGESTIONS).zip(&all) {
-            write!(f, "  {number}. {BOLD}{}{BOLD:#}", plain(&kernel.name, NAME_CHARS))?;
+            write!(
+                f,
+                "  {number}. {BOLD}{}{BOLD:#}",
+                kernel_label(&kernel.name, None, NAME_CHARS)
+            )?;
             match suggestion {
                 Suggestion::Problem(leading @ Leading { line, problem, max_gain, .. }) => {
                     writeln!(
@@ -103,7 +107,7 @@ impl Text<'_> {
                 .map(|it| format!("{} on {}", it.problem.kind.title(), it.place()));
             let obstacle = kernel.obstacle.as_ref().map(|_| "no lines; see below".to_owned());
             vec![
-                plain(&kernel.name, 40),
+                kernel_label(&kernel.name, None, 40),
                 or_unknown(kernel.usage.share, percent),
                 count(kernel.usage.launches),
                 format!(

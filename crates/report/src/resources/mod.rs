@@ -51,7 +51,7 @@ fn row(name: String, on: &KernelOnDevice, launch: Option<&LaunchGroup>) -> Vec<S
 pub fn table(summary: &Summary, all: bool, limit: usize, width: usize) -> Table {
     let shown = placed(summary).filter(|(_, on)| all || on.resources.registers.is_some());
     let rows = shown.flat_map(|(kernel, on)| {
-        let mut name = plain(&kernel.name, width);
+        let mut name = plain(&kernel.display_name, width);
         if kernel.resources.len() > 1 {
             name += &format!(" on {}", plain(on.device.as_deref().unwrap_or(UNKNOWN), 24));
         }

@@ -1,7 +1,7 @@
 //! The one sentence that says where most of the time went.
 
 use crate::units::{counted, duration, plain, share};
-use clscope_analysis::summary::{Builds, HostTime, Summary};
+use clscope_analysis::summary::{Builds, HostTime, SteadyState, Summary};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {
@@ -59,16 +59,38 @@ pub fn of(summary: &Summary) -> String {
     )
 }
 
+/// The same for the steady state, with its window as `--from` and `--to` take it.
+pub fn steady(summary: &Summary) -> Option<String> {
+    let SteadyState { from_ns, to_ns, repeats, summary, .. } = summary.steady_state.as_ref()?;
+    let [from, to] = [from_ns, to_ns].map(|&ns| match ns % 1_000_000 {
+        0 => format!("{}ms", ns / 1_000_000),
+        _ => format!("{}us", ns / 1000),
+    });
+    let (wall, repeats) = (duration(summary.wall_ns), counted(*repeats, "repeat", "repeats"));
+    Some(format!(
+        "The steady state is {repeats} in {wall} (--from {from} --to {to}). There, {}",
+        of(summary)
+    ))
+}
+
 fn detail(summary: &Summary, part: Part, ns: u64) -> Option<String> {
     match part {
         Part::Compiling => {
             let Builds { count, repeats } = summary.builds();
             let builds = counted(count, "build", "builds");
-            Some(if repeats == 0 {
-                builds
-            } else {
-                format!("{builds}, {repeats} of them of code that was built before")
-            })
+            let again =
+                (repeats > 0).then(|| format!("{repeats} of them of code that was built before"));
+            let queries = summary.calls.iter().filter(|it| it.is_plain).map(|it| it.compiling_ns);
+            let hidden = [
+                (queries.fold(0, u64::saturating_add), "in clGetProgramInfo"),
+                (
+                    summary.kernels.iter().map(|it| it.compile_ns).fold(0, u64::saturating_add),
+                    "at first launches",
+                ),
+            ];
+            let hidden = hidden.into_iter().filter(|it| it.0 > ns / 10);
+            let hidden = hidden.map(|(ns, place)| format!("{} {place}", duration(ns)));
+            Some(Vec::from_iter([builds].into_iter().chain(again).chain(hidden)).join(", "))
         }
         Part::Kernels => {
             let kernel = summary.kernels.first()?;
@@ -80,7 +102,7 @@ fn detail(summary: &Summary, part: Part, ns: u64) -> Option<String> {
                 ));
             }
             let (name, launched) =
-                (plain(&kernel.name, 40), super::sites::launched(summary, &kernel.name));
+                (plain(&kernel.display_name, 40), super::sites::launched(summary, &kernel.name));
             Some(format!("{name} is {} of the kernel time{launched}", share(own, all)))
         }
         Part::Transfers => {
@@ -93,10 +115,13 @@ fn detail(summary: &Summary, part: Part, ns: u64) -> Option<String> {
             Some(format!("{} in {}", crate::units::bytes(moved), counted(copies, "copy", "copies")))
         }
         Part::OtherCalls => {
-            let calls =
-                summary.calls.iter().find(|calls| calls.is_plain && calls.total_ns > ns / 4)?;
-            Some(format!("{} in {}", duration(calls.total_ns), plain(&calls.name, 48)))
+            let plain_calls = summary.calls.iter().filter(|it| it.is_plain);
+            let (own_ns, calls) = plain_calls
+                .map(|it| (it.total_ns.saturating_sub(it.compiling_ns), it))
+                .max_by_key(|it| it.0)?;
+            (own_ns > ns / 4).then(|| format!("{} in {}", duration(own_ns), plain(&calls.name, 48)))
         }
-        Part::UnknownWait | Part::OwnCode | Part::NotRecorded => None,
+        Part::OwnCode => super::host::leading(summary.host_profile.as_ref()?, ns),
+        Part::UnknownWait | Part::NotRecorded => None,
     }
 }

@@ -1,14 +1,16 @@
 //! The summary as text: the answer first, then its grounds, on one screen.
 
 pub(crate) mod headline;
+pub(crate) mod host;
 pub(crate) mod notes;
 pub(crate) mod ranks;
 pub(crate) mod sites;
 mod tables;
 
 use crate::counters::Verdicts;
-use crate::table::{BOLD, DIM, warnings};
+use crate::table::{BOLD, DIM, paragraph, warnings};
 use crate::units::{bytes, counted, duration, plain, share};
+use anstyle::Style;
 use clscope_analysis::counters::Counters;
 use clscope_analysis::summary::Summary;
 use std::fmt::{self, Display, Formatter};
@@ -43,9 +45,16 @@ impl Display for Report<'_> {
             write!(f, " in {} processes", summary.processes.len())?;
         }
         writeln!(f, "\n{}", headline::of(summary))?;
+        if let Some(steady) = headline::steady(summary) {
+            paragraph(f, 0, Style::new(), &steady)?;
+        }
         warnings(f, notes::incompleteness(summary), limit(6))?;
         writeln!(f)?;
         tables::host_time(summary).fmt(f)?;
+        if let Some(profile) = &summary.host_profile {
+            host::idle(profile, limit(4), limit(32)).fmt(f)?;
+            host::functions(profile, limit(5), limit(36)).fmt(f)?;
+        }
         ranks::write(f, summary, self.all)?;
         // The first few ranks' devices would add nothing to the table of ranks.
         if self.all || summary.ranks.len() <= 4 {
@@ -69,6 +78,22 @@ impl Display for Report<'_> {
         memory(f, summary)?;
         // It is known only for the whole run.
         if summary.window.is_some() { Ok(()) } else { overhead(f, summary) }
+    }
+}
+
+/// What `explain` says of the host, before the kernels.
+pub struct HostPart<'a>(pub &'a Summary);
+
+impl Display for HostPart<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let summary = self.0;
+        let Some(whole) = &summary.host_profile else { return Ok(()) };
+        for sentence in [headline::of(summary)].into_iter().chain(headline::steady(summary)) {
+            paragraph(f, 0, Style::new(), &sentence)?;
+        }
+        warnings(f, whole.lacks.iter().cloned(), usize::MAX)?;
+        writeln!(f)?;
+        host::idle(whole, 3, 32).fmt(f)
     }
 }
 

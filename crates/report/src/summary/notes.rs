@@ -95,6 +95,7 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
             summary.untraced_functions.join(", ")
         ));
     }
+    notes.extend(summary.host_profile.iter().flat_map(|it| it.lacks.iter().cloned()));
     notes.extend(super::sites::caveats(summary));
     notes.extend(crate::resources::caveats(summary));
     notes

@@ -1,7 +1,7 @@
 //! Time by line of the program.
 
 use crate::table::Table;
-use crate::units::{UNKNOWN, at_least, count, duration, plain, share};
+use crate::units::{UNKNOWN, at_least, count, duration, kernel_names, plain, share};
 use clscope_analysis::summary::{CallSite, Summary};
 use clscope_model::stacks::Frame;
 
@@ -39,6 +39,8 @@ pub fn table(summary: &Summary, limit: usize, width: usize) -> Table {
     let mut sites: Vec<_> = summary.call_sites.iter().collect();
     let all = sites.iter().filter_map(|site| site.total_ns).fold(0, u64::saturating_add);
     sites.sort_by_key(|site| std::cmp::Reverse(site.host_ns.max(site.total_ns.unwrap_or(0))));
+    let names =
+        kernel_names(summary.call_sites.iter().map(|it| &it.name), width.saturating_sub(12));
     let row = |site: &CallSite| {
         let (device, part) = match site.total_ns {
             None if site.commands == 0 => ("-".into(), "-".into()),
@@ -48,7 +50,7 @@ pub fn table(summary: &Summary, limit: usize, width: usize) -> Table {
                 (format!("{}{}", at_least(site.timed, site.commands), duration(ns)), share(ns, all))
             }
         };
-        let name = plain(&site.name, width.saturating_sub(12));
+        let name = names[&*site.name].clone();
         vec![
             label(&site.site, width),
             name,

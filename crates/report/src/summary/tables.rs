@@ -3,8 +3,8 @@
 use super::headline::Part;
 use crate::table::Table;
 use crate::units::{
-    UNKNOWN, at_least, bandwidth, bytes, count, counted, duration, kernel_label, or_unknown, plain,
-    share, sizes,
+    UNKNOWN, at_least, bandwidth, bytes, count, counted, duration, kernel_label, kernel_names,
+    or_unknown, plain, share, sizes,
 };
 use clscope_analysis::summary::{DeviceSummary, KernelSummary, Summary, Totals};
 use clscope_api::Work;
@@ -91,10 +91,14 @@ pub fn kernels(summary: &Summary, limit: usize, width: usize) -> Table {
     let all = summary.kernel_ns();
     let mut names = std::collections::HashMap::<_, usize>::new();
     summary.kernels.iter().for_each(|kernel| *names.entry(&kernel.name).or_default() += 1);
+    let short = kernel_names(summary.kernels.iter().map(|it| &it.name), width);
     let row = |kernel: &KernelSummary| {
         let program = kernel.program.filter(|_| names[&kernel.name] > 1);
-        let name =
-            kernel_label(&kernel.name, program, if program.is_some() { width - 8 } else { width });
+        let name = kernel_label(
+            &short[&*kernel.name],
+            program,
+            if program.is_some() { width - 8 } else { width },
+        );
         let total = |ns| match (kernel.estimated, kernel.total_error_ns) {
             (true, Some(error)) => format!("{} ±{}", duration(ns), share(error, ns)),
             (true, None) => format!("{} ±{UNKNOWN}", duration(ns)),

@@ -1,6 +1,8 @@
 //! The page as one file. Every figure is always in it; detail goes in for as long as there is room.
 
-use super::{Site, block_name, columns, counters, document, explain, gzip, inside, resources};
+use super::{
+    Site, block_name, columns, counters, document, explain, gzip, host, inside, resources,
+};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clscope_analysis::timeline::{BLOCK, BlockId, Relation, Role, Timeline};
 use std::collections::{BTreeMap, BTreeSet};
@@ -130,8 +132,13 @@ pub fn file(site: &Site, limit: usize) -> Result<File, String> {
             [format!("kernel/{label}")].into_iter().chain(source)
         })
     };
-    let extras =
-        [explain::names(site), counters::names(site), inside::names(site), resources::names(site)];
+    let extras = [
+        explain::names(site),
+        host::names(site),
+        counters::names(site),
+        inside::names(site),
+        resources::names(site),
+    ];
     packer.pack(kernel_pieces(), 3)?;
     for names in &extras {
         packer.pack(names.iter().cloned(), 2)?;
@@ -156,7 +163,8 @@ pub fn file(site: &Site, limit: usize) -> Result<File, String> {
     }
     packer.whole &= packer.pack(kernel_pieces().chain(extras.into_iter().flatten()), 10)?;
 
-    let events = blocks.iter().filter(|(_, role, _)| *role != Role::Memory);
+    let events =
+        blocks.iter().filter(|(_, role, _)| !matches!(role, Role::Memory | Role::Samples { .. }));
     let sketched = events.clone().filter(|(id, ..)| !packer.packed.contains(&slices(id)));
     Ok(File {
         events: events.map(|(.., block)| u64::from(block.count)).sum(),

@@ -7,6 +7,7 @@ mod columns;
 mod counters;
 mod explain;
 mod file;
+mod host;
 mod inside;
 mod resources;
 mod summary;
@@ -98,6 +99,7 @@ impl Site {
         );
         let read = |store, scratch| {
             let (timeline, summary) = Timeline::with_summary(trace, store, scratch).ok()?;
+            let summary = summary.map(|it| it.with_steady_state(trace));
             let json = summary.as_ref().map(summary::json).map_err(ToString::to_string);
             let _ = self.summary.set(summary.map_err(|error| error.to_string()));
             Some(json.map(|json| (timeline, json)))
@@ -159,6 +161,7 @@ impl Site {
             }
             ("counters", rest) => counters::piece(self, rest)?,
             ("explain", rest) => explain::piece(self, rest),
+            ("host", "") => host::piece(self)?,
             ("inside", rest) => inside::piece(self, rest),
             ("resources", rest) => resources::piece(self, rest)?,
             _ => None,
@@ -190,6 +193,7 @@ pub struct Pieces<'a> {
     details: columns::Details<'a>,
     counters: counters::CountersPiece<'a>,
     explain: (explain::ExplainList<'a>, explain::ExplainPiece),
+    host: host::HostPiece,
     inside: (inside::InsideEntry, inside::InsidePiece<'a>),
     resources: (resources::DeviceResources, resources::CodePiece),
 }

@@ -10,6 +10,7 @@ pub(crate) struct Overview<'a> {
     #[serde(flatten)]
     summary: &'a Summary,
     headline: String,
+    steady: Option<String>,
     incompleteness: Vec<String>,
     caveats: Vec<String>,
     /// With several ranks or hosts: how even they are, and how well their clocks agree.
@@ -22,6 +23,7 @@ pub fn json(summary: &Summary) -> Vec<u8> {
     super::to_json(&Overview {
         summary,
         headline: headline::of(summary),
+        steady: headline::steady(summary),
         incompleteness: notes::incompleteness(summary),
         caveats: notes::caveats(summary),
         verdict: summary.imbalance.as_ref().map(ranks::verdict),

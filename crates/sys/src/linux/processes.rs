@@ -91,8 +91,7 @@ pub fn named_mappings(process: impl Display) -> io::Result<Vec<Mapping>> {
         let addresses = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
         let is_code = columns.next()?.contains(&b'x');
         let offset = u64::from_str_radix(str::from_utf8(columns.next()?).ok()?, 16).ok()?;
-        let path =
-            Some(columns.nth(2)?.trim_ascii_start()).filter(|path| !path.is_empty())?;
+        let path = Some(columns.nth(2)?.trim_ascii_start()).filter(|path| !path.is_empty())?;
         let file = os_string(path.strip_suffix(b" (deleted)").unwrap_or(path)).into();
         Some(Mapping { addresses, is_code, offset, file })
     };

@@ -110,7 +110,12 @@ impl Layout {
             threads: Threads { path: [40, 72], is_indirect: false, pthread: 136 },
             ..v11
         };
-        let v13 = Self { top: Top::Direct(72), position: Position::Pointer(56, 200), threads: Threads { path: [40, 72], is_indirect: true, pthread: 152 }, ..v12 };
+        let v13 = Self {
+            top: Top::Direct(72),
+            position: Position::Pointer(56, 200),
+            threads: Threads { path: [40, 72], is_indirect: true, pthread: 152 },
+            ..v12
+        };
         Some(match minor {
             9 => v9,
             10 => Self { position: Position::Counted(96, 2), ..v9 },
@@ -127,7 +132,8 @@ impl Layout {
         const COMPACT: u8 = 1 << 5;
         const ASCII: u8 = 1 << 6;
         let width = usize::from(state >> 2 & 7);
-        (state & COMPACT != 0 && width != 0).then(|| (self.characters[usize::from(state & ASCII == 0)], width))
+        (state & COMPACT != 0 && width != 0)
+            .then(|| (self.characters[usize::from(state & ASCII == 0)], width))
     }
 }
 

@@ -16,6 +16,7 @@ pub enum Topic {
     Driver,
     Device,
     Counters,
+    HostProfile,
 }
 
 #[derive(Serialize)]
@@ -45,6 +46,7 @@ impl Topic {
             Self::Driver => "Drivers",
             Self::Device => "Devices",
             Self::Counters => "Counters",
+            Self::HostProfile => "Host profile",
         }
     }
 }

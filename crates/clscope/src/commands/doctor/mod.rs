@@ -87,6 +87,10 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         usable += u64::from(recorded);
     }
     checks.extend(counters()?);
+    checks.push(match clscope_counters::host::obstacle() {
+        Some(obstacle) => Topic::HostProfile.failed("stacks of running threads", obstacle),
+        None => Topic::HostProfile.passed("stacks of running threads", "can be sampled"),
+    });
 
     let version = env!("CARGO_PKG_VERSION");
     let report = Diagnosis { version, usable, checks: &checks };

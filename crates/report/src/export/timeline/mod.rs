@@ -1,6 +1,7 @@
 //! Lays rows out as tracks, slices, arrows and counters, for the formats that draw a timeline.
 
 mod canvas;
+mod samples;
 
 pub use canvas::{Canvas, Flow, Slice, Spot, Track, TrackKind};
 
@@ -8,10 +9,11 @@ use super::Source;
 use crate::calls::value;
 use crate::units::sizes;
 use clscope_analysis::Subtracks;
+use clscope_analysis::host::stretches;
 use clscope_analysis::rows::{
     self, CallRow, CommandRow, FIRST_SPARE_ID, Place, ProcessRow, RangeRow, Row, Sink,
 };
-use clscope_model::Name;
+use clscope_model::{Name, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 use std::io;
@@ -22,7 +24,13 @@ const FIRST_ARROW: u64 = 1 << 48;
 
 pub fn draw(source: &Source, canvas: &mut impl Canvas) -> io::Result<()> {
     let ids = Ids { taken: FxHashSet::default(), made_up: FIRST_SPARE_ID };
-    let mut painter = Painter { canvas, ids, arrows: FIRST_ARROW, drawing: Drawing::default() };
+    let mut painter = Painter {
+        trace: source.trace,
+        canvas,
+        ids,
+        arrows: FIRST_ARROW,
+        drawing: Drawing::default(),
+    };
     rows::stream(source.trace, source.summary, &mut painter)
 }
 
@@ -50,6 +58,7 @@ enum Key {
     Queue(Option<Name>, usize),
     Bandwidth(Option<Name>, usize),
     Ranges(usize),
+    Samples(u32),
     Memory,
 }
 
@@ -71,6 +80,7 @@ struct Drawing {
 }
 
 struct Painter<'a, C> {
+    trace: &'a Trace,
     canvas: &'a mut C,
     ids: Ids,
     arrows: u64,
@@ -125,7 +135,31 @@ impl<C: Canvas> Painter<'_, C> {
         if pid != real_pid {
             name += &format!(" (process {real_pid})");
         }
-        self.canvas.process(pid, &name)
+        self.canvas.process(pid, &name)?;
+        if self.trace.sample_files().is_empty() { Ok(()) } else { self.samples(process) }
+    }
+
+    fn samples(&mut self, row: &ProcessRow) -> io::Result<()> {
+        let process = self.trace.process(&row.summary.log).map_err(io::Error::other)?;
+        let Some(all) = self.trace.samples(&process) else { return Ok(()) };
+        for (tid, stretches) in stretches(all, row.summary.window.as_ref()) {
+            let name = || format!("Samples of thread {tid}");
+            let track = self.track(Key::Samples(tid), TrackKind::Subtrack(None), name)?;
+            for samples::Nested { name, file, span } in samples::nest(&stretches) {
+                let args = Vec::from_iter(file.map(|file| ("file", json!(file))));
+                let (start_ns, end_ns) = (span.start, Some(span.end));
+                self.slice(Slice {
+                    track,
+                    category: "sample",
+                    name,
+                    start_ns,
+                    end_ns,
+                    flow: None,
+                    args: &args,
+                })?;
+            }
+        }
+        Ok(())
     }
 
     /// Makes the track if it is new.

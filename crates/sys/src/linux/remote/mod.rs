@@ -31,7 +31,9 @@ pub enum Call {
 /// The call that returns to `address`, if the bytes before that can be one.
 pub fn call_before(address: u64, bytes: [u8; 8]) -> Option<Call> {
     if let [.., 0xe8, a, b, c, d] = bytes {
-        return Some(Call::Direct { target: address.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]).into()) });
+        return Some(Call::Direct {
+            target: address.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]).into()),
+        });
     }
     let is_indirect = |len: usize| bytes[8 - len] == 0xff && bytes[9 - len] >> 3 & 7 == 2;
     [2, 3, 4, 6, 7].into_iter().any(is_indirect).then_some(Call::Indirect)
@@ -60,8 +62,10 @@ pub fn remedy(error: &io::Error) -> String {
             "reading the program's threads is refused, as kernel.yama.ptrace_scope is {scope}; run \
              `sudo sysctl kernel.yama.ptrace_scope=1`"
         ),
-        _ => "reading the program's threads is refused; it must not be setuid, and a container may \
+        _ => {
+            "reading the program's threads is refused; it must not be setuid, and a container may \
               need CAP_SYS_PTRACE"
-            .into(),
+                .into()
+        }
     }
 }

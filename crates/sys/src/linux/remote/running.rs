@@ -50,7 +50,11 @@ impl Running {
             .clockid(Clock::MONOTONIC)
             .mmap(true)
             .wakeup_events(1);
-        let counter = match builder.include_kernel().build().or_else(|_| builder.exclude_kernel(true).build()) {
+        let counter = match builder
+            .include_kernel()
+            .build()
+            .or_else(|_| builder.exclude_kernel(true).build())
+        {
             Err(error) if error.raw_os_error() == Some(libc::ESRCH) => return Ok(None),
             counter => counter?,
         };
@@ -81,9 +85,14 @@ impl Running {
 /// Returns when one of them has a snapshot, or after `timeout`.
 pub fn wait_for_any<'a>(all: impl Iterator<Item = &'a mut Running>, timeout: Duration) {
     let mut all: Vec<_> = all.filter(|it| !it.has_ended).collect();
-    let poll = |it: &&mut Running| libc::pollfd { fd: it.sampler.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    let poll = |it: &&mut Running| libc::pollfd {
+        fd: it.sampler.as_raw_fd(),
+        events: libc::POLLIN,
+        revents: 0,
+    };
     let mut polls: Vec<_> = all.iter().map(poll).collect();
-    let timeout = libc::timespec { tv_sec: timeout.as_secs() as _, tv_nsec: timeout.subsec_nanos().into() };
+    let timeout =
+        libc::timespec { tv_sec: timeout.as_secs() as _, tv_nsec: timeout.subsec_nanos().into() };
     // SAFETY: the list has the stated length, and no signal mask is given.
     unsafe { libc::ppoll(polls.as_mut_ptr(), polls.len() as _, &timeout, std::ptr::null()) };
     for (running, poll) in all.iter_mut().zip(polls) {

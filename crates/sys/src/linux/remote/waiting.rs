@@ -32,22 +32,34 @@ pub struct Thread {
 }
 
 fn wait_of(call: i64, arguments: &[u64]) -> Wait {
-    use libc::*;
     const FUTEX_WAITV: i64 = 449;
     #[cfg(target_arch = "x86_64")]
     let call = match call {
-        SYS_select => SYS_pselect6,
-        SYS_poll => SYS_ppoll,
-        SYS_pause => SYS_nanosleep,
-        SYS_vfork => SYS_wait4,
+        libc::SYS_select => libc::SYS_pselect6,
+        libc::SYS_poll => libc::SYS_ppoll,
+        libc::SYS_pause => libc::SYS_nanosleep,
+        libc::SYS_vfork => libc::SYS_wait4,
         other => other,
     };
     match (call, arguments) {
-        (SYS_nanosleep | SYS_clock_nanosleep | SYS_rt_sigsuspend | SYS_rt_sigtimedwait, _)
-        | (SYS_pselect6, [0, ..])
-        | (SYS_ppoll, [_, 0, ..]) => Wait::Time,
-        (SYS_futex | FUTEX_WAITV | SYS_flock | SYS_semop | SYS_semtimedop, _) => Wait::Lock,
-        (SYS_wait4 | SYS_waitid | SYS_clone | SYS_clone3, _) => Wait::Child,
+        (
+            libc::SYS_nanosleep
+            | libc::SYS_clock_nanosleep
+            | libc::SYS_rt_sigsuspend
+            | libc::SYS_rt_sigtimedwait,
+            _,
+        )
+        | (libc::SYS_pselect6, [0, ..])
+        | (libc::SYS_ppoll, [_, 0, ..]) => Wait::Time,
+        (
+            libc::SYS_futex
+            | FUTEX_WAITV
+            | libc::SYS_flock
+            | libc::SYS_semop
+            | libc::SYS_semtimedop,
+            _,
+        ) => Wait::Lock,
+        (libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_clone | libc::SYS_clone3, _) => Wait::Child,
         _ => Wait::Io,
     }
 }
@@ -56,7 +68,8 @@ fn wait_of(call: i64, arguments: &[u64]) -> Wait {
 fn parse(line: &str) -> Option<Position> {
     let mut words = line.split_whitespace();
     let Ok(call) = words.next()?.parse() else { return Some(Position::Running) };
-    let numbers: Vec<_> = words.filter_map(|it| u64::from_str_radix(it.get(2..)?, 16).ok()).collect();
+    let numbers: Vec<_> =
+        words.filter_map(|it| u64::from_str_radix(it.get(2..)?, 16).ok()).collect();
     let (arguments, &[sp, pc]) = numbers.split_last_chunk()?;
     (pc != 0).then(|| Position::Waiting(wait_of(call, arguments), Registers { pc, sp, fp: None }))
 }
@@ -68,7 +81,9 @@ impl Thread {
     }
 
     pub fn name(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.folder.join("comm")).unwrap_or_default()).trim_end().into()
+        String::from_utf8_lossy(&fs::read(self.folder.join("comm")).unwrap_or_default())
+            .trim_end()
+            .into()
     }
 
     pub fn position(&mut self) -> io::Result<Position> {
@@ -79,7 +94,9 @@ impl Thread {
             return Ok(Position::Unchanged);
         }
         let mut line = [0; 256];
-        let position = match File::open(self.folder.join("syscall")).and_then(|mut it| it.read(&mut line)) {
+        let position = match File::open(self.folder.join("syscall"))
+            .and_then(|mut it| it.read(&mut line))
+        {
             Ok(len) => str::from_utf8(&line[..len]).ok().and_then(parse).unwrap_or(Position::Gone),
             // The files of a thread that is ending belong to root.
             Err(_) if !self.has_memory() => Position::Gone,
@@ -104,7 +121,8 @@ mod tests {
             Some(Position::Waiting(wait, Registers { sp: 0x70, pc: 0x40, .. })) => Some(wait),
             _ => None,
         };
-        let call = |number, first| wait(format!("{number} {first:#x} 0x1 0x0 0x0 0x0 0x0 0x70 0x40\n"));
+        let call =
+            |number, first| wait(format!("{number} {first:#x} 0x1 0x0 0x0 0x0 0x0 0x70 0x40\n"));
         assert_eq!(call(libc::SYS_futex, 8), Some(Wait::Lock));
         assert_eq!(call(libc::SYS_pselect6, 0), Some(Wait::Time));
         assert_eq!(call(libc::SYS_pselect6, 4), Some(Wait::Io));
