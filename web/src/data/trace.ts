@@ -93,7 +93,11 @@ export class Trace {
     this.summary.kernels.forEach(({ name, display_name, program, options }, kernel) => {
       const number = byKey.get(JSON.stringify([name, "kernel", [program, options]]))?.shift();
       if (number === undefined) return;
-      Object.assign(this.labels[number], { kernel, text: display_name, colour: kernelColour(kernel) });
+      Object.assign(this.labels[number], {
+        kernel,
+        text: display_name,
+        colour: kernelColour(kernel),
+      });
     });
   }
 

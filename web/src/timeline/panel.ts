@@ -203,7 +203,8 @@ export function rangePanel(app: App, [from, to]: Range): Child {
       span("muted", `${moment(from)} to ${moment(to)}, summed over all threads and queues`),
       link("Zoom to it", () => app.timeline().frameSelection()),
     ),
-    app.trace.summary.host_profile && div("sections one", section("Host's stacks", sampledFlame(app.trace, [from, to]))),
+    app.trace.summary.host_profile &&
+      div("sections one", section("Host's stacks", sampledFlame(app.trace, [from, to]))),
     later(body, "sections one"),
   ];
 }

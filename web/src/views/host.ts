@@ -19,14 +19,20 @@ const STATES = {
 
 /** Shares are of `whole`. */
 export function activityTable(rows: HostActivity[], whole: number, limit: number): Child {
-  const place = ({ site }: HostActivity) => (site ? `${frameName(site)} (${framePlace(site)})` : "unknown code");
-  const colour = (row: HostActivity) => (row.state === "running" ? COLOURS.running : COLOURS.waiting);
+  const place = ({ site }: HostActivity) =>
+    site ? `${frameName(site)} (${framePlace(site)})` : "unknown code";
+  const colour = (row: HostActivity) =>
+    row.state === "running" ? COLOURS.running : COLOURS.waiting;
   return table<HostActivity>(
     rows,
     [
       text("The program's own code", place),
       figure("Time", (row) => row.wall_ns, duration, colour),
-      figure("Share", (row) => row.wall_ns, (ns) => share(ns, whole)),
+      figure(
+        "Share",
+        (row) => row.wall_ns,
+        (ns) => share(ns, whole),
+      ),
       text("State", (row) => STATES[row.state]),
       text("Mostly in", ({ callee }) => (callee ? frameName(callee) : "")),
     ],
@@ -43,14 +49,27 @@ export function host({ trace }: App): Child {
     [
       text("Function", (row) => row.function ?? "code without symbols"),
       text("Place", place),
-      figure("Self", (row) => row.self_ns, duration, () => COLOURS.running),
+      figure(
+        "Self",
+        (row) => row.self_ns,
+        duration,
+        () => COLOURS.running,
+      ),
       figure("With what it calls", (row) => row.total_ns, duration),
     ],
     { sort: "Self", filter: (row) => `${row.function} ${row.file}` },
   );
   return [
-    card(knows_idleness ? "While no device was busy" : "Outside OpenCL", null, activityTable(idle, idle_ns, 8)),
-    card("Flame graph", "the whole run; select a range on the timeline for a part of it", sampledFlame(trace, [0, Infinity])),
+    card(
+      knows_idleness ? "While no device was busy" : "Outside OpenCL",
+      null,
+      activityTable(idle, idle_ns, 8),
+    ),
+    card(
+      "Flame graph",
+      "the whole run; select a range on the timeline for a part of it",
+      sampledFlame(trace, [0, Infinity]),
+    ),
     card("Functions", "summed over threads", list),
   ];
 }

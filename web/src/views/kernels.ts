@@ -52,7 +52,11 @@ export function kernelTable(app: App, limit?: number): Child {
         figure("Occupancy", (row) => row.occupancy, wholePercent),
       full && text("Program", (row) => row.program ?? ""),
     ],
-    { sort: "Total", open: (row) => app.go(`kernels/${row.rank}`), filter: (row) => row.display_name },
+    {
+      sort: "Total",
+      open: (row) => app.go(`kernels/${row.rank}`),
+      filter: (row) => row.display_name,
+    },
   );
 }
 

@@ -79,10 +79,17 @@ export function overview(app: App): Child {
       stackedBar(parts),
       legend(parts),
       steady &&
-        h("p", {}, `${summary.steady} `, link("Show it →", () => {
-          const { piece } = trace.processes[0];
-          app.timeline().showRange(piece, piece.origin_ns + steady.from_ns, piece.origin_ns + steady.to_ns);
-        })),
+        h(
+          "p",
+          {},
+          `${summary.steady} `,
+          link("Show it →", () => {
+            const { piece } = trace.processes[0];
+            app
+              .timeline()
+              .showRange(piece, piece.origin_ns + steady.from_ns, piece.origin_ns + steady.to_ns);
+          }),
+        ),
       several &&
         h(
           "p",
@@ -112,7 +119,12 @@ export function overview(app: App): Child {
         card("Transfers", all("transfers", "All transfers"), transferTable(app, true)),
       ),
       card("Findings", all("findings", "All findings"), later(findings)),
-      profile && card("Host", all("host", "Flame graph"), activityTable(profile.idle, profile.idle_ns, ROWS)),
+      profile &&
+        card(
+          "Host",
+          all("host", "Flame graph"),
+          activityTable(profile.idle, profile.idle_ns, ROWS),
+        ),
       card("Devices", null, devices(app)),
       card("Calls", all("calls", "All calls"), callTable(app, ROWS)),
       summary.ranges.length > 0 &&

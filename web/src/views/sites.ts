@@ -79,7 +79,11 @@ export function sites(app: App): Child {
       card(
         "Flame graph",
         "device time by stack; click a frame to zoom",
-        flameGraph("All device time", "command", timed.map((stack) => path(app, stack))),
+        flameGraph(
+          "All device time",
+          "command",
+          timed.map((stack) => path(app, stack)),
+        ),
       ),
     card("Call sites", null, siteTable(call_sites, undefined, commandColour(app))),
   ];

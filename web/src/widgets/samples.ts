@@ -37,12 +37,18 @@ export function sampledFlame(trace: Trace, span: Span): Child {
     const [graph, idleOnly] = [div(""), h("input", { type: "checkbox" })];
     const show = () => {
       const all = paths(trace, piece, span, idleOnly.checked);
-      fill(graph, all.length ? flameGraph("All threads", "sample", all) : nothing("No sample is here."));
+      fill(
+        graph,
+        all.length ? flameGraph("All threads", "sample", all) : nothing("No sample is here."),
+      );
     };
     idleOnly.onchange = show;
     show();
     const knows = trace.summary.host_profile?.knows_idleness;
-    return [knows && h("label", { class: "muted" }, idleOnly, " Only while no device was busy"), graph];
+    return [
+      knows && h("label", { class: "muted" }, idleOnly, " Only while no device was busy"),
+      graph,
+    ];
   };
   return later(trace.piece<HostPiece>("host").then(draw));
 }
