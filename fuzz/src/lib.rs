@@ -17,12 +17,13 @@ pub struct Target {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub const TARGETS: [Target; 12] = [
+pub const TARGETS: [Target; 13] = [
     traces::FRAMES,
     traces::LOG,
     traces::POOL,
     traces::COUNTERS,
     traces::CAPTURE,
+    traces::HOST,
     code::CODE_OBJECT,
     code::PTX,
     code::PTX_MODULE,

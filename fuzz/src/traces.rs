@@ -42,6 +42,7 @@ fn read_everything(folder: &Path) -> bool {
     let Ok((timeline, Ok(summary))) = Timeline::with_summary(&trace, stores.0, stores.1) else {
         return false;
     };
+    let summary = summary.with_steady_state(&trace);
     Report { summary: &summary, counters: None, all: true }.to_string();
     serde_json::to_vec(&(&summary, &timeline)).unwrap();
     if let Ok(findings) = Findings::of(&trace, &Default::default()) {
@@ -212,6 +213,16 @@ pub const COUNTERS: Target = Target {
             .map(|it| without_checksums(it))
             .collect()
     },
+};
+
+pub const HOST: Target = Target {
+    name: "host",
+    run: |input| {
+        let trace = copy_of("host-1.trace", "host");
+        fs::write(trace.path().join("host-1.host"), input).unwrap();
+        read_everything(trace.path())
+    },
+    seeds: || files(&fixture("host-1.trace"), ".host"),
 };
 
 pub const CAPTURE: Target = Target {

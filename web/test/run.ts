@@ -6,6 +6,7 @@ import { browse } from "./browser";
 import type { Facts, Scene } from "./facts";
 import * as counters from "./counters";
 import * as explain from "./explain";
+import * as host from "./host";
 import * as inside from "./inside";
 import * as resources from "./resources";
 import * as timeline from "./timeline";
@@ -15,6 +16,7 @@ const [name, address, facts] = process.argv.slice(2);
 const scenes: Record<string, Scene> = {
   ...counters,
   ...explain,
+  ...host,
   ...inside,
   ...resources,
   ...timeline,

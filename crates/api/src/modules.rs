@@ -37,6 +37,16 @@ pub fn is_c_library(name: &str) -> bool {
 
 /// What languages and pools of threads run other code with.
 pub fn is_runtime(name: &str) -> bool {
-    let starts = ["libstdc++", "libc++", "libgcc_s", "libgomp", "libomp", "libiomp", "libtbb"];
+    let starts = [
+        "python",
+        "libpython",
+        "libstdc++",
+        "libc++",
+        "libgcc_s",
+        "libgomp",
+        "libomp",
+        "libiomp",
+        "libtbb",
+    ];
     is_c_library(name) || starts_with_any(name, &starts)
 }

@@ -32,6 +32,8 @@ pub enum Quirk {
     /// A kernel is compiled again for each work-group size, between its first such launch's submission
     /// and its start. A launch cannot be stamped as ended while `clGetProgramInfo` is compiling.
     CompilesAtLaunch,
+    /// What is built from source is kept on disk, so a second run builds quickly.
+    CachesBuilds,
 }
 
 /// On an H100, a tiny launch takes 7 µs without timestamps and 14 µs with them.
@@ -48,7 +50,7 @@ enum Devices {
 use {Devices::*, Quirk::*};
 
 const TABLE: [(Devices, &[Quirk]); 8] = [
-    (OfPlatform("NVIDIA CUDA"), &[ReadyBinaries, InlinePtx, CudaPtx]),
+    (OfPlatform("NVIDIA CUDA"), &[ReadyBinaries, InlinePtx, CudaPtx, CachesBuilds]),
     (
         OfVendor("NVIDIA"),
         &[CostlyTimestamps, RegisterLimitOption, MovesHostBuffers, NvidiaCounters],
@@ -65,6 +67,7 @@ const TABLE: [(Devices, &[Quirk]); 8] = [
             HostLineTables,
             PrintsVectorizerRemarks,
             CompilesAtLaunch,
+            CachesBuilds,
         ],
     ),
     (OfPlatform("rusticl"), &[ReadyBinaries]),

@@ -16,7 +16,11 @@ pub fn readable(name: &str) -> Cow<'_, str> {
         short += if position > 0 && qualifier == 0 { "::" } else { "" };
         short += part;
     }
-    short.into()
+    // SYCL wraps a kernel whose range it has rounded up.
+    match short.strip_prefix("__pf_kernel_wrapper<").and_then(|it| it.strip_suffix('>')) {
+        Some(inner) => format!("{} (rounded range)", inner.trim_end()).into(),
+        None => short.into(),
+    }
 }
 
 /// Shortens each name to `width` characters. Where that makes two alike, their common part goes.

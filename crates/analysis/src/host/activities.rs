@@ -73,6 +73,38 @@ struct Group<'a> {
     callees: BTreeMap<super::Key, (u64, u64)>,
 }
 
+fn is_function(frame: &Frame) -> bool {
+    frame.function.as_deref().is_some_and(|name| !name.starts_with('<'))
+}
+
+/// In a stack that is all the runtime's, the outermost frame that says what it is doing.
+fn task(frames: &[&Frame]) -> Option<usize> {
+    const ENTRIES: [&str; 8] = [
+        "_start",
+        "main",
+        "__libc_start",
+        "Py_BytesMain",
+        "Py_RunMain",
+        "pymain_",
+        "start_thread",
+        "__clone",
+    ];
+    let is_task = |name: &str| !ENTRIES.iter().any(|entry| name.starts_with(entry));
+    frames.iter().rposition(|it| it.function.as_deref().is_some_and(is_task))
+}
+
+/// The functions below a site that are worth naming, the outermost first.
+fn callees(below: &[&Frame]) -> Vec<super::Key> {
+    let functions = || below.iter().rev().filter(|it| is_function(it));
+    let is_import =
+        |it: &&&Frame| it.file.as_deref().is_some_and(|it| it.starts_with("<frozen importlib"));
+    if functions().next().is_some_and(|it| is_import(&it)) {
+        return vec![(Some("import".into()), Some("importlib".into()), None)];
+    }
+    let has_own = functions().any(|it| !it.is_plumbing());
+    functions().filter(|it| !has_own || !it.is_plumbing()).map(|it| key(it)).collect()
+}
+
 impl Activities {
     pub fn add<'a>(&mut self, samples: impl IntoIterator<Item = &'a Sample>) {
         for sample in
@@ -87,21 +119,19 @@ impl Activities {
         let mut groups = BTreeMap::<_, Group>::new();
         for ((stack, state), ns) in self.0 {
             let Stack { frames, site } = file.stack(stack);
+            let site = site
+                .map(|at| if frames[at].is_runtime() { task(&frames).unwrap_or(at) } else { at });
             let below = &frames[leaf(&frames).min(site).unwrap_or(0)..site.unwrap_or(0)];
             let (site, mut seen) = (site.map(|at| frames[at]), BTreeSet::new());
-            let is_function =
-                |it: &&&Frame| it.function.as_deref().is_some_and(|name| !name.starts_with('<'));
             // A function that works by itself is one row. Each line that calls a library is another.
-            let is_caller = below.iter().any(|it| is_function(&it))
+            let is_caller = below.iter().any(|it| is_function(it))
                 || site.is_some_and(|it| it.name() == "<module>");
             let group = groups
                 .entry((site.map(key), site.and_then(|it| it.line).filter(|_| is_caller), state))
                 .or_default();
             group.wall_ns += ns;
             site.into_iter().for_each(|site| *group.sites.entry(site).or_default() += ns);
-            for (depth, callee) in
-                (1..).zip(below.iter().rev().filter(is_function).map(|it| key(it)))
-            {
+            for (depth, callee) in (1..).zip(callees(below)) {
                 if seen.insert(callee.clone()) {
                     let sums = group.callees.entry(callee).or_default();
                     *sums = (sums.0 + ns, sums.1.saturating_add(ns.saturating_mul(depth)));

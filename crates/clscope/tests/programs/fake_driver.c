@@ -42,9 +42,14 @@ static cl_int info(Object *object, cl_uint name, QUERY) {
     case CL_PLATFORM_NAME: case CL_PLATFORM_VENDOR: case CL_DEVICE_VENDOR: return TEXT(NAME);
     case CL_PLATFORM_VERSION: case CL_DEVICE_VERSION: return TEXT("OpenCL 1.2 fake");
     case CL_PLATFORM_EXTENSIONS: case CL_DEVICE_EXTENSIONS:
+      if (getenv("FAKE_MODERN")) return TEXT("cl_khr_icd cl_khr_command_buffer cl_khr_command_buffer_mutable_dispatch");
       return TEXT(strstr(NAME, "NVIDIA") ? "cl_khr_icd cl_nv_device_attribute_query" : "cl_khr_icd");
     case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: return VALUE(cl_uint, 9);
     case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: return VALUE(cl_uint, 0);
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION: case CL_PLATFORM_EXTENSIONS_WITH_VERSION: {
+      cl_name_version all[] = {{CL_MAKE_VERSION(0, 9, 6), "cl_khr_command_buffer"}, {CL_MAKE_VERSION(0, 9, 3), "cl_khr_command_buffer_mutable_dispatch"}};
+      return getenv("FAKE_MODERN") ? BYTES_OF(all, sizeof all) : CL_INVALID_VALUE;
+    }
     case CL_DRIVER_VERSION: return TEXT("580.1");
     case CL_PLATFORM_ICD_SUFFIX_KHR: return TEXT("FAKE");
     case CL_DEVICE_NAME: return TEXT(getenv("FAKE_DEVICE") ?: object->name);
@@ -142,6 +147,19 @@ static cl_int svm_copy(void *queue, cl_bool blocking, void *to, void *from, size
 static void *open_file(void *context, cl_uint flags, void *name, cl_int *status) { return new_object(context, 0, status); }
 static cl_int sum_of_eight(long a, long b, long c, long d, long e, long f, long g, long h) { return a + b + c + d + e + f + g + h - 36; }
 
+/* With FAKE_MODERN: transfers, semaphores, command buffers and a default queue, which do nothing. */
+static cl_int transfer(void *queue, void *buffer, cl_bool blocking, size_t at, size_t size, void *host, cl_uint n, void *list, Object **event) {
+  return command(queue, event);
+}
+
+static cl_int seven_arguments(void *queue, cl_uint n, void *a, void *b, cl_uint m, void *list, Object **event) { return command(queue, event); }
+static cl_int run_recording(cl_uint n, void **queues, void *recording, cl_uint m, void *list, Object **event) { return command(*queues, event); }
+static void *any_object(void *owner) { return new_object(owner, 0, NULL); }
+static void *default_queue(void *context, void *device, void *list, cl_int *status) { 
+  static Object only = {&table, NULL, devices};
+  return *status = CL_SUCCESS, &only;
+}
+
 static cl_int platform_ids(cl_uint capacity, void **out, cl_uint *count) {
   if (capacity) out[0] = &platform;
   if (count) *count = 1;
@@ -154,6 +172,12 @@ static void *extension(void *platform, const char *name) {
       {"clSVMAllocAMD", svm_alloc}, {"clEnqueueSVMMemcpyAMD", svm_copy},
       {"clCreateSsgFileObjectAMD", open_file}, {"clRetainSsgFileObjectAMD", RETAINS},
       {"clCommandBarrierWithWaitListKHR", sum_of_eight}, {"clDoSomethingNewFAKE", sum_of_eight}};
+  const struct { const char *name; void *function; } modern[] = {
+      {"clCreateSemaphoreWithPropertiesKHR", any_object}, {"clEnqueueSignalSemaphoresKHR", seven_arguments},
+      {"clEnqueueWaitSemaphoresKHR", seven_arguments}, {"clCreateCommandBufferKHR", any_object},
+      {"clCommandNDRangeKernelKHR", succeed}, {"clUpdateMutableCommandsKHR", succeed}, {"clEnqueueCommandBufferKHR", run_recording}};
+  for (size_t i = 0; getenv("FAKE_MODERN") && i < sizeof modern / sizeof *modern; i++)
+    if (!strcmp(name, modern[i].name)) return modern[i].function;
   for (size_t i = 0; i < sizeof known / sizeof *known; i++)
     if (!strcmp(name, known[i].name)) return known[i].function;
   return NULL;
@@ -169,6 +193,10 @@ void *clGetExtensionFunctionAddress(const char *name) {
   SET(clBuildProgram, build_program); SET(clSetKernelArg, succeed); SET(clFinish, finish);
   SET(clRetainEvent, succeed); SET(clReleaseEvent, succeed); SET(clEnqueueNDRangeKernel, launch_kernel);
   SET(clGetExtensionFunctionAddressForPlatform, extension);
+  if (getenv("FAKE_MODERN")) {
+    SET(clEnqueueReadBuffer, transfer); SET(clEnqueueWriteBuffer, transfer); SET(clWaitForEvents, succeed);
+    SET(clCreateCommandQueueWithProperties, default_queue); SET(clReleaseCommandQueue, succeed);
+  }
   if (getenv("FAKE_BINARY")) {
     SET(clGetProgramInfo, code_info); SET(clGetKernelInfo, code_info); SET(clCreateProgramWithBinary, from_binary);
     SET(clGetProgramBuildInfo, code_info_on); SET(clGetKernelWorkGroupInfo, code_info_on); SET(clReleaseKernel, succeed);

@@ -3,6 +3,7 @@
 mod template;
 
 use super::prelude::*;
+use clscope_api::Quirk;
 use clscope_model::{Code, Origin};
 use std::ops::Range;
 use template::Template;
@@ -17,8 +18,9 @@ pub const SPEC: Spec = Spec {
 
 /// Fewer variants of one source or kernel are a choice, not a habit.
 const MIN_VARIANTS: u64 = 4;
-/// Every program compiles for a moment.
+/// Every program compiles for a moment, and the first build also starts the compiler.
 const MIN_TOTAL_NS: u64 = 1_000_000_000;
+const MIN_LONE_NS: u64 = 3_000_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Way {
@@ -161,8 +163,10 @@ impl CompileTime {
     /// A run that is mostly compiling, apart from the time that other findings explain.
     fn mostly(&self, process_view: &ProcessView, explained_ns: u64) -> Option<Draft> {
         let (all, ns) = (Vec::from_iter(&self.all), total_ns(&self.all));
-        (ns.saturating_sub(explained_ns) >= MIN_TOTAL_NS.max(process_view.wall_ns / 2))
-            .then_some(())?;
+        let is_lone =
+            self.all.iter().all(|it| it.program == self.all[0].program && it.way != Way::Query);
+        let least_ns = if is_lone { MIN_LONE_NS } else { MIN_TOTAL_NS };
+        (ns.saturating_sub(explained_ns) >= least_ns.max(process_view.wall_ns / 2)).then_some(())?;
         let those = |way: fn(Way) -> bool| self.all.iter().filter(move |it| way(it.way));
         let builds = those(|it| it == Way::Build).count();
         let ways = [
@@ -183,13 +187,20 @@ impl CompileTime {
             duration(ns),
             Vec::from_iter(ways).join(", ")
         );
+        let catalog = process_view.catalog();
+        let mut used = catalog.queues.iter().filter_map(|it| process_view.device(it.device_index));
+        let has_cache = used.any(|it| catalog.has_quirk(it, Quirk::CachesBuilds));
         let (severity, fix) = match those(|it| it == Way::Query).next() {
             Some(_) => (
                 Severity::Note,
                 "The program asks for its binaries: see that it stores them and loads them in the next run",
             ),
+            None if has_cache => (
+                Severity::Note,
+                "This driver keeps what it builds, so run the program again. If that is as slow, store CL_PROGRAM_BINARIES and load them with clCreateProgramWithBinary",
+            ),
             None => (
-                if builds > 2 { Severity::Warning } else { Severity::Note },
+                Severity::Warning,
                 "Store each program's CL_PROGRAM_BINARIES, and load them in the next run with clCreateProgramWithBinary",
             ),
         };

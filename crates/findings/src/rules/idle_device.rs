@@ -261,7 +261,14 @@ impl Rule for IdleDevice {
                 Some(ns) => process_view.weigh(ns).unwrap_or(Severity::Note),
                 None => process_view.weigh(idle_ns)?,
             };
-            let fix = if cause == Cause::OwnCode && worth == Severity::Note { FASTER } else { fix };
+            let fix = if cause == Cause::OwnCode
+                && worth == Severity::Note
+                && tally.saving_ns < Some(idle_ns / 4)
+            {
+                FASTER
+            } else {
+                fix
+            };
             let activities =
                 process_view.samples.map(|it| activities.finish(&it.file)).unwrap_or_default();
             let (leading, detail) = describe(&activities);

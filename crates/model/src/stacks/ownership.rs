@@ -23,12 +23,11 @@ const BINDING_NAMESPACES: [&str; 6] =
     ["cl::", "boost::compute::", "cl3::", "opencl3::", "ocl::", "ocl_core::"];
 
 /// Parts of the paths under which packages and runtimes are installed.
-const INSTALLED: [&str; 15] = [
+const INSTALLED: [&str; 14] = [
     "/site-packages/",
     "/dist-packages/",
     "/lib/python3",
     "/lib64/python3",
-    "/libpython3",
     "<frozen ",
     "/conda-bld/",
     "/feedstock_root/",
@@ -99,6 +98,20 @@ fn owner(frame: &Frame) -> Owner {
         Owner::User
     } else {
         Owner::UserPerhaps
+    }
+}
+
+impl Frame {
+    /// Whether it is of a language's runtime, such as the C library or Python's interpreter.
+    pub fn is_runtime(&self) -> bool {
+        owner(self) == Owner::Runtime
+    }
+
+    /// Whether it only passes work on: the runtime, Python's standard library, or generated code.
+    pub fn is_plumbing(&self) -> bool {
+        let file = self.file.as_deref().unwrap_or_default();
+        let is_standard = file.contains("/python3") && !file.contains("-packages/");
+        self.is_runtime() || is_generated(self) || is_standard || file.starts_with("<frozen ")
     }
 }
 

@@ -140,7 +140,7 @@ impl Text<'_> {
             by_reason
                 .entry(reason)
                 .or_default()
-                .push(format!("{}{share}", plain(name, NAME_CHARS)));
+                .push(format!("{}{share}", kernel_label(name, None, NAME_CHARS)));
         }
         for (reason, names) in &by_reason {
             writeln!(f, "{WARNING}Not explained:{WARNING:#} {}", crate::replay::message(reason))?;

@@ -44,7 +44,11 @@ impl Display for Report<'_> {
         if summary.processes.len() > 1 {
             write!(f, " in {} processes", summary.processes.len())?;
         }
-        writeln!(f, "\n{}", headline::of(summary))?;
+        writeln!(f)?;
+        match summary.host_profile {
+            Some(_) => paragraph(f, 0, Style::new(), &headline::of(summary))?,
+            None => writeln!(f, "{}", headline::of(summary))?,
+        }
         if let Some(steady) = headline::steady(summary) {
             paragraph(f, 0, Style::new(), &steady)?;
         }

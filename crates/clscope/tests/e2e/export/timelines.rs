@@ -88,3 +88,21 @@ fn commands_that_overlap_on_one_queue_keep_their_times() {
         assert_eq!(ran, commands(&recorded.calls(&[])), "{format}");
     }
 }
+
+#[test]
+fn the_hosts_samples_nest_under_their_callers() {
+    let (case, fixture) =
+        (Case::on_pocl(), crate::support::tests_folder().join("fixtures/host-1.trace"));
+    let copy = case.path("copy");
+    case.bare("cp", &["-r", fixture.to_str().unwrap(), "copy"]).assert_status(0);
+    let query = "select distinct p.name as caller, s.name as name from slice s join slice p on p.id = s.parent_id
+                 where s.category = 'sample' and s.name in ('crunch', 'sleeping') order by 1, 2";
+    for format in TIMELINES {
+        let [pairs] = perfetto(&export(&copy, format), [query]);
+        assert_eq!(
+            pairs,
+            json!([["prepare", "crunch"], ["rest", "sleeping"], ["start_up", "crunch"]]),
+            "{format}"
+        );
+    }
+}

@@ -1,8 +1,11 @@
 //! Each rule finds its planted fault, and is silent on the clean twin.
 
 mod command;
+mod habits;
+mod legal;
 mod mistakes;
 mod partial;
+mod refused;
 mod waste;
 
 use crate::support::{Case, Json, Recorded, library, program};

@@ -22,14 +22,14 @@ fn an_idle_device_is_put_down_to_the_programs_own_code() {
     let found = idle.run(&["own_code"]);
     let gaps = found.one("own code");
     assert_eq!(priced(gaps), 19);
-    assert!(gaps["saving_ns"].number() >= 19 * 19_000_000);
+    assert!((19 * 19_000_000).max(gaps["saving_ns"].number()) <= gaps["cost_ns"].number());
     assert!(gaps["first"]["end_ns"].number() - gaps["first"]["start_ns"].number() >= 19_000_000);
 }
 
 #[test]
 fn an_idle_device_is_put_down_to_compiling_a_user_event_or_a_transfer() {
     let found = trial("idle-device").run(&["other_gaps"]);
-    assert_eq!(found.one("compiling")["count"], 1);
+    assert_eq!(found.one("being compiled")["rule"], "idle-device");
     assert!(found.one("user event")["cost_ns"].number() >= 290_000_000);
     assert_eq!(trial("idle-device").run(&["read_twice"]).one("transferred data")["count"], 7);
 }

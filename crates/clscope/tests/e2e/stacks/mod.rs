@@ -1,6 +1,7 @@
 //! Source lines, hashes of transfers, and the summary of ranks.
 
 mod hashes;
+mod host;
 mod native;
 mod python;
 mod ranks;

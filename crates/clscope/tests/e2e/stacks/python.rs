@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const PYOPENCL: &str = "stacks_pyopencl.py";
 
 /// The suite's interpreter, and any in `TEST_OTHER_PYTHONS`, which is a list like `PATH`.
-fn interpreters() -> Vec<PathBuf> {
+pub fn interpreters() -> Vec<PathBuf> {
     let others = std::env::var_os("TEST_OTHER_PYTHONS");
     others.iter().flat_map(std::env::split_paths).chain([python()]).collect()
 }

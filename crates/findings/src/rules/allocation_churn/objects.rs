@@ -17,7 +17,8 @@ type Recipe = (usize, u64);
 
 struct Live {
     recipe: Recipe,
-    is_repeat: bool,
+    /// Its tally, if it is a repeat. Allocations of all sizes share one.
+    repeat: Option<Recipe>,
     /// When it was made, until its first launch.
     made_ns: Option<u64>,
 }
@@ -49,24 +50,27 @@ impl Objects {
         let recipe = recipe(event, first.kernel);
         let is_repeat =
             self.spare.get_mut(&recipe).filter(|it| **it > 0).map(|it| *it -= 1).is_some();
-        self.live.insert(key, Live { recipe, is_repeat, made_ns: Some(event.site.start_ns) });
-        if is_repeat {
-            self.repeats.count_with(recipe, || (first, 0)).0.add_cost(event.site.duration_ns());
+        let repeat = is_repeat.then_some((recipe.0, key.0.map_or(0, |_| recipe.1)));
+        self.live.insert(key, Live { recipe, repeat, made_ns: Some(event.site.start_ns) });
+        if let Some(repeat) = repeat {
+            let (tally, _) = self.repeats.count_with(repeat, || (first, 0));
+            tally.add_cost(event.site.duration_ns());
+            tally.bytes = tally.bytes.max(first.bytes);
         }
     }
 
     fn released(&mut self, event: &Event, key: (Option<Kind>, u64)) {
-        let Some(Live { recipe, is_repeat, .. }) = self.live.remove(&key) else { return };
+        let Some(Live { recipe, repeat, .. }) = self.live.remove(&key) else { return };
         *self.spare.entry(recipe).or_default() += 1;
-        if let Some(tally) = self.repeats.get_mut(&recipe).filter(|_| is_repeat) {
+        if let Some(tally) = repeat.and_then(|it| self.repeats.get_mut(&it)) {
             tally.add_cost(event.site.duration_ns().min(MAX_RELEASE_NS));
         }
     }
 
     fn launched(&mut self, event: &Event) -> Option<()> {
         let live = self.live.get_mut(&(Some(Kind::Kernel), event.call.word(Param::kernel)?))?;
-        let made_ns = live.made_ns.take().filter(|_| live.is_repeat)?;
-        *self.repeats.more_mut(&live.recipe)? += event.site.start_ns.saturating_sub(made_ns);
+        let made_ns = live.made_ns.take()?;
+        *self.repeats.more_mut(&live.repeat?)? += event.site.start_ns.saturating_sub(made_ns);
         Some(())
     }
 
@@ -119,14 +123,16 @@ impl Objects {
                 .or((tally.count >= MANY).then_some(Severity::Note))
                 .filter(|_| tally.count >= MIN_REPEATS)?;
             let (times, function) = (count(tally.count + 1), process_view.function(&tally.first));
-            let what = match (tally.kernel, tally.bytes) {
-                (Some(kernel), _) => format!("kernel {}", process_view.title(kernel)),
-                (None, 0) => format!("the same {}", tally.object?.label),
-                (None, size) => format!("an allocation of {}", bytes(size)),
+            let made = |what| format!("{function} made {what} {times} times, each time after the last was released");
+            let message = match (tally.kernel, tally.bytes) {
+                (Some(kernel), _) => made(format!("kernel {}", process_view.title(kernel))),
+                (None, 0) => made(format!("the same {}", tally.object?.label)),
+                (None, most) => format!(
+                    "{} allocations of up to {} by {function} each came after one of the same size was freed",
+                    count(tally.count),
+                    bytes(most)
+                ),
             };
-            let message = format!(
-                "{function} made {what} {times} times, each time after the last was released"
-            );
             Some(tally.draft(severity, message, "Make it once and use it again, or keep a pool"))
         })
     }
