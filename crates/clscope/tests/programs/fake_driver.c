@@ -42,7 +42,7 @@ static cl_int info(Object *object, cl_uint name, QUERY) {
     case CL_PLATFORM_NAME: case CL_PLATFORM_VENDOR: case CL_DEVICE_VENDOR: return TEXT(NAME);
     case CL_PLATFORM_VERSION: case CL_DEVICE_VERSION: return TEXT("OpenCL 1.2 fake");
     case CL_PLATFORM_EXTENSIONS: case CL_DEVICE_EXTENSIONS:
-      if (getenv("FAKE_MODERN")) return TEXT("cl_khr_icd cl_khr_command_buffer cl_khr_command_buffer_mutable_dispatch");
+      if (getenv("FAKE_MODERN")) return TEXT("cl_khr_icd cl_khr_extended_versioning cl_khr_command_buffer cl_khr_command_buffer_mutable_dispatch");
       return TEXT(strstr(NAME, "NVIDIA") ? "cl_khr_icd cl_nv_device_attribute_query" : "cl_khr_icd");
     case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: return VALUE(cl_uint, 9);
     case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: return VALUE(cl_uint, 0);

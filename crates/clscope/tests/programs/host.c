@@ -10,7 +10,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static APART void crunch(int ms) {
   unsigned long until = now_ns() + ms * 1000000ul;
   while (now_ns() < until)
-    for (int i = 0; i < 100000; i++) sink = sink * 3 + i; /* crunching */
+    for (int i = 0; i < 100000; i++) sink = sink * 3 + i; // crunching
 }
 
 static APART void prepare(void) { crunch(60), sink++; }

@@ -7,14 +7,14 @@ static void arguments_of_kernels(void) {
   Rig rig = rig_with(0);
   cl_program program = build(rig.context,
                              "typedef short small;\n"
-                             "kernel void mix(global int *out, local int *tile, small a, float b) { *tile = a + b, *out = *tile; }",
+                             "kernel void blend(global int *out, local int *tile, small a, float b) { *tile = a + b, *out = *tile; }",
                              NULL);
-  cl_kernel mix = MAKE(clCreateKernel, program, "mix");
-  clSetKernelArg(mix, 0, sizeof data, data);
-  clSetKernelArg(mix, 1, sizeof rig.buffer, &rig.buffer);
-  OK(clSetKernelArg(mix, 2, sizeof(int), &(int){1}));
-  clSetKernelArg(mix, 3, sizeof(double), &(double){1});
-  EXPECT(clEnqueueTask(rig.queue, mix, 0, NULL, NULL), CL_INVALID_KERNEL_ARGS);
+  cl_kernel blend = MAKE(clCreateKernel, program, "blend");
+  clSetKernelArg(blend, 0, sizeof data, data);
+  clSetKernelArg(blend, 1, sizeof rig.buffer, &rig.buffer);
+  OK(clSetKernelArg(blend, 2, sizeof(int), &(int){1}));
+  clSetKernelArg(blend, 3, sizeof(double), &(double){1});
+  EXPECT(clEnqueueTask(rig.queue, blend, 0, NULL, NULL), CL_INVALID_KERNEL_ARGS);
 }
 
 static void memory(void) {

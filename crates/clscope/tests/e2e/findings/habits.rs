@@ -27,7 +27,8 @@ fn a_source_that_is_built_with_other_constants_is_no_needless_wait() {
 
 #[test]
 fn compiling_at_a_launch_is_not_the_kernels_time() {
-    let recorded = uncached().record(&[], program("habits"), &["many_group_sizes"]);
+    let case = uncached();
+    let recorded = case.record(&[], program("habits"), &["many_group_sizes"]);
     let (report, check) = (recorded.report(), checked(&recorded));
     let (bump, found) = (report.kernel("bump"), Found::of(&check, "compile-time"));
     assert_eq!(found.one("kernel bump at 9 launches")["cost_ns"], bump["compile_ns"]);

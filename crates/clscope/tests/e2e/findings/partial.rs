@@ -10,11 +10,11 @@ fn reason<'a>(check: &'a Value, rule: &str) -> &'a Value {
 }
 
 #[test]
-fn a_killed_process_leaks_nothing_but_keeps_its_other_faults() {
+fn a_killed_process_leaks_only_what_grew_and_keeps_its_other_faults() {
     let case = Case::on_pocl();
     let check = checked(&case.try_record(&[], program("mistakes"), &["killed"]));
-    Found::of(&check, "leak").assert_none();
-    assert_eq!(reason(&check, "leak"), "the process did not exit normally");
+    let leaks = Found::of(&check, "leak");
+    assert_eq!([leaks.0.len(), leaks.saying("buffer#1").len(), leaks.saying("event#1").len()], [2, 1, 1]);
     Found::of(&check, "uninitialized-read").one("buffer#102");
 }
 

@@ -49,8 +49,11 @@ fn a_linked_program_is_instrumented() {
 #[test]
 fn a_binary_needs_its_source_and_a_wrong_one_is_told() {
     let case = case();
-    // The first run makes the binary, so its trace has the source.
+    let cache = case.path("cache");
+    let case = case.with("XDG_CACHE_HOME", &cache);
+    // The first run makes the binary, so its trace has the source, and the cache remembers it.
     inside(&case, &capture(&case, &["plain", "binary"]), &[]);
+    std::fs::remove_dir_all(cache.join("clscope/sources")).unwrap();
     let recorded = capture(&case, &["plain", "binary"]);
     replay(&case, &recorded, &[]).assert_status(2).assert_said("needs its source");
     let right = "\u{feff}kernel void work(global int *data, int by) {\r\n\

@@ -71,8 +71,8 @@ fn the_report_and_the_check_name_what_ran_while_the_device_was_idle() {
 
 #[test]
 fn the_program_gets_no_signal_and_no_interrupted_call() {
-    let recorded =
-        Case::on_pocl().record(&["--host-rate", "2000"], program("host"), &["undisturbed"]);
+    let case = Case::on_pocl();
+    let recorded = case.record(&["--host-rate", "2000"], program("host"), &["undisturbed"]);
     assert_eq!(
         recorded.report()["host_profile"]["functions"].one("function", "crunch")["file"],
         source("host.c").to_str().unwrap()
