@@ -5,8 +5,11 @@
 
 #![forbid(unsafe_code)]
 
+pub mod body;
+mod cited;
 pub mod compare;
 pub mod counters;
+pub mod ending;
 pub mod explain;
 mod finalizer;
 pub mod host;
@@ -14,11 +17,13 @@ mod listing;
 pub mod parameters;
 pub mod resources;
 pub mod rows;
+pub mod sanitize;
 pub mod scaling;
 mod subtracks;
 pub mod summary;
 pub mod timeline;
 
+pub use cited::{CallRef, CitedCall};
 pub use finalizer::{Disassembly, Finalizer};
 pub use listing::{Filter, Line, list};
 pub use subtracks::Subtracks;

@@ -45,7 +45,7 @@ fn tokens(source: &str) -> Vec<&str> {
 }
 
 /// Splits what follows an opening bracket at the one that closes it.
-fn enclosed<'a, 't>(tokens: &'a [&'t str]) -> Option<(&'a [&'t str], &'a [&'t str])> {
+pub(crate) fn enclosed<'a, 't>(tokens: &'a [&'t str]) -> Option<(&'a [&'t str], &'a [&'t str])> {
     let mut depth = 1;
     let end = tokens.iter().position(|&token| {
         depth += i32::from(matches!(token, "(" | "[" | "{"));

@@ -63,7 +63,7 @@ pub fn numbered(text: &str) -> Vec<Option<Line<'_>>> {
 /// The text to build as the program's `unit`th source. A line in the compiler's tables is then a
 /// position in [`numbered`], from 1.
 pub fn for_line_tables(text: &str, unit: usize) -> String {
-    let (mut plain, mut done) = (format!("#line 1 \"{UNIT_PREFIX}{unit}.cl\"\n"), 0);
+    let (mut plain, mut done) = (format!("#line 1 \"{}\"\n", unit_file(unit)), 0);
     for Directive { span, .. } in directives(text) {
         plain += &text[done..span.start];
         done = span.end;
@@ -121,6 +121,11 @@ pub fn keep_lines_of(text: &str, kept: Kept) -> String {
         }
     }
     marked + &text[done..]
+}
+
+/// What a unit is called in the compiler's tables.
+pub fn unit_file(unit: usize) -> String {
+    format!("{UNIT_PREFIX}{unit}.cl")
 }
 
 /// The unit that a file in the compiler's tables stands for, if it is not one of the driver's own.

@@ -34,10 +34,15 @@ pub enum Quirk {
     CompilesAtLaunch,
     /// What is built from source is kept on disk, so a second run builds quickly.
     CachesBuilds,
+    /// A command starts as soon as it is enqueued. Other drivers may hold it until its queue is flushed.
+    StartsWithoutFlush,
 }
 
 /// On an H100, a tiny launch takes 7 µs without timestamps and 14 µs with them.
 pub const TIMESTAMP_OVERHEAD_NS: u64 = 7_000;
+
+/// The status that NVIDIA's driver gives, beside the standard's, after a kernel's illegal access.
+pub const NVIDIA_FAULT: i32 = -9999;
 
 /// Which devices a row is about. Each text is the start of a name.
 enum Devices {
@@ -57,7 +62,7 @@ const TABLE: [(Devices, &[Quirk]); 8] = [
     ),
     (OfPlatform("AMD Accelerated"), &[ReadyBinaries]),
     (OfPlatform("Intel(R) OpenCL"), &[ReadyBinaries]),
-    (CpusOfPlatform("Intel(R) OpenCL"), &[InlineHostAssembly, HostLineTables]),
+    (CpusOfPlatform("Intel(R) OpenCL"), &[InlineHostAssembly, HostLineTables, StartsWithoutFlush]),
     (
         CpusOfPlatform("Portable Computing Language"),
         &[
@@ -68,6 +73,7 @@ const TABLE: [(Devices, &[Quirk]); 8] = [
             PrintsVectorizerRemarks,
             CompilesAtLaunch,
             CachesBuilds,
+            StartsWithoutFlush,
         ],
     ),
     (OfPlatform("rusticl"), &[ReadyBinaries]),

@@ -3,6 +3,7 @@
 mod commands;
 mod device_list;
 mod output;
+mod progress;
 mod reading;
 mod recording;
 mod save;
@@ -40,6 +41,8 @@ enum Command {
     Run(run::Args),
     /// Record a program, and show line by line what to change in its kernels
     Explain(explain::Args),
+    /// Record a program, and check its kernels and its use of memory for bugs
+    Sanitize(sanitize::Args),
     /// Print the variables that record a program without `run`
     Env(env::Args),
     /// Summarise a trace
@@ -90,7 +93,8 @@ fn main() -> ExitCode {
     // A command that runs a program keeps its own failures apart from any status of the program.
     let mut words = std::env::args_os().skip(1);
     let is_run = words.next().is_some_and(|command| {
-        command == "run" || command == "explain" && words.any(|it| it == "--")
+        command == "run"
+            || (command == "explain" || command == "sanitize") && words.any(|it| it == "--")
     });
     let failure = ExitCode::from(if is_run { launch::OWN_FAILURE } else { USAGE });
     let cli = match Cli::try_parse() {
@@ -104,6 +108,7 @@ fn main() -> ExitCode {
         Command::Demo(args) => demo::main(args),
         Command::Run(args) => run::main(args),
         Command::Explain(args) => explain::main(args),
+        Command::Sanitize(args) => sanitize::main(args),
         Command::Report(args) => report::main(args),
         Command::Calls(args) => calls::main(args),
         Command::Check(args) => check::main(args),

@@ -32,6 +32,7 @@ struct Outputs<'a> {
     #[serde(rename = "replay --inside")]
     replay_inside: inside::InsideJson<'a>,
     report: WithCounters<Summary>,
+    sanitize: clscope_report::sanitize::Sanitized,
     scale: Scaling,
     tune: replay::tune::Report<'a>,
 }

@@ -2,6 +2,7 @@
 
 use clscope_api::{Id, cl, status_name};
 use std::ffi::CString;
+use std::path::{Path, PathBuf};
 
 const LOADER: &str = "libOpenCL.so.1";
 const MAX_ARGS: usize = 11;
@@ -12,6 +13,8 @@ pub enum Error {
         "there is no OpenCL loader ({LOADER}); install one, such as Debian's ocl-icd-libopencl1"
     )]
     NoLoader(#[source] libloading::Error),
+    #[error("cannot load {}: {}", .0.display(), .1)]
+    NoDriver(PathBuf, libloading::Error),
     #[error("{} failed with {}", .0.function().name, status_name(*.1).map_or_else(|| .1.to_string(), String::from))]
     Call(Id, i32),
 }
@@ -23,9 +26,17 @@ pub struct Library(libloading::Library);
 impl Library {
     /// Opens the loader for good: drivers do not survive being unloaded.
     pub fn open() -> Result<&'static Self> {
-        // SAFETY: the library of this name is an OpenCL loader.
-        let library = unsafe { libloading::Library::new(LOADER) }.map_err(Error::NoLoader)?;
-        Ok(Box::leak(Box::new(Self(library))))
+        Self::load(LOADER.as_ref()).map_err(Error::NoLoader)
+    }
+
+    /// Opens a driver that exports OpenCL's functions itself, in place of the loader.
+    pub fn open_driver(path: &Path) -> Result<&'static Self> {
+        Self::load(path).map_err(|error| Error::NoDriver(path.into(), error))
+    }
+
+    fn load(path: &Path) -> std::result::Result<&'static Self, libloading::Error> {
+        // SAFETY: the library implements OpenCL.
+        Ok(Box::leak(Box::new(Self(unsafe { libloading::Library::new(path) }?))))
     }
 
     /// Calls a function that the loader exports.

@@ -48,6 +48,7 @@ impl Allocation {
     }
 }
 
+const ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
 const RELEASE: Id = Id::clReleaseMemObject;
 
 impl Session {
@@ -56,9 +57,13 @@ impl Session {
     }
 
     pub fn buffer_of(&self, bytes: u64) -> Result<Buffer> {
+        self.buffer_with(CL_MEM_READ_WRITE, bytes)
+    }
+
+    /// `access` has the flags that say how kernels may use it.
+    pub fn buffer_with(&self, access: u64, bytes: u64) -> Result<Buffer> {
         // SAFETY: no host memory is given.
-        unsafe { self.make(Id::clCreateBuffer, &[CL_MEM_READ_WRITE, bytes, 0], RELEASE) }
-            .map(Buffer)
+        unsafe { self.make(Id::clCreateBuffer, &[access & ACCESS, bytes, 0], RELEASE) }.map(Buffer)
     }
 
     pub fn sub_buffer(&self, buffer: &Buffer, offset: u64, size: u64) -> Result<Buffer> {
@@ -105,7 +110,7 @@ impl Session {
         let (format, from) = ([shape.order, shape.channel_type], from.map_or(0, |it| it.0.handle));
         let description =
             [shape.kind.into(), width, height, depth, layers, shape.row_pitch, 0, 0, from];
-        let flags = access & (CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY);
+        let flags = access & ACCESS;
         let args = [flags, format.as_ptr() as u64, description.as_ptr() as u64, 0];
         // SAFETY: the pointers are to a `cl_image_format` and a `cl_image_desc`.
         unsafe {

@@ -14,7 +14,7 @@ pub(crate) enum Request {
     TimeCuda(clscope_replay::Rounds),
     /// With the file to write the machine code to.
     ProfileCuda(PathBuf),
-    SampleCpu(cpu::worker::Plan),
+    SampleCpu(Box<cpu::worker::Plan>),
 }
 
 #[derive(Default)]

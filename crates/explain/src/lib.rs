@@ -14,7 +14,7 @@ mod extension;
 mod schedule;
 mod task;
 
-pub use cuda::replay as replay_through_cuda;
+pub use cuda::{Watched, launch_watched as launch_through_cuda, replay as replay_through_cuda};
 pub use extension::Extension;
 pub use schedule::{Options, Outcome, Progress, explain};
 pub use task::{DeviceCounters, profile_edit};

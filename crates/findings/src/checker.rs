@@ -11,6 +11,7 @@ use super::tally::Draft;
 use super::timing::{Slice, Timing};
 use super::waits::{self, Host, Waited};
 use super::{Example, Finding, Findings, Skipped, rules};
+use clscope_analysis::ending::{Failure, Suspicion};
 use clscope_analysis::resources::Resolver;
 use clscope_analysis::summary::Problem;
 use clscope_api::{Kind, Param, Quirk, TIMESTAMP_OVERHEAD_NS, Work};
@@ -19,8 +20,8 @@ use clscope_model::command::Command;
 use clscope_model::host::Samples;
 use clscope_model::walk::{Observer, Reach, World};
 use clscope_model::{Catalog, Outcome, Process, Queue, QueueId, Spans, Trace, life};
-use clscope_trace::ProcessInfo;
 use clscope_trace::read::Note;
+use clscope_trace::{NoteKind, ProcessInfo};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -30,6 +31,7 @@ pub struct Checked {
     /// Their `offset_ns` are yet to be set.
     pub found: Findings,
     pub wall_ns: u64,
+    pub failures: Vec<Failure>,
 }
 
 pub fn check(
@@ -39,7 +41,7 @@ pub fn check(
     max_calls: Option<u64>,
 ) -> Checked {
     let (functions, info) = (&process.functions, &process.info);
-    let specs: Vec<_> = rules::ALL.iter().filter(|spec| !disabled.contains(&spec.name)).collect();
+    let specs: Vec<_> = rules::all().filter(|spec| !disabled.contains(&spec.name)).collect();
     let (mut rules, mut timing) = (Vec::new(), Timing::default());
     for (position, spec) in specs.iter().enumerate() {
         match (spec.new)() {
@@ -75,6 +77,7 @@ pub fn check(
         window: process.window.as_ref(),
         part: None,
         passed_ns: 0,
+        suspicion: Suspicion::default(),
     };
     std::thread::scope(|scope| {
         let worker = scope.spawn(move || timing.serve(trace, functions, samples, to_do, done));
@@ -101,12 +104,17 @@ pub fn check(
             .window
             .map_or(life.end.saturating_sub(life.start), |it| it.within(life).total_ns());
         let problems = Problem::of_recording(process, &world, damage);
+        let failures = if checker.is_satisfied() {
+            Vec::new()
+        } else {
+            checker.suspicion.failures(trace, process)
+        };
         let found = Findings {
             problems,
             calls: checker.calls,
             ..checker.finish(&world, info, wall_ns, &specs, timing)
         };
-        Checked { info: info.clone(), found, wall_ns }
+        Checked { info: info.clone(), found, wall_ns, failures }
     })
 }
 
@@ -139,6 +147,7 @@ struct Checker<'a> {
     /// The end of the span of the window that is being checked, and of the last one that was.
     part: Option<u64>,
     passed_ns: u64,
+    suspicion: Suspicion,
 }
 
 macro_rules! process_view {
@@ -265,6 +274,9 @@ impl Checker<'_> {
     fn check_call(&mut self, world: &World, call: &Call, command: Option<&Command>) {
         let site = self.site(world, call);
         self.calls += 1;
+        if call.end_ns.is_none() || call.raw.status() != 0 {
+            self.suspicion.call(call);
+        }
         self.coverage.call(call.known, site.tid);
         let stamp = command.map(|command| {
             let (op, stamp) = self.enqueue(world, call, site, command);
@@ -419,6 +431,10 @@ impl Checker<'_> {
                         object: tally.object.map(|name| name.to_string()),
                         kernel: tally.kernel.map(|kernel| process_view.kernel(kernel).into()),
                         kernel_source,
+                        other_kernel_source: None,
+                        work_item: None,
+                        argument: None,
+                        source_text: None,
                         first: Example {
                             function: process_view.function(&tally.first).into(),
                             pid,
@@ -487,10 +503,17 @@ impl Observer for Checker<'_> {
 
     #[inline(always)]
     fn completed(&mut self, _: &World, command: &Command, outcome: Outcome) {
+        self.suspicion.completed(command, outcome);
         self.backlog.complete(command.number, outcome);
     }
 
     fn note(&mut self, world: &World, note: &Note) {
+        if note.kind == NoteKind::HostChange && self.coverage.feeds(Needs::Beginning) {
+            let process_view = process_view!(self, world);
+            self.rules
+                .iter_mut()
+                .for_each(|(.., rule)| rule.host_change(&process_view, note.words));
+        }
         if !self.coverage.note(note, world.now_ns) {
             return;
         }

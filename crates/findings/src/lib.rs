@@ -11,11 +11,13 @@
 mod backlog;
 mod checker;
 mod coverage;
+mod launches;
 mod memory;
 mod order;
 
 mod path;
 mod places;
+mod reported;
 mod result;
 mod rule;
 mod rules;
@@ -25,13 +27,15 @@ mod tally;
 mod timing;
 mod waits;
 
+pub use launches::{ArgumentFacts, LaunchFacts, LaunchKey, Launches};
 pub use result::{
     Cited, CriticalPath, Example, Finding, Findings, KernelSource, Part, Severity, Skipped, Step,
     StepKind,
 };
 
 use checker::Checked;
-use clscope_analysis::summary::{Problem, SCHEMA};
+use clscope_analysis::sanitize;
+use clscope_analysis::summary::{Problem, ProblemKind, SCHEMA};
 use clscope_model::life::Origins;
 use clscope_model::{Error, Trace};
 use rustc_hash::FxHashMap;
@@ -47,20 +51,48 @@ pub struct Options {
 
 /// Each rule's name, and what it finds.
 pub fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
-    rules::ALL.iter().map(|rule| (rule.name, rule.finds))
+    rules::all().map(|rule| (rule.name, rule.finds))
+}
+
+/// The rules about speed and style, as against those about bugs.
+pub fn rules_of_advice() -> Vec<&'static str> {
+    rules::ADVICE.iter().map(|rule| rule.name).collect()
 }
 
 impl Findings {
     pub fn of(trace: &Trace, options: &Options) -> Result<Self, Error> {
+        let (launches, damage) = sanitize::Checked::all_in(trace);
+        let mut all = Self::with_launches(trace, options, &launches)?;
+        all.problems.extend(damage.into_iter().map(|message| Problem {
+            kind: ProblemKind::Damaged,
+            pid: None,
+            message,
+        }));
+        Ok(all)
+    }
+
+    /// With these results of `sanitize` in place of the stored ones.
+    pub fn with_launches(
+        trace: &Trace,
+        options: &Options,
+        launches: &[sanitize::Checked],
+    ) -> Result<Self, Error> {
         let max_calls = options.max_calls.map(|calls| calls / trace.logs().len().max(1) as u64);
-        let check = |_, process: &_| checker::check(trace, process, &options.disabled, max_calls);
+        let check = |log: &std::path::Path, process: &_| {
+            let mut checked = checker::check(trace, process, &options.disabled, max_calls);
+            let own =
+                launches.iter().filter(|it| log.file_stem().is_some_and(|stem| *stem == *it.log));
+            reported::add(&mut checked, process, own);
+            checked.found.findings.retain(|finding| !options.disabled.contains(&finding.rule));
+            checked
+        };
         let (checked, problems) = Problem::sift(trace, trace.each_process(check))?;
         let origins =
             Origins::of(trace, checked.iter().map(|it| (&it.info.host, it.info.started_ns)));
         let mut all =
             Self { schema: SCHEMA, window: trace.window().cloned(), problems, ..Self::default() };
         let (mut by_process, mut longest_ns) = (Vec::new(), 0);
-        for Checked { info, found: mut own, wall_ns } in checked {
+        for Checked { info, found: mut own, wall_ns, .. } in checked {
             let origin_ns = origins.on(&info.host).unwrap_or(0);
             for Finding { first, .. } in &mut own.findings {
                 first.offset_ns = first.start_ns.saturating_sub(origin_ns);
@@ -85,7 +117,8 @@ impl Findings {
 }
 
 fn rank(finding: &Finding) -> impl Ord + use<> {
-    Reverse((finding.severity, finding.saving_ns, finding.cost_ns, finding.count))
+    let is_fatal = ["hang", "crash"].contains(&finding.rule);
+    Reverse((finding.severity, is_fatal, finding.saving_ns, finding.cost_ns, finding.count))
 }
 
 /// Makes one finding of those that several processes have, such as the ranks of a job.

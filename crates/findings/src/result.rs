@@ -69,6 +69,15 @@ pub struct Finding {
     pub kernel: Option<String>,
     /// Null where no line of a kernel is known.
     pub kernel_source: Option<KernelSource>,
+    /// The other line of a race in a kernel.
+    pub other_kernel_source: Option<KernelSource>,
+    /// The global id of a work-item that had the fault.
+    pub work_item: Option<Vec<u64>>,
+    /// The kernel's parameter or variable.
+    pub argument: Option<String>,
+    /// The text of the file that `kernel_source` is in, for a fault that `sanitize` found.
+    #[serde(skip)]
+    pub source_text: Option<String>,
     pub first: Example,
 }
 

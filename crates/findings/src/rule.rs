@@ -48,6 +48,8 @@ pub trait Rule {
     /// The same for a call outside the window. It must not be blamed for anything, but what it did
     /// may clear or convict a call inside.
     fn call_outside(&mut self, process_view: &ProcessView, event: &Event) {}
+    /// The words of a note that host memory has changed or gone.
+    fn host_change(&mut self, process_view: &ProcessView, words: &[u64]) {}
     /// Nothing can use this memory any more.
     fn freed(&mut self, store: StoreId) {}
     /// The next commands, now that their times are known.

@@ -1,11 +1,11 @@
 //! One process of a trace, ready to be walked.
 
-use crate::Spans;
 use crate::call::Known;
 use crate::host::Samples;
 use crate::index::{History, Index, Store};
 use crate::stacks::{Addresses, KeptSymbols, Module, Stacks};
 use crate::walk::{DeviceClocks, Observer, Reach, Walk, Windowed, World};
+use crate::{Model, Spans};
 use clscope_trace::read::{self, Damage, Record};
 use std::collections::BTreeSet;
 use std::io;
@@ -20,6 +20,8 @@ pub(crate) struct Shared {
     looked: OnceLock<()>,
     clocks: OnceLock<DeviceClocks>,
     pub(crate) samples: OnceLock<Samples>,
+    /// The model that a forked child starts with, serialized.
+    pub(crate) inherited: OnceLock<Option<Vec<u8>>>,
 }
 
 pub struct Process {
@@ -58,22 +60,33 @@ impl Process {
 
     /// The index. If its file is missing, stale or damaged, it is made in memory.
     pub fn index(&self) -> &Index {
-        let build = || Index::build(self, &self.functions, Store::in_memory());
+        let build = || Index::build(self, self.first_model(), &self.functions, Store::in_memory());
         self.known_index().unwrap_or_else(|| self.shared.index.get_or_init(build))
     }
 
     /// Makes the index in `store`, and uses it from then on.
     pub fn make_index(&self, store: Store) -> io::Result<()> {
-        let index = Index::build(self, &self.functions, store);
+        let index = Index::build(self, self.first_model(), &self.functions, store);
         index.finish(self.fingerprint.ok_or(io::ErrorKind::ResourceBusy)?)?;
         let _ = self.shared.index.set(index);
         Ok(())
     }
 
+    fn first_model(&self) -> Model {
+        let bytes = self.shared.inherited.get().and_then(Option::as_ref);
+        bytes.and_then(|bytes| borsh::from_slice(bytes).ok()).unwrap_or_default()
+    }
+
     pub(crate) fn start(&self) -> Walk<'_> {
         let fitted = || self.shared.clocks.get_or_init(|| DeviceClocks::of(self));
         let clocks = self.known_index().map_or_else(fitted, Index::clocks);
-        Walk::new(self, &self.functions, clocks, Stacks::kept_in(self.result_folders.clone()))
+        Walk::new(
+            self,
+            self.first_model(),
+            &self.functions,
+            clocks,
+            Stacks::kept_in(self.result_folders.clone()),
+        )
     }
 
     /// A walk whose next record is the first at or after `ns`.

@@ -5,7 +5,7 @@ use crate::host::{Joiner, SampleFile, Samples};
 use crate::life::Origins;
 use crate::process::{Process, Shared};
 use crate::{Error, Spans, Window};
-use clscope_trace::{folder, read};
+use clscope_trace::{ProcessInfo, folder, read};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -122,6 +122,7 @@ impl Trace {
             result_folders: self.result_folders().map(Path::to_owned).collect(),
             shared: shared.unwrap_or_default(),
         };
+        process.shared.inherited.get_or_init(|| self.inheritance(&process.info));
         process.window = self.window().map(|window| {
             let mut spans = Vec::new();
             match window.range.as_deref().map(WildMatch::new) {
@@ -133,6 +134,20 @@ impl Trace {
             Spans::from_iter(spans).within(self.times_on(&process.info.host))
         });
         Ok(process)
+    }
+
+    /// The objects that a forked child's parent had at the fork.
+    fn inheritance(&self, child: &ProcessInfo) -> Option<Vec<u8>> {
+        let (pid, fork_ns) = child.forked_from?;
+        let images = self.logs_on(&child.host).filter(|&(found, _)| found == pid);
+        // Each ancestor was forked earlier, so damage cannot lead in a circle.
+        let is_ancestor =
+            |raw: read::Process| raw.info.forked_from.is_none_or(|(_, ns)| ns < fork_ns);
+        let logs = images.filter(|(_, log)| self.files.process(log).is_ok_and(is_ancestor));
+        let worlds =
+            logs.filter_map(|(_, log)| Some(self.process(log).ok()?.seek(fork_ns).0.world));
+        let world = worlds.max_by_key(|world| world.model.changed_ns)?;
+        borsh::to_vec(&world.model.into_inherited()).ok()
     }
 
     /// The files of `--host-profile`. Symbols that are resolved after the first call are not seen.

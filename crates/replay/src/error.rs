@@ -21,6 +21,8 @@ pub enum Error {
     Crashed(String),
     #[error("the kernel had not finished after {0:?} and was stopped; --timeout allows it longer")]
     Hung(Duration),
+    #[error("its share of the --time-budget was used up")]
+    OutOfTime,
 }
 
 impl Error {

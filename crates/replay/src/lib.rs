@@ -18,6 +18,7 @@ mod relocation;
 mod replay;
 mod replayer;
 mod statistics;
+mod trial;
 pub mod tune;
 mod variant;
 pub mod worker;
@@ -31,6 +32,7 @@ pub use relocation::Relocation;
 pub use replay::{Measured, Replay, Subject};
 pub use replayer::{Replayer, Setup};
 pub use statistics::{Speedup, Spread, Verdict};
-pub use variant::{Group, Lines, Variant};
+pub use trial::{Layout, Observed, ObservedRegion, Trial};
+pub use variant::{Group, Lines, Rewrite, Variant};
 
 use check::Check;

@@ -1,19 +1,22 @@
 //! What a parent and its worker say to each other: lines of JSON on a socket.
 
-use crate::{Check, Error, Tolerance, Variant};
+use crate::{Check, Error, Observed, Tolerance, Trial, Variant};
 use clscope_driver::{DeviceInfo, Limits};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// What a worker is started with, beside its capture.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
     /// See [`crate::Capture::recall_source`].
     pub recalls_source: bool,
     /// An index among all devices. `None` is the one like the capture's.
     pub device: Option<usize>,
     pub tolerance: Tolerance,
+    /// A driver to load in place of the loader.
+    pub driver: Option<PathBuf>,
 }
 
 /// What the driver has made of a variant.
@@ -77,6 +80,7 @@ pub enum Request {
     /// For the worker's extension.
     Other(serde_json::Value),
     Run(Vec<Variant>, Rounds),
+    Try(Trial),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,6 +92,7 @@ pub enum Reply {
     Other(serde_json::Value),
     /// Each variant's extra buffer follows, as it is.
     Ran(Vec<Measurement>),
+    Tried(Observed),
     Failed(Error),
 }
 

@@ -1,7 +1,7 @@
 //! The parent's side: starts a worker, and starts another when that one has crashed or hung.
 
 use crate::protocol::{self, Reply, Request, Step};
-use crate::{Batch, Capture, Code, Error, Job, Measurement, Rounds, Variant};
+use crate::{Batch, Capture, Code, Error, Job, Measurement, Observed, Rounds, Trial, Variant};
 use clscope_driver::{DeviceInfo, Limits};
 use clscope_sys::channel::{self, Channel};
 use serde::Serialize;
@@ -11,12 +11,14 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The least that a step other than a launch is given.
 const BUILD_TIMEOUT: Duration = Duration::from_secs(600);
 /// How much of what a worker last said is kept.
 const LAST_WORDS: u64 = 400;
+/// How long a tool in front of a worker is given to write its log.
+const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Setup {
@@ -31,19 +33,23 @@ pub struct Setup {
 pub struct Replayer {
     pub capture: Capture,
     pub(crate) setup: Setup,
+    /// No step goes on after this.
+    pub deadline: Option<Instant>,
+    /// The start of the command line of a tool that the worker runs under.
+    pub tool: Vec<OsString>,
     worker: Option<Worker>,
 }
 
 impl Replayer {
     pub fn new(capture: Capture, mut setup: Setup) -> Self {
         setup.job.recalls_source = capture.is_recalled;
-        Self { capture, setup, worker: None }
+        Self { capture, setup, deadline: None, tool: Vec::new(), worker: None }
     }
 
     fn command_line(&self) -> Vec<OsString> {
         let job = serde_json::to_string(&self.setup.job).unwrap_or_default();
         let own = ["--".into(), self.capture.path.clone().into(), job.into()];
-        [&self.setup.worker[..], &own].concat()
+        [&self.tool[..], &self.setup.worker, &own].concat()
     }
 
     /// The command line of a process that runs `batch`. That is written to a file in `folder`, as a
@@ -110,6 +116,13 @@ impl Replayer {
         Ok(self.run(std::slice::from_ref(variant), rounds)?.remove(0))
     }
 
+    pub fn try_launch(&mut self, trial: &Trial) -> Result<Observed, Error> {
+        match self.ask(&Request::Try(trial.clone()))? {
+            Reply::Tried(observed) => Ok(observed),
+            _ => Err(out_of_step()),
+        }
+    }
+
     fn ask(&mut self, request: &Request) -> Result<Reply, Error> {
         let cannot_start =
             |error| Error::Refused(format!("cannot start a process to replay in: {error}"));
@@ -118,6 +131,7 @@ impl Replayer {
             None => Worker::start(&self.command_line(), &self.setup.environment)
                 .map_err(cannot_start)?,
         };
+        (worker.deadline, worker.has_tool) = (self.deadline, !self.tool.is_empty());
         match worker.ask(request, self.setup.timeout) {
             // After a fault on the device, its context is of no more use.
             Ok(Reply::Failed(error @ (Error::Crashed(_) | Error::Driver(_)))) => Err(error),
@@ -139,6 +153,8 @@ struct Worker {
     line: BufReader<Channel>,
     stderr: Option<File>,
     step: Step,
+    deadline: Option<Instant>,
+    has_tool: bool,
 }
 
 impl Worker {
@@ -151,7 +167,14 @@ impl Worker {
             .stdout(Stdio::null())
             .stderr(to_file.map_or(Stdio::null(), Stdio::from));
         let (child, channel) = channel::spawn(command)?;
-        Ok(Self { child, line: BufReader::new(channel), stderr, step: Step::Loading })
+        Ok(Self {
+            child,
+            line: BufReader::new(channel),
+            stderr,
+            step: Step::Loading,
+            deadline: None,
+            has_tool: false,
+        })
     }
 
     fn timeout(&self, timeout: Duration) -> Duration {
@@ -161,7 +184,11 @@ impl Worker {
     fn ask(&mut self, request: &Request, timeout: Duration) -> io::Result<Reply> {
         protocol::send(self.line.get_ref(), request)?;
         loop {
-            self.line.get_ref().set_read_timeout(Some(self.timeout(timeout)))?;
+            let left = self
+                .deadline
+                .map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
+            let allowed = self.timeout(timeout).min(left).max(Duration::from_millis(1));
+            self.line.get_ref().set_read_timeout(Some(allowed))?;
             let mut text = String::new();
             self.line.read_line(&mut text)?;
             match (serde_json::from_str(&text)?, request) {
@@ -199,6 +226,13 @@ impl Worker {
             Step::Launching | Step::Checking => None,
         };
         if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) {
+            self.has_tool = false;
+            if self
+                .deadline
+                .is_some_and(|deadline| Instant::now() + Duration::from_millis(10) >= deadline)
+            {
+                return Error::OutOfTime;
+            }
             return doing.map_or(Error::Hung(timeout), |doing| {
                 Error::Driver(format!("the driver had not {doing} after {timeout:.0?}"))
             });
@@ -223,6 +257,9 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
+        if self.has_tool && self.line.get_ref().shutdown(std::net::Shutdown::Both).is_ok() {
+            let _ = clscope_sys::child::wait(&mut self.child, GRACE);
+        }
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

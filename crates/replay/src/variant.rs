@@ -52,6 +52,25 @@ pub enum Lines {
     Kernel,
 }
 
+/// How every source of a program is changed for another compiler. Of the options, only macros stay.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Rewrite {
+    /// It comes before the source, and moves no line.
+    pub prelude: String,
+    /// In place of the captured `-cl-std` option.
+    pub standard: Option<String>,
+}
+
+impl Rewrite {
+    pub(crate) fn options(&self, captured: &str) -> String {
+        let is_kept = |text: &&str| {
+            text.starts_with("-D") || text.starts_with("-cl-std=") && self.standard.is_none()
+        };
+        let kept = options::split(captured).map(|option| option.text).filter(is_kept);
+        Vec::from_iter(kept.chain(self.standard.as_deref())).join(" ")
+    }
+}
+
 /// The default is the captured launch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Variant {
@@ -69,6 +88,9 @@ pub struct Variant {
     pub(crate) group: Group,
     /// The size of a buffer that follows the captured arguments, and is zeroed before each launch.
     pub(crate) extra_bytes: Option<u64>,
+    pub(crate) rewrite: Option<Rewrite>,
+    /// It is built with no option of ours, so that the driver finds it in its cache.
+    pub(crate) is_undescribed: bool,
 }
 
 impl Variant {
@@ -93,6 +115,19 @@ impl Variant {
 
     pub fn with_line_tables(&self, option: &str, lines: Lines) -> Self {
         Self { line_tables: Some(option.into()), lines, ..self.clone() }
+    }
+
+    pub fn undescribed() -> Self {
+        Self { is_undescribed: true, ..Self::default() }
+    }
+
+    /// `option` is as for [`Self::with_line_tables`].
+    pub fn rewritten(rewrite: Rewrite, option: &str, group: Group) -> Self {
+        Self {
+            rewrite: Some(rewrite),
+            group,
+            ..Self::default().with_line_tables(option, Lines::All)
+        }
     }
 
     /// The same launch of other code, whose kernel takes one more buffer.

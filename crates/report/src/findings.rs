@@ -11,7 +11,7 @@ use std::fmt::{self, Display, Formatter};
 const PER_RULE: usize = 5;
 const LOG_LINES: usize = 12;
 const PATH_ROWS: usize = 8;
-const MESSAGE_CHARS: usize = 300;
+const MESSAGE_CHARS: usize = 400;
 
 fn style(severity: Severity) -> Style {
     match severity {
@@ -125,12 +125,23 @@ impl Text<'_> {
 
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Findings { findings, problems, skipped, critical_path, window, .. } = self.findings;
+        let Findings { critical_path, window, .. } = self.findings;
         if let Some(window) = window {
             writeln!(f, "{DIM}{}.{DIM:#}\n", notes::window(window))?;
         }
+        let left_out = self.list(f)?;
+        if let Some(path) = critical_path {
+            self.path(f, path)?;
+        }
+        self.ending(f, left_out)
+    }
+}
+
+impl Text<'_> {
+    /// Writes the findings, and says how many it left out.
+    pub(crate) fn list(&self, f: &mut Formatter) -> Result<usize, fmt::Error> {
         let (mut shown, mut left_out) = (BTreeMap::<_, usize>::new(), 0);
-        for finding in findings {
+        for finding in &self.findings.findings {
             if *shown.entry(finding.rule).and_modify(|shown| *shown += 1).or_default()
                 < self.limit(PER_RULE)
             {
@@ -139,9 +150,12 @@ impl Display for Text<'_> {
                 left_out += 1;
             }
         }
-        if let Some(path) = critical_path {
-            self.path(f, path)?;
-        }
+        Ok(left_out)
+    }
+
+    /// Writes what the trace lacks, and the totals.
+    pub(crate) fn ending(&self, f: &mut Formatter, left_out: usize) -> fmt::Result {
+        let Findings { findings, problems, skipped, .. } = self.findings;
         warnings(f, problems.iter().map(notes::problem), self.limit(4))?;
         let mut reasons = BTreeMap::<_, Vec<_>>::new();
         skipped

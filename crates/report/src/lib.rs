@@ -15,6 +15,7 @@ pub mod inside;
 pub mod rcp;
 pub mod replay;
 pub mod resources;
+pub mod sanitize;
 pub mod scaling;
 pub mod summary;
 pub mod table;

@@ -24,6 +24,8 @@ pub const INSIDE: &str = "inside";
 pub const ORIGIN: &str = "origin";
 /// What `explain` measured.
 pub const PROFILE: &str = "profile";
+/// What `sanitize` found in a launch.
+pub const CHECKED: &str = "checked";
 /// What `tune` found. It is not part of a recording, and outlives one that is replaced.
 pub const TUNED: &str = "tuned";
 pub const BLOBS: &str = "blobs";

@@ -32,7 +32,7 @@ pub use assembly::AssemblyJob;
 pub use budget::Budget;
 pub use pool_layout::{StatusWord, StopReason};
 pub use process_info::ProcessInfo;
-pub use record::{BlobId, Completion, NoteKind, PYTHON_MODULE, Timing};
+pub use record::{BlobId, Completion, HostChange, NoteKind, PYTHON_MODULE, Timing};
 pub use signature::{Signature, Wire};
 
 /// The version of the format that this build writes, and the newest that it reads.

@@ -7,6 +7,8 @@ pub struct ProcessInfo {
     pub host: String,
     pub pid: u32,
     pub parent: u32,
+    /// It is a copy of a process that had used OpenCL: that one's id, and the time of the fork.
+    pub forked_from: Option<(u32, u64)>,
     pub rank: Option<u32>,
     pub command: Vec<String>,
     /// When the process started, on the host's clock, to the kernel's precision of 10 ms.
@@ -34,6 +36,7 @@ impl ProcessInfo {
         entry("host", &self.host);
         entry("pid", &self.pid);
         entry("parent", &self.parent);
+        self.forked_from.iter().for_each(|(pid, ns)| entry("forked_from", &format!("{pid} {ns}")));
         self.rank.iter().for_each(|rank| entry("rank", rank));
         entry("started_ns", &self.started_ns);
         entry("epoch_offset_ns", &self.epoch_offset_ns);
@@ -53,6 +56,10 @@ impl ProcessInfo {
                 "host" => info.host = value,
                 "pid" => info.pid = value.parse().ok()?,
                 "parent" => info.parent = value.parse().ok()?,
+                "forked_from" => {
+                    let (pid, ns) = value.split_once(' ')?;
+                    info.forked_from = pid.parse().ok().zip(ns.parse().ok());
+                }
                 "rank" => info.rank = value.parse().ok(),
                 "started_ns" => info.started_ns = value.parse().ok()?,
                 "epoch_offset_ns" => info.epoch_offset_ns = value.parse().ok()?,

@@ -95,6 +95,21 @@ coded! {
         CallStack = 18,
         /// Words: the hash of what the lane's innermost call in progress writes.
         TransferHash = 19,
+        /// Words: what happened, as a [`HostChange`]; the memory's address; 1 if it is a buffer's.
+        HostChange = 20,
+        /// Words: the first events that the lane's innermost call in progress is about to wait for.
+        Awaited = 21,
+    }
+}
+
+coded! {
+    /// What happened to host memory that the program had given to a command or a buffer.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub enum HostChange {
+        Changed = 1,
+        Unmapped = 2,
+        /// It was on the stack, in a function that has returned.
+        OutOfScope = 3,
     }
 }
 

@@ -42,6 +42,11 @@ impl<'a> Source<'a> {
         Some(self.name(unit, line.as_ref()?))
     }
 
+    /// That of a line in the tables of a build with [`lines::for_line_tables`].
+    pub fn of_position(&self, file: &str, position: u32) -> Option<Place> {
+        self.in_unit(lines::unit_of(file)?, position)
+    }
+
     /// That of the instruction on this line of the PTX.
     pub fn of_ptx(&self, line: u32) -> Option<Place> {
         let instruction = self.ptx.get(&line)?;
@@ -49,7 +54,7 @@ impl<'a> Source<'a> {
             return Some((PTX_FILE.into(), line));
         }
         let (file, position) = instruction.source?;
-        self.in_unit(lines::unit_of(file)?, position)
+        self.of_position(file, position)
     }
 
     pub fn of_instruction(&self, measured: &Measured) -> Option<Place> {
@@ -70,6 +75,21 @@ impl<'a> Source<'a> {
         let lines =
             units.flat_map(|(unit, lines)| lines.iter().flatten().map(move |line| (unit, line)));
         lines.map(|(unit, line)| (self.name(unit, line), line.text)).collect()
+    }
+
+    /// The text of each file, with every line at its number.
+    pub fn files(&self) -> BTreeMap<String, String> {
+        /// A `#line` directive can name any line.
+        const MAX_LINES: u32 = 1 << 20;
+        let mut files = BTreeMap::<_, Vec<_>>::new();
+        for ((file, number), text) in
+            self.texts().into_iter().filter(|((_, number), _)| (1..MAX_LINES).contains(number))
+        {
+            let lines = files.entry(file).or_default();
+            lines.resize(number as usize - 1, "");
+            lines.push(text);
+        }
+        files.into_iter().map(|(file, lines)| (file, lines.join("\n") + "\n")).collect()
     }
 
     /// For each instruction, its lines and the part of it that each has. A function without lines,

@@ -4,6 +4,7 @@
 //! call, any other call, and only if no thread is in OpenCL, the program's own code.
 
 use super::sweep::{Blocked, Sweep};
+use crate::ending::Failure;
 use clscope_api::{Class, Id};
 use serde::Serialize;
 use std::ops::Range;
@@ -40,6 +41,20 @@ impl HostTime {
 
     pub fn total_ns(mut self) -> u64 {
         self.parts().into_iter().fold(0, |total, part| total.saturating_add(*part))
+    }
+
+    /// A transfer that is stuck behind something else has not been transferring.
+    pub(super) fn charge(&mut self, failure: &Failure) {
+        let Some([_, end_ns]) = failure.stalled_ns else { return };
+        let stuck_ns = (end_ns - failure.call.start_ns.min(end_ns)).min(self.transferring_ns);
+        if failure.call.function.starts_with("clEnqueue") && failure.call.end_ns == end_ns {
+            self.transferring_ns -= stuck_ns;
+            *if failure.kernel.is_some() {
+                &mut self.waiting_for_kernels_ns
+            } else {
+                &mut self.waiting_unknown_ns
+            } += stuck_ns;
+        }
     }
 
     pub(super) fn add(&mut self, other: &Self) {

@@ -32,6 +32,7 @@ pub use tables::{
     CallSummary, CommandSummary, ErrorSummary, Outcomes, Totals, TransferSummary, UnfinishedSummary,
 };
 
+use crate::ending::Failure;
 use crate::host::{self, HostProfile};
 use clscope_model::{Catalog, Device, MemoryUse, Spans, Window};
 
@@ -60,6 +61,8 @@ pub struct Summary {
     pub empty: Option<Emptiness>,
     /// Why the trace is not complete.
     pub problems: Vec<Problem>,
+    /// Hangs, crashes and lost GPU contexts.
+    pub failures: Vec<Failure>,
     /// Summed over the processes.
     pub host_time: HostTime,
     /// Null without `--host-profile`.
@@ -193,6 +196,7 @@ impl Summary {
         let (mut devices, mut processes, mut calls_in_flight) =
             (Vec::new(), Vec::new(), Vec::new());
         let (mut found_no_platform, mut sampled) = (false, host::Totals::default());
+        let mut failures = Vec::new();
         for (mut digest, lifetime) in digests.into_iter().zip(lifetimes) {
             let (pid, mut life) = (digest.info.pid, lifetime.start_ns..lifetime.end_ns);
             // The life on the window's clock, and then the part of it that the window reaches over.
@@ -213,7 +217,9 @@ impl Summary {
                 found_no_platform |= !digest.tables.is_empty();
                 continue;
             }
-            let own_time = digest.host_time.over(counted.clone());
+            let mut own_time = digest.host_time.over(counted.clone());
+            digest.failures.iter().take(1).for_each(|failure| own_time.charge(failure));
+            failures.append(&mut digest.failures);
             host_time.add(&own_time);
             ranks.add(&digest, life.start..life.start + (counted.end - counted.start), &own_time);
             sampled.merge(digest.sampled);
@@ -266,6 +272,7 @@ impl Summary {
             wall_ns,
             empty,
             problems,
+            failures,
             host_time,
             host_profile: sampled.finish(trace),
             steady_state: None,

@@ -8,6 +8,7 @@ use super::phases::{Phase, Phases};
 use super::sites::{SiteSums, Sites};
 use super::sweep::{Busy, Sweep};
 use super::tables::{CallSummary, Failure, Tables};
+use crate::ending::{self, Suspicion};
 use crate::host;
 use clscope_model::argument::Decoder;
 use clscope_model::call::{Call, Known, text};
@@ -63,6 +64,7 @@ pub struct Digest {
     pub all_calls: u64,
     pub sampled: host::Totals,
     pub steady: Option<Phase>,
+    pub failures: Vec<ending::Failure>,
 }
 
 impl Digest {
@@ -102,6 +104,7 @@ struct Summarizer<'a> {
     in_flight: Vec<InFlight>,
     ranges: super::ranges::RangeTotals,
     phases: Phases,
+    suspicion: Suspicion,
 }
 
 impl<'a> Summarizer<'a> {
@@ -126,6 +129,7 @@ impl<'a> Summarizer<'a> {
             in_flight: Vec::new(),
             ranges: Default::default(),
             phases: Phases::default(),
+            suspicion: Suspicion::default(),
         };
         summarizer.tables.scope = super::scope::Settings::of(&process.info);
         summarizer
@@ -157,6 +161,7 @@ impl<'a> Summarizer<'a> {
             window,
             stopped,
             phases,
+            suspicion,
             ..
         } = self;
         if stopped {
@@ -193,6 +198,7 @@ impl<'a> Summarizer<'a> {
                 .map(|it| host::Totals::of(it, window))
                 .unwrap_or_default(),
             steady: phases.steady(),
+            failures: suspicion.failures(trace, process),
             host_time: host,
             tables,
             sites,
@@ -293,6 +299,7 @@ impl Observer for Summarizer<'_> {
         calls.compiling_ns += if activity == Activity::Compiling { ns } else { 0 };
         if call.failed() {
             calls.errors += 1;
+            self.suspicion.call(call);
             let (name, status) = (call.name().into(), call.status());
             self.tables.add_failure(Failure { name, status, in_command: false });
         }
@@ -305,6 +312,7 @@ impl Observer for Summarizer<'_> {
         if self.stopped {
             return;
         }
+        self.suspicion.call(call);
         self.host.advance(self.clock(self.last_beat_ns), &mut self.sweep);
         let objects = Decoder { call, model: &world.model };
         let objects = objects.arguments().filter_map(|argument| match argument {
@@ -331,6 +339,7 @@ impl Observer for Summarizer<'_> {
             kernel,
         );
         self.phases.add(&world.model.catalog, command, outcome);
+        self.suspicion.completed(command, outcome);
         self.sites.completed(command, outcome);
         self.ranges.complete(command, outcome);
         self.sweep_command(world, command, outcome, true);

@@ -1,6 +1,7 @@
 //! Why a trace is incomplete, or empty.
 
 use super::{ProcessEnd, ProcessSummary};
+use crate::ending::signal_name;
 use ProblemKind::*;
 use clscope_model::walk::World;
 use clscope_model::{Attachment, Ending, Error, Process, Trace};
@@ -47,17 +48,6 @@ pub struct Problem {
     pub kind: ProblemKind,
     pub pid: Option<u32>,
     pub message: String,
-}
-
-fn signal_name(signal: i32) -> String {
-    const NAMES: [&str; 15] = [
-        "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2",
-        "PIPE", "ALRM", "TERM",
-    ];
-    match NAMES.get((signal as usize).wrapping_sub(1)) {
-        Some(name) => format!("SIG{name}"),
-        None => format!("signal {signal}"),
-    }
 }
 
 const STRAY_CAUSE: &str = "it ran without clscope's environment variables or libraries. If a wrapper \

@@ -1,9 +1,10 @@
 use super::replay::counters;
 use super::replay::target::{setup, tamed};
+use crate::progress::Bar;
 use crate::recording::counters::CounterOptions;
 use crate::recording::{self, Recording};
 use crate::{output, reading, values};
-use anyhow::{bail, ensure};
+use anyhow::bail;
 use clscope_analysis::summary::Summary;
 use clscope_explain::{Options, Outcome, Progress, explain};
 use clscope_model::Trace;
@@ -12,7 +13,6 @@ use clscope_report::explain::Text;
 use clscope_report::summary::HostPart;
 use clscope_report::table::DIM;
 use clscope_report::units::plain;
-use indicatif::{ProgressBar, ProgressStyle};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -65,15 +65,7 @@ pub fn main(mut args: Args) -> anyhow::Result<u8> {
     let kernels = args.recording.scope.take_kernels()?;
     let Some(trace) = args.trace.clone() else { return record(args, &kernels) };
     let device = args.recording.device.device.take();
-    ensure!(
-        args.recording == Recording::default(),
-        "the options of `run` need a program to record, as in `clscope explain -o app.trace -- ./app`"
-    );
-    ensure!(
-        !trace.is_file(),
-        "{0} is a file, not a trace; to record a program, use `clscope explain -- {0}`",
-        trace.display()
-    );
+    args.recording.refuse_for("explain", &trace)?;
     let trace = reading::open(&trace, Default::default())?;
     let outcome = args.explain(&trace, &kernels, device).map_err(tamed)?;
     let text = Text { explanation: &outcome.explanation, all: args.all };
@@ -146,19 +138,13 @@ impl Args {
         let (setup, device) = setup(device, Tolerance::default(), TIMEOUT.max(time_budget))?;
         let patterns: Vec<_> = kernels.iter().map(|it| WildMatch::new(it)).collect();
         let is_named = |name: &str| patterns.iter().any(|it| it.matches(name));
-        let bar = if self.quiet { ProgressBar::hidden() } else { ProgressBar::new(1) };
-        bar.set_style(ProgressStyle::with_template("{bar:30} {elapsed:>4}  {wide_msg}")?);
-        bar.set_message("building the kernels");
-        bar.enable_steady_tick(Duration::from_millis(500));
+        let bar = Bar::new("building the kernels", self.quiet)?;
         let progress = |Progress { done, all, kernel }: Progress| {
-            let text = format!("measuring {}, kernel {} of {all}", plain(kernel, 60), done + 1);
-            // A log has no bar.
-            if bar.is_hidden() && !self.quiet {
-                output::tell(&text);
-            }
-            bar.set_length(all as u64);
-            bar.set_position(done as u64);
-            bar.set_message(text);
+            bar.show(
+                done,
+                all,
+                format!("measuring {}, kernel {} of {all}", plain(kernel, 60), done + 1),
+            );
         };
         let options = Options {
             setup,
@@ -171,7 +157,7 @@ impl Args {
         };
         let catalog = Catalog::of(trace);
         let outcome = explain(trace, &catalog, &options);
-        bar.finish_and_clear();
+        bar.clear();
         outcome.warnings.iter().for_each(|it| output::tell(plain(it, 400)));
         let (explanation, path) = (&outcome.explanation, trace.path().display());
         match (explanation.kernels.is_empty(), explanation.unexplained.is_empty()) {

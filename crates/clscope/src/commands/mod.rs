@@ -19,6 +19,7 @@ pub mod replay;
 pub mod replay_worker;
 pub mod report;
 pub mod run;
+pub mod sanitize;
 pub mod scale;
 pub mod tune;
 pub mod view;

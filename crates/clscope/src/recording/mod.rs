@@ -46,6 +46,9 @@ pub struct Recording {
     /// Record a hash of each write to a device, to find data that is sent twice
     #[arg(long)]
     hash_transfers: bool,
+    /// Watch the host memory that commands use.
+    #[arg(skip)]
+    pub sanitize: bool,
     /// Add these options to every build, such as --build-options=-cl-fast-relaxed-math
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     build_options: Option<String>,
@@ -100,6 +103,20 @@ impl Recording {
         })
     }
 
+    /// For a command that was given a trace in place of a program.
+    pub fn refuse_for(&self, command: &str, trace: &Path) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            *self == Self::default(),
+            "the options of `run` need a program to record, as in `clscope {command} -o app.trace -- ./app`"
+        );
+        anyhow::ensure!(
+            !trace.is_file(),
+            "{0} is a file, not a trace; to record a program, use `clscope {command} -- {0}`",
+            trace.display()
+        );
+        Ok(())
+    }
+
     /// The environment that records with no launcher.
     pub fn standalone(&self, libraries: Option<&Path>) -> anyhow::Result<Environment> {
         self.with_request(|request| launch::standalone(request, libraries))
@@ -125,6 +142,7 @@ impl Recording {
         all.set(setting::SAMPLE, self.sample);
         all.set(setting::STACKS, self.stacks.then_some(1));
         all.set(setting::HASH_TRANSFERS, self.hash_transfers.then_some(1));
+        all.set(setting::SANITIZE, self.sanitize.then_some(1));
         all.set(setting::BUILD_OPTIONS, &self.build_options);
         all.set(setting::REPLACE_SOURCE, &self.replace_source);
         Ok(all)

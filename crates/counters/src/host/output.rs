@@ -6,9 +6,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// Past this many stacks they are forgotten, and written again when they next occur.
 const MAX_KNOWN: usize = 1 << 20;
 
+/// A path, a build id and a stamp.
+type ModuleKey = (Vec<u8>, Vec<u8>, [u64; 2]);
+
 pub struct Output {
     writer: Writer,
-    modules: FxHashMap<(Vec<u8>, Vec<u8>, [u64; 2]), u32>,
+    modules: FxHashMap<ModuleKey, u32>,
     frames: FxHashMap<Frame, u32>,
     stacks: FxHashMap<(Option<u32>, u32), u32>,
     stack_count: u32,

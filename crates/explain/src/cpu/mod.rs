@@ -60,7 +60,8 @@ pub fn measure(
         launch_ns: profile.opencl_ns.unwrap_or(0),
         folder: scratch.into(),
     };
-    let samples: Result<Samples, String> = replayer.ask_extension(&Request::SampleCpu(plan))?;
+    let samples: Result<Samples, String> =
+        replayer.ask_extension(&Request::SampleCpu(plan.into()))?;
     Ok(samples.map_err(|why| profile.obstacle = obstacle(why, true)).ok())
 }
 

@@ -25,6 +25,7 @@ use std::time::{Duration, Instant};
 use worker::{Check, Output, Plan};
 
 const LINE_TABLES: &str = "-nv-line-info";
+const PTX: &str = "kernel.ptx";
 const CUBIN: &str = "kernel.cubin";
 
 fn refused(Refusal(reason): Refusal) -> Error {
@@ -102,8 +103,7 @@ pub fn prepare(
 ) -> Result<(), Error> {
     let module = parse(&code)?;
     let local = profile.local.insert(group_size(replayer, variant, &code, &module)?);
-    let check =
-        load(replayer, variant, (&module, local), true, |line| Some(("kernel.ptx".into(), line)))?;
+    let check = load(replayer, variant, (&module, local), true, |line| Some((PTX.into(), line)))?;
     profile.resources = Some(check.resources);
     profile.is_verified = match check.output {
         Output::Same => Some(true),
@@ -211,4 +211,28 @@ pub fn replay(
         Err(error) => return Err(cannot(error)),
     };
     Ok(CudaReplay { matches, median_ns, failure, local })
+}
+
+/// A launch that a tool has watched. The lines in the tool's log are those of the PTX.
+pub struct Watched {
+    /// The file and line of source for each.
+    pub places: BTreeMap<u32, (String, u32)>,
+    pub local: Vec<u64>,
+    /// Why it did not run to its end.
+    pub failure: Option<Error>,
+}
+
+/// Launches the captured kernel once, and only through CUDA.
+pub fn launch_watched(replayer: &mut Replayer) -> Result<Watched, Error> {
+    let edit = Variant::default();
+    let (variant, code, limit) = build(replayer, &edit)?;
+    let (module, sources) = (parse(&code)?, sources(&replayer.capture, &edit)?);
+    let source = Source::of(&sources, Some(&module));
+    let lines =
+        source.ptx.keys().filter(|_| source.has_text() && limit != Some(LineLimit::PtxOnly));
+    let places = lines.filter_map(|&line| Some((line, source.of_ptx(line)?))).collect();
+    let local = group_size(replayer, &variant, &code, &module)?;
+    let launched =
+        load(replayer, &variant, (&module, &local), false, |line| Some((PTX.into(), line)));
+    Ok(Watched { places, local, failure: launched.err() })
 }

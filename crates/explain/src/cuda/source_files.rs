@@ -6,22 +6,10 @@ use clscope_trace::{BlobId, folder};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// A `#line` directive can name any line.
-const MAX_LINES: u32 = 1 << 20;
-
 /// The path of each file that could be written, by its name in the source.
 pub fn write(source: &Source, trace: &Path) -> BTreeMap<String, String> {
-    let mut files = BTreeMap::<_, Vec<_>>::new();
-    for ((file, number), text) in
-        source.texts().into_iter().filter(|((_, number), _)| (1..MAX_LINES).contains(number))
-    {
-        let lines = files.entry(file).or_default();
-        lines.resize(number as usize - 1, "");
-        lines.push(text);
-    }
-    let write = |(file, lines): (String, Vec<_>)| {
-        let (text, derived) =
-            (lines.join("\n") + "\n", std::path::absolute(trace).ok()?.join(folder::DERIVED));
+    let write = |(file, text): (String, String)| {
+        let derived = std::path::absolute(trace).ok()?.join(folder::DERIVED);
         let stem: String = Path::new(&file)
             .file_stem()?
             .to_str()?
@@ -39,5 +27,5 @@ pub fn write(source: &Source, trace: &Path) -> BTreeMap<String, String> {
             .ok()?;
         Some((file, path.to_str()?.into()))
     };
-    files.into_iter().filter_map(write).collect()
+    source.files().into_iter().filter_map(write).collect()
 }

@@ -1,4 +1,4 @@
-//! The rules. Each is a module, and a line in `ALL`.
+//! The rules. Each is a module, and a line in a list.
 
 mod allocation_churn;
 mod blocking_write;
@@ -7,6 +7,7 @@ mod costly_line;
 mod debug_build;
 mod deprecated_call;
 mod failed_call;
+mod host_memory;
 mod idle_device;
 mod launch_bound;
 mod leak;
@@ -16,18 +17,33 @@ mod race;
 mod rebuild;
 mod redundant_transfer;
 mod register_spill;
+mod reported;
+mod shared_kernel;
 mod slow_transfer;
 mod small_transfers;
+mod unflushed_callback;
 mod uninitialized_read;
 mod use_after_release;
 mod work_group_size;
 
-pub static ALL: &[super::rule::Spec] = &[
+use super::rule::Spec;
+
+pub fn all() -> impl Iterator<Item = &'static Spec> {
+    BUGS.iter().chain(&reported::SPECS).chain(ADVICE)
+}
+
+static BUGS: &[Spec] = &[
     failed_call::SPEC,
-    leak::SPEC,
     use_after_release::SPEC,
     race::SPEC,
     uninitialized_read::SPEC,
+    host_memory::SPEC,
+    shared_kernel::SPEC,
+    unflushed_callback::SPEC,
+];
+
+pub static ADVICE: &[Spec] = &[
+    leak::SPEC,
     idle_device::SPEC,
     needless_sync::SPEC,
     blocking_write::SPEC,

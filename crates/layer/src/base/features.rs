@@ -22,6 +22,8 @@ pub const HIDDEN_PROFILING: Features = Features(1 << 5);
 pub const EAGER_RELEASE: Features = Features(1 << 6);
 /// The program runs under a sanitizer, from which our work must be hidden.
 pub const SANITIZER: Features = Features(1 << 7);
+/// The host memory that commands use is watched.
+pub const WATCH: Features = Features(1 << 8);
 
 impl Features {
     pub const fn or(self, other: Self) -> Self {

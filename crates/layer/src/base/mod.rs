@@ -7,6 +7,7 @@ pub mod exit;
 pub mod features;
 pub mod guard;
 pub mod handle_map;
+pub mod host_bytes;
 pub mod loader;
 pub mod memory;
 pub mod message;

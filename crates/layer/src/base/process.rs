@@ -12,7 +12,7 @@ use clscope_trace::{ProcessInfo, StopReason, folder};
 use std::io;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering::*};
 
 pub struct Process {
     pub recorder: &'static Recorder,
@@ -62,10 +62,16 @@ impl<T: Sync> PerProcess<T> {
 
 type Cell = OnceLock<Option<Process>>;
 
+/// The last process whose recording started in this memory, and when the memory was first copied
+/// from it by a fork.
+static RECORDED_PID: AtomicU32 = AtomicU32::new(0);
+static FORK_NS: AtomicU64 = AtomicU64::new(0);
+
 /// Points to this process's cell. A child finds null, so it never waits on its parent's locks.
 fn root() -> Option<&'static AtomicPtr<Cell>> {
     extern "C" fn in_child() {
         root().inspect(|root| root.store(null_mut(), Relaxed));
+        let _ = FORK_NS.compare_exchange(0, monotonic_ns(), Relaxed, Relaxed);
     }
     static ROOT: OnceLock<Option<&AtomicPtr<Cell>>> = OnceLock::new();
     *ROOT.get_or_init(|| {
@@ -153,10 +159,14 @@ fn describe() -> ProcessInfo {
     let setting =
         |name: &'static str| settings::list(name).into_iter().map(|value| (name.into(), value));
     let rank = settings::rank();
+    let (ancestor, fork_ns) =
+        (RECORDED_PID.swap(std::process::id(), Relaxed), FORK_NS.swap(0, Relaxed));
     ProcessInfo {
         host: clscope_sys::machine::host_name(),
         pid: std::process::id(),
         parent: system::parent_id(),
+        forked_from: (ancestor != 0)
+            .then_some((ancestor, if fork_ns == 0 { now } else { fork_ns })),
         rank,
         command: system::arguments(),
         started_ns: system::started_ns().unwrap_or(now),

@@ -68,6 +68,7 @@ pub struct Settings {
     pub sample: u64,
     pub stacks: bool,
     pub hash_transfers: bool,
+    pub sanitize: bool,
     pub selection: Option<Selection>,
     /// What selects a program, and the file to build in its place.
     pub replacements: Vec<(String, String)>,
@@ -142,6 +143,7 @@ impl Settings {
             trace: path(TRACE).and_then(|trace| std::path::absolute(trace).ok()),
             stacks: reader.value::<u8>(STACKS) > Some(0),
             hash_transfers: reader.value::<u8>(HASH_TRANSFERS) > Some(0),
+            sanitize: reader.value::<u8>(SANITIZE) > Some(0),
             max_size: reader.value(MAX_SIZE),
             sample: reader.value(SAMPLE).unwrap_or(1),
             selection: reader.selection(),

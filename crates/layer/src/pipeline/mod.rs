@@ -15,7 +15,7 @@ use crate::base::calling::{Args, arity, invoke};
 use crate::base::guard::guarded;
 use crate::base::process::{Hooks, Process};
 use crate::base::{exit, thread};
-use crate::stages::{capture, extension, overrides, record, scope, select, stacks, timing};
+use crate::stages::{capture, extension, overrides, record, scope, select, stacks, timing, watch};
 use clscope_trace::write::Recorder;
 use std::io;
 
@@ -29,6 +29,7 @@ fn start(recorder: &'static Recorder) -> io::Result<()> {
     record::start();
     scope::start();
     capture::start();
+    watch::start();
     Ok(())
 }
 
@@ -58,6 +59,7 @@ pub unsafe fn handle<R: Row>(row: R, binding: &Binding, given: &Args) -> u64 {
         call.redirect_outputs();
         let (lane, in_scope) = record::admit(local, &call);
         let intent = timing::before(&mut call, in_scope);
+        watch::before(&call);
         let capturing = capture::before(&mut call);
         let recording = record::enter(lane, &call);
         select::before(&mut call);
@@ -84,6 +86,7 @@ pub unsafe fn handle<R: Row>(row: R, binding: &Binding, given: &Args) -> u64 {
             record::exit(recording, &call, timing);
         }
         scope::after(&call);
+        watch::after(&call);
         capture::after(&call, capturing);
         capture::after_query(&call);
         timing::hand_over(&call, intent, timing, recording);

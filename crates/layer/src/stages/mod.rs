@@ -17,3 +17,4 @@ pub mod select;
 pub mod stacks;
 pub mod timing;
 mod untraced;
+pub mod watch;

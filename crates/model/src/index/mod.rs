@@ -7,6 +7,7 @@ mod store;
 pub use history::History;
 pub use store::{Section, Store};
 
+use crate::Model;
 use crate::call::Known;
 use crate::stacks::Stacks;
 use crate::walk::{DeviceClocks, Walk, World};
@@ -65,9 +66,14 @@ impl Index {
 
     /// Reads all of the process. The checkpoints take at most about a byte for each call, however
     /// many objects are alive.
-    pub(crate) fn build(process: &Process, functions: &[Known], store: Store) -> Self {
+    pub(crate) fn build(
+        process: &Process,
+        model: Model,
+        functions: &[Known],
+        store: Store,
+    ) -> Self {
         let (clocks, mut directory) = (DeviceClocks::of(process), Directory::default());
-        let mut walk = Walk::new(process, functions, &clocks, Stacks::default());
+        let mut walk = Walk::new(process, model, functions, &clocks, Stacks::default());
         let (mut history, mut spacing) = (History::default(), MIN_CALLS);
         history.news.pause_at = Some(spacing);
         loop {

@@ -152,6 +152,17 @@ impl Objects {
         self.latest[index]
     }
 
+    /// From now on, no object counts as made by a recorded call.
+    pub(super) fn disown(&mut self) {
+        self.by_handle.retain(|_, it| it.current.references > 0);
+        for Generations { current, previous } in self.by_handle.values_mut() {
+            (current.born_ns, *previous) = (0, None);
+            if let Detail::Memory(storage) = &mut current.detail {
+                storage.bytes = None;
+            }
+        }
+    }
+
     pub fn insert(&mut self, kind: Kind, handle: u64, name: Name, born_ns: u64, detail: Detail) {
         let current = Object { name, born_ns, references: 1, detail };
         if let Some(generations) = self.by_handle.get_mut(&(kind, handle)) {

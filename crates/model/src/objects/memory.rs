@@ -44,6 +44,8 @@ pub struct Region {
     pub name: Name,
     pub bytes: u64,
     pub on_device: bool,
+    /// It is part of the process's use of memory.
+    pub is_counted: bool,
     /// When the call that allocated it returned.
     pub born_ns: u64,
 }
@@ -57,6 +59,12 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// Forgets what is allocated, but not what the regions are called.
+    pub(super) fn disown(&mut self) {
+        (self.usage, self.sharers) = Default::default();
+        self.regions.values_mut().for_each(|region| region.is_counted = false);
+    }
+
     pub fn allocate(&mut self, id: Name, bytes: u64) -> Storage {
         let usage = &mut self.usage;
         usage.allocations += 1;
@@ -96,7 +104,7 @@ impl Memory {
 
     pub fn allocate_region(&mut self, address: u64, region: Region) {
         self.free_region(address, NOW);
-        if region.on_device {
+        if region.is_counted {
             self.allocate(region.name, region.bytes);
         }
         self.regions.insert(address, region);
@@ -107,7 +115,7 @@ impl Memory {
     pub fn free_region(&mut self, address: u64, time_ns: u64) {
         if let Entry::Occupied(entry) = self.regions.entry(address)
             && entry.get().born_ns <= time_ns
-            && let Region { on_device: true, bytes, .. } = entry.remove()
+            && let Region { is_counted: true, bytes, .. } = entry.remove()
         {
             self.free(bytes);
         }
@@ -127,8 +135,13 @@ mod tests {
     #[test]
     fn a_free_that_returns_late_spares_the_next_owner_of_its_address() {
         let mut memory = Memory::default();
-        let region =
-            |bytes, born_ns| Region { name: Name::default(), bytes, on_device: true, born_ns };
+        let region = |bytes, born_ns| Region {
+            name: Name::default(),
+            bytes,
+            on_device: true,
+            is_counted: true,
+            born_ns,
+        };
         memory.allocate_region(0x1000, region(100, 1));
         memory.allocate_region(0x1000, region(200, 6));
         memory.free_region(0x1000, 5);

@@ -34,3 +34,14 @@ pub struct Model {
     pub changed_ns: u64,
     locals: local_arguments::LocalSizes,
 }
+
+impl Model {
+    /// What a forked child knows: the names, and none of the costs or duties.
+    pub(crate) fn into_inherited(mut self) -> Self {
+        self.objects.disown();
+        self.memory.disown();
+        self.catalog.programs.iter_mut().for_each(|program| program.builds.clear());
+        self.catalog.limits.values_mut().for_each(|limits| limits.build = None);
+        self
+    }
+}

@@ -49,10 +49,12 @@ impl Model {
 
     fn allocate(&mut self, call: &Call) {
         let label = if call.name().ends_with("INTEL") { "usm" } else { "svm" };
+        let on_device = call.id() != Some(Id::clHostMemAllocINTEL);
         let region = Region {
             name: self.objects.next_name(label),
             bytes: call.word(Param::size).unwrap_or(0),
-            on_device: call.id() != Some(Id::clHostMemAllocINTEL),
+            on_device,
+            is_counted: on_device,
             born_ns: call.end_ns.unwrap_or(0),
         };
         self.memory.allocate_region(call.raw.result(), region);

@@ -7,7 +7,7 @@ use super::world::World;
 use crate::call::{Call, Known};
 use crate::command::{Command, CommandId};
 use crate::stacks::Stacks;
-use crate::{Outcome, Status};
+use crate::{Model, Outcome, Status};
 use clscope_api::Work;
 use clscope_trace::read::{self, Cursor, Process, Record};
 use clscope_trace::{NoteKind, Timing, setting};
@@ -28,13 +28,18 @@ fn join<'a>(functions: &'a [Known], raw: read::Call<'a>, end_ns: Option<u64>) ->
 impl<'p> Walk<'p> {
     pub(crate) fn new(
         process: &'p Process,
+        model: Model,
         functions: &'p [Known],
         clocks: &'p DeviceClocks,
         stacks: Stacks,
     ) -> Self {
         let hashes = process.info.settings.iter().any(|(name, _)| name == setting::HASH_TRANSFERS);
-        let world =
-            World { stacks, host_reads: hashes.then(HostReads::default), ..World::default() };
+        let world = World {
+            model,
+            stacks,
+            host_reads: hashes.then(HostReads::default),
+            ..World::default()
+        };
         Self { cursor: process.records(), functions, clocks, world }
     }
 

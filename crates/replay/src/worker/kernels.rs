@@ -1,6 +1,6 @@
 //! Builds a capture's program as it was built, but for what a variant changes.
 
-use crate::{Capture, Error, Lines, Variant};
+use crate::{Capture, Error, Lines, Rewrite, Variant};
 use clscope_api::lines::{Kept, for_line_tables, keep_lines_of};
 use clscope_driver::{Kernel, Limits, Program, Session};
 use clscope_trace::capture::{Form, Unit};
@@ -17,7 +17,7 @@ pub struct Built {
 }
 
 /// A variant's source, options, kernel, line tables and PTX.
-type Key = ([Option<String>; 5], Lines);
+type Key = ([Option<String>; 5], Lines, Option<Rewrite>);
 
 #[derive(Default)]
 pub struct Kernels(HashMap<Key, Result<Rc<Built>, Error>>);
@@ -38,7 +38,7 @@ impl Kernels {
             variant.ptx.clone(),
         ];
         self.0
-            .entry((key, variant.lines))
+            .entry((key, variant.lines, variant.rewrite.clone()))
             .or_insert_with(|| Builder { session, capture, variant }.kernel())
             .clone()
     }
@@ -81,6 +81,7 @@ impl Builder<'_> {
         let variant = Some(self.variant).filter(|_| std::ptr::eq(unit, self.capture.unit()));
         let mut source = self.variant.source(self.capture, unit)?;
         let mut options = variant.and_then(|it| it.options.clone()).unwrap_or(unit.options.clone());
+        options = self.variant.rewrite.as_ref().map_or(options.clone(), |it| it.options(&options));
         if let (Some(source), Some(option)) = (&mut source, &self.variant.line_tables) {
             let text = match self.variant.lines {
                 Lines::All => source.clone(),
@@ -90,6 +91,7 @@ impl Builder<'_> {
                 Lines::Kernel => keep_lines_of(source, Kept::Kernel(self.capture.kernel())),
             };
             (*source, options) = (for_line_tables(&text, index), format!("{options} {option}"));
+            self.variant.rewrite.iter().for_each(|it| source.insert_str(0, &it.prelude));
         }
         let form = if source.is_some() { Form::Source } else { unit.form };
         let program = match (source, form) {
@@ -100,7 +102,11 @@ impl Builder<'_> {
             }
             _ => self.binary(unit)?,
         };
-        if form == Form::Source && device.has_version(1, 2) && !options.contains(DESCRIBE) {
+        if form == Form::Source
+            && !self.variant.is_undescribed
+            && device.has_version(1, 2)
+            && !options.contains(DESCRIBE)
+        {
             options = format!("{options} {DESCRIBE}").trim_start().into();
         }
         let to_link = self.capture.launch.program.link_options.is_some();

@@ -1,12 +1,14 @@
 //! A capture's memory and arguments on the device.
 
+use super::partial;
 use crate::check::{self, Difference, Element, View};
-use crate::{Capture, Error, Relocation, Tolerance};
+use crate::{Capture, Error, Layout, Relocation, Tolerance};
 use clscope_driver::{
     self as driver, Allocation, Buffer, ImageShape, Kernel, Limits, Parameter, Pool, Sampler,
     Session,
 };
 use clscope_trace::capture::{self, Argument, Home, Region};
+use std::ops::Range;
 
 enum Store {
     Buffer(Buffer),
@@ -27,6 +29,10 @@ struct Resident {
     after: Option<Vec<u8>>,
     /// Some launch has been seen to change it.
     is_written: bool,
+    /// How many bytes at each end of `before` are not the region's.
+    margin: u64,
+    /// The bytes that the driver is never given.
+    withheld: Vec<Range<u64>>,
 }
 
 /// An argument's value, where a region alone is not it.
@@ -54,7 +60,7 @@ fn shape(image: &capture::Image) -> ImageShape {
 }
 
 /// The nearest thing that the device has to the region's kind of memory.
-fn allocate(session: &Session, region: &Region) -> Result<Store, driver::Error> {
+fn allocate(session: &Session, region: &Region, access: u64) -> Result<Store, driver::Error> {
     let pools = match region.memory {
         capture::Memory::Buffer => vec![],
         capture::Memory::Image(image) => {
@@ -70,12 +76,12 @@ fn allocate(session: &Session, region: &Region) -> Result<Store, driver::Error> 
     };
     match pools.into_iter().find(|&pool| session.has_pool(pool)) {
         Some(pool) => session.allocate(pool, region.size).map(Store::Allocation),
-        None => session.buffer_of(region.size).map(Store::Buffer),
+        None => session.buffer_with(access, region.size).map(Store::Buffer),
     }
 }
 
 impl Memory {
-    pub fn load(session: &Session, capture: &Capture) -> Result<Self, Error> {
+    pub fn load(session: &Session, capture: &Capture, layout: &Layout) -> Result<Self, Error> {
         let (launch, device) = (&capture.launch, &session.device.info);
         let lacks = |what: String, cause: &dyn std::fmt::Display| {
             Error::Refused(format!("{} cannot hold {what}: {cause}", device.name))
@@ -83,31 +89,68 @@ impl Memory {
         if let Some(room) = device.global_memory_bytes.filter(|&room| room < capture.bytes()) {
             return Err(lacks(format!("{} bytes", capture.bytes()), &format!("it has {room}")));
         }
-        let allocate = |region| {
-            allocate(session, region).map_err(|error| lacks("the launch's memory".into(), &error))
+        let margin = |region: &Region| {
+            if matches!(region.memory, capture::Memory::Image(_)) { 0 } else { layout.margin }
         };
-        let stores = launch.regions.iter().map(allocate).collect::<Result<Vec<_>, _>>()?;
+        let widen = |region: &Region| Region {
+            size: region.size.saturating_add(2 * margin(region)),
+            ..region.clone()
+        };
+        let regions: Vec<_> = launch.regions.iter().map(widen).collect();
+        let allocate = |(index, region)| {
+            let access =
+                layout.access.get(index).copied().unwrap_or(clscope_api::cl::CL_MEM_READ_WRITE);
+            allocate(session, region, access)
+                .map_err(|error| lacks("the launch's memory".into(), &error))
+        };
+        let stores = regions.iter().enumerate().map(allocate).collect::<Result<Vec<_>, _>>()?;
         let moves = launch.regions.iter().zip(&stores).filter_map(|(region, store)| {
-            Some((region.memory.address()?, region.size, store.address()))
+            Some((
+                region.memory.address()?,
+                region.size,
+                store.address().map(|it| it + margin(region)),
+            ))
         });
         let moves: Relocation = moves.collect();
-        let mut memory = Self {
-            arguments: launch.arguments.clone(),
-            regions: launch.regions.clone(),
-            values: Vec::new(),
-            residents: Vec::new(),
-            scratch: Vec::new(),
-        };
-        for (region, store) in launch.regions.iter().zip(stores) {
-            let contents = |id| moves.apply(capture.contents(region, id)?);
+        let mut arguments = launch.arguments.clone();
+        for argument in &mut arguments {
+            if let Argument::Buffer { offset, .. } | Argument::Pointer { offset, .. } = argument {
+                *offset += layout.margin;
+            }
+        }
+        let (values, residents, scratch) = Default::default();
+        let mut memory = Self { arguments: arguments.clone(), regions, values, residents, scratch };
+        for (index, (region, store)) in launch.regions.iter().zip(stores).enumerate() {
+            let (margin, zeros) = (margin(region), vec![0; margin(region) as usize]);
+            let contents = |id| {
+                let mut bytes = moves.apply(capture.contents(region, id)?)?;
+                bytes.splice(..0, zeros.iter().copied());
+                bytes.extend(&zeros);
+                Ok::<_, Error>(bytes)
+            };
             let changed = launch.finished && region.after != region.before;
             let after = changed.then(|| contents(region.after)).transpose()?;
-            let resident =
-                Resident { store, before: contents(region.before)?, after, is_written: changed };
-            resident.restore(session)?;
+            let withheld = layout
+                .unwritten
+                .get(index)
+                .filter(|_| layout.leaves_unwritten)
+                .cloned()
+                .unwrap_or_default();
+            let resident = Resident {
+                store,
+                before: contents(region.before)?,
+                after,
+                is_written: changed,
+                margin,
+                withheld,
+            };
+            // A trial writes the memory itself.
+            if layout.access.is_empty() {
+                resident.restore(session)?;
+            }
             memory.residents.push(resident);
         }
-        for (index, argument) in launch.arguments.iter().enumerate() {
+        for (index, argument) in arguments.iter().enumerate() {
             let value = match argument {
                 Argument::Value { bytes } => Ok(Value::Bytes(moves.apply(bytes.clone())?)),
                 _ => memory.value(session, argument),
@@ -176,6 +219,32 @@ impl Memory {
     pub fn restore(&self, session: &Session) -> Result<(), Error> {
         let mut written = self.residents.iter().filter(|resident| resident.is_written);
         Ok(written.try_for_each(|resident| resident.restore(session))?)
+    }
+
+    /// Lets `change` alter what each region starts with, given its index and margin, and writes them all.
+    pub fn rewrite(
+        &mut self,
+        session: &Session,
+        change: impl Fn(usize, usize, &mut [u8]),
+    ) -> Result<(), Error> {
+        for (index, resident) in self.residents.iter_mut().enumerate() {
+            change(index, resident.margin as usize, &mut resident.before);
+            resident.restore(session)?;
+        }
+        Ok(())
+    }
+
+    /// Gives `look` each region's index and margin, what it started with, and what it holds now.
+    pub fn inspect<T>(
+        &mut self,
+        session: &Session,
+        look: impl Fn(usize, usize, &[u8], &mut [u8]) -> T,
+    ) -> Result<Vec<T>, Error> {
+        let look = |(index, resident): (usize, &mut Resident)| {
+            resident.read(session, &mut self.scratch)?;
+            Ok(look(index, resident.margin as usize, &resident.before, &mut self.scratch))
+        };
+        self.residents.iter_mut().enumerate().map(look).collect()
     }
 
     /// Reads every region, so that a stray write is found, and undone by the next [`Self::restore`].
@@ -262,6 +331,9 @@ impl Resident {
 
     fn restore(&self, session: &Session) -> Result<(), driver::Error> {
         match &self.store {
+            Store::Buffer(buffer) if !self.withheld.is_empty() => {
+                partial::write_except(session, buffer, &self.before, &self.withheld)
+            }
             Store::Buffer(buffer) => session.write(buffer, 0, &self.before),
             Store::Image(image) => session.write_image(image, &self.before),
             Store::Allocation(allocation) => session.write_allocation(allocation, &self.before),

@@ -2,10 +2,14 @@
 
 mod kernels;
 mod memory;
+mod partial;
+mod trial;
 
 use crate::protocol::{self, Reply, Request, Step};
-use crate::{Batch, Capture, Check, Code, Error, Job, Measurement, Rounds, Tolerance, Variant};
-use clscope_api::{Id, Quirk, cl};
+use crate::{
+    Batch, Capture, Check, Code, Error, Job, Layout, Measurement, Rounds, Tolerance, Variant,
+};
+use clscope_api::{Id, NVIDIA_FAULT, Quirk, cl};
 use clscope_driver::{Argument, Buffer, Device, Grid, Library, Session, Timed};
 use clscope_sys::channel::{self, Channel};
 use kernels::{Built, Kernels};
@@ -15,8 +19,6 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
-
-const NVIDIA_FAULT: i32 = -9999;
 
 /// Answers the requests of [`crate::Replayer::ask_extension`].
 pub type Extension<'a> = &'a mut dyn FnMut(&mut Worker, Value) -> Result<Value, Error>;
@@ -63,11 +65,12 @@ fn serve(capture: Capture, job: &Job, extension: Extension) -> io::Result<()> {
     Ok(())
 }
 
-/// The device with this index; or else the capture's own, or the only one.
-fn choose_device(capture: &Capture, index: Option<usize>) -> Result<Device, Error> {
-    let (devices, captured) = (Library::open()?.devices()?, &capture.launch.device);
+/// The job's device; or else the capture's own, or the only one.
+fn choose_device(capture: &Capture, job: &Job) -> Result<Device, Error> {
+    let library = job.driver.as_deref().map_or_else(Library::open, Library::open_driver)?;
+    let (devices, captured) = (library.devices()?, &capture.launch.device);
     let named = || devices.iter().filter(|device| device.info.name == captured.name);
-    let found = match index {
+    let found = match job.device {
         Some(index) => devices.get(index),
         None => (named().find(|device| device.info.platform == captured.platform))
             .or_else(|| named().next())
@@ -103,7 +106,7 @@ struct Entrant {
 
 impl Worker {
     fn new(capture: Capture, job: &Job, line: Option<Channel>) -> Result<Self, Error> {
-        let session = Session::profiling(&choose_device(&capture, job.device)?)?;
+        let session = Session::profiling(&choose_device(&capture, job)?)?;
         let kernels = Kernels::default();
         Ok(Self { capture, tolerance: job.tolerance, kernels, memory: None, session, line })
     }
@@ -120,6 +123,7 @@ impl Worker {
             Request::Build(variant) => Reply::Built(self.code(&variant)?),
             Request::Other(request) => Reply::Other(extension(self, request)?),
             Request::Run(variants, rounds) => Reply::Ran(self.run(&variants, rounds)?),
+            Request::Try(trial) => Reply::Tried(self.try_launch(&trial)?),
         })
     }
 
@@ -183,7 +187,7 @@ impl Worker {
             Some(memory) => memory,
             None => {
                 self.begin(Step::Loading);
-                Memory::load(&self.session, &self.capture)?
+                Memory::load(&self.session, &self.capture, &Layout::default())?
             }
         };
         Ok((self.memory.insert(memory), &self.session))
@@ -211,11 +215,22 @@ impl Worker {
         // A blocking write may return while the device is still taking the data.
         session.finish()?;
         std::thread::sleep(pause);
+        self.start(entrant, None, watcher)
+    }
+
+    /// Launches on memory as it is. `global` takes the place of the captured size and offset.
+    fn start(
+        &self,
+        entrant: &Entrant,
+        global: Option<&[u64]>,
+        watcher: Watcher,
+    ) -> Result<Timed, Error> {
         self.begin(Step::Launching);
         let (launch, local) = (&self.capture.launch, entrant.outcome.local.as_deref());
-        let grid = Grid { offset: launch.offset.as_deref(), global: &launch.global, local };
+        let offset = launch.offset.as_deref().filter(|_| global.is_none());
+        let grid = Grid { offset, global: global.unwrap_or(&launch.global), local };
         watcher(true);
-        let timed = self.session.time(kernel, &grid);
+        let timed = self.session.time(&entrant.built.kernel, &grid);
         watcher(false);
         let timed = timed.map_err(|error| match error {
             clscope_driver::Error::Call(Id::clEnqueueNDRangeKernel, status) => {

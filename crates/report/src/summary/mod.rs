@@ -1,5 +1,6 @@
 //! The summary as text: the answer first, then its grounds, on one screen.
 
+pub(crate) mod failures;
 pub(crate) mod headline;
 pub(crate) mod host;
 pub(crate) mod notes;
@@ -46,6 +47,7 @@ impl Display for Report<'_> {
         }
         writeln!(f)?;
         match summary.host_profile {
+            _ if !summary.failures.is_empty() => failures::write(f, summary, self.all)?,
             Some(_) => paragraph(f, 0, Style::new(), &headline::of(summary))?,
             None => writeln!(f, "{}", headline::of(summary))?,
         }
@@ -91,6 +93,7 @@ pub struct HostPart<'a>(pub &'a Summary);
 impl Display for HostPart<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let summary = self.0;
+        failures::write(f, summary, false)?;
         let Some(whole) = &summary.host_profile else { return Ok(()) };
         for sentence in [headline::of(summary)].into_iter().chain(headline::steady(summary)) {
             paragraph(f, 0, Style::new(), &sentence)?;

@@ -122,7 +122,7 @@ pub fn file(site: &Site, limit: usize) -> Result<File, String> {
     let (timeline, limit) = (site.timeline()?, limit.saturating_sub(document("").len()));
     let (markup, packed) = Default::default();
     let mut packer = Packer { site, markup, limit, packed, whole: true };
-    for name in ["summary", "timeline", "findings", "extras"] {
+    for name in ["summary", "timeline", "findings", "faults", "extras"] {
         packer.put(name.into(), &site.piece(name)?.unwrap_or_default(), usize::MAX);
     }
 

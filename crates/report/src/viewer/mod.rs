@@ -6,6 +6,7 @@
 mod columns;
 mod counters;
 mod explain;
+mod faults;
 mod file;
 mod host;
 mod inside;
@@ -22,7 +23,7 @@ use clscope_analysis::timeline::{BlockId, Launches, Timeline, temporary_store};
 use clscope_findings::Findings;
 use clscope_model::Trace;
 use clscope_model::index::Store;
-use clscope_trace::folder::{DERIVED, INDEX};
+use clscope_trace::folder::{CHECKED, DERIVED, INDEX};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use std::io::Write;
@@ -161,6 +162,7 @@ impl Site {
             }
             ("counters", rest) => counters::piece(self, rest)?,
             ("explain", rest) => explain::piece(self, rest),
+            ("faults", "") => Some(faults::piece(self)?),
             ("host", "") => host::piece(self)?,
             ("inside", rest) => inside::piece(self, rest),
             ("resources", rest) => resources::piece(self, rest)?,
@@ -173,6 +175,7 @@ impl Site {
         let has_inside = !inside::names(self).is_empty();
         let tabs = [
             ("explain", Stored::is_in(&self.trace)),
+            ("faults", self.trace.files(CHECKED).next().is_some()),
             ("counters", Counters::are_in(&self.trace)),
             ("inside", has_inside),
         ];
@@ -193,6 +196,7 @@ pub struct Pieces<'a> {
     details: columns::Details<'a>,
     counters: counters::CountersPiece<'a>,
     explain: (explain::ExplainList<'a>, explain::ExplainPiece),
+    faults: faults::FaultySource<'a>,
     host: host::HostPiece,
     inside: (inside::InsideEntry, inside::InsidePiece<'a>),
     resources: (resources::DeviceResources, resources::CodePiece),

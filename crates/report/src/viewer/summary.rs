@@ -1,6 +1,6 @@
 //! The piece `summary`.
 
-use crate::summary::{headline, notes, ranks};
+use crate::summary::{failures, headline, notes, ranks};
 use clscope_analysis::summary::Summary;
 
 /// `report --json`, and the sentences of the text summary.
@@ -22,7 +22,10 @@ pub fn json(summary: &Summary) -> Vec<u8> {
     let has_clocks = summary.imbalance.is_some() || summary.clocks.hosts.len() > 1;
     super::to_json(&Overview {
         summary,
-        headline: headline::of(summary),
+        headline: summary
+            .failures
+            .first()
+            .map_or_else(|| headline::of(summary), |it| failures::sentence(summary, it)),
         steady: headline::steady(summary),
         incompleteness: notes::incompleteness(summary),
         caveats: notes::caveats(summary),

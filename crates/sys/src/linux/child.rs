@@ -36,7 +36,8 @@ pub fn run(command: &mut Command, timeout: Duration) -> io::Result<Output> {
     Ok(Output { status, stdout: text(stdout)?, stderr: text(stderr)? })
 }
 
-fn wait(child: &mut Child, timeout: Duration) -> io::Result<Option<ExitStatus>> {
+/// `None` if it still runs after `timeout`.
+pub fn wait(child: &mut Child, timeout: Duration) -> io::Result<Option<ExitStatus>> {
     let began = Instant::now();
     loop {
         match child.try_wait()? {

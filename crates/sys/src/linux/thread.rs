@@ -159,6 +159,19 @@ pub fn current() -> (u32, Vec<u8>) {
     (id as u32, name.into_iter().take_while(|&byte| byte != 0).collect())
 }
 
+/// The addresses of the calling thread's stack. This is slow on the main thread.
+pub fn own_stack() -> Option<std::ops::Range<u64>> {
+    let (mut attributes, mut start, mut size) = (MaybeUninit::uninit(), null_mut(), 0);
+    // SAFETY: the attributes are used only once they are written, and are then destroyed.
+    unsafe {
+        (libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0)
+            .then_some(())?;
+        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+    }
+    Some(start as u64..start as u64 + size as u64)
+}
+
 /// Runs `work` and puts `errno` back.
 #[inline(always)]
 pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {

@@ -68,7 +68,7 @@ fn classify(name: &str) -> Option<Named<'_>> {
         folder::LOADER => is_hex(stem, 16..=16) || before_number(stem, '-') == Some("nested"),
         folder::SYMBOLS => is_hex(stem, 16..=16),
         folder::RESOURCES => is_hex(stem, 32..=32),
-        folder::CAPTURE | folder::INSIDE | folder::PROFILE => is_of_capture(stem),
+        folder::CAPTURE | folder::INSIDE | folder::PROFILE | folder::CHECKED => is_of_capture(stem),
         folder::ORIGIN => is_of_capture(stem) || is_hex(stem, 32..=32),
         _ => {
             extension.starts_with(folder::PARTIAL) && (is_hex(stem, 32..=32) || is_of_capture(stem))

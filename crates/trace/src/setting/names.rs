@@ -27,6 +27,8 @@ pub const CAPTURE_LAUNCH: &str = "CLSCOPE_CAPTURE_LAUNCH";
 pub const CAPTURE_LIMIT: &str = "CLSCOPE_CAPTURE_LIMIT";
 /// The layer chooses the launches to capture, and they may take this many bytes in all.
 pub const CAPTURE_BUDGET: &str = "CLSCOPE_CAPTURE_BUDGET";
+/// The layer watches the host memory that commands use, and captures more launches.
+pub const SANITIZE: &str = "CLSCOPE_SANITIZE";
 /// The names of the tuned kernels, and the JSON of each one's tuning.
 pub const TUNED: &str = "CLSCOPE_TUNED";
 pub const TUNINGS: &str = "CLSCOPE_TUNINGS";
@@ -48,7 +50,7 @@ const PAUSES: [&str; 5] = [RANGES, DELAY_NS, DURATION_NS, MAX_CALLS, START_PAUSE
 /// The settings that change what the program's device is like, or what it builds or launches.
 pub const CHANGES: [&str; 6] =
     [POSE_AS, COMPUTE_UNITS, PARTITION, BUILD_OPTIONS, REPLACE_SOURCE, TUNED];
-const RECORDED: [&str; 9] = [
+const RECORDED: [&str; 10] = [
     MAX_SIZE,
     SAMPLE,
     STACKS,
@@ -58,6 +60,7 @@ const RECORDED: [&str; 9] = [
     CAPTURE_LAUNCH,
     CAPTURE_LIMIT,
     CAPTURE_BUDGET,
+    SANITIZE,
 ];
 const PLUMBING: [&str; 4] = [TRACE, LAYER, LAYER_LIST, TUNINGS];
 

@@ -17,6 +17,7 @@ pub enum Topic {
     Device,
     Counters,
     HostProfile,
+    Sanitize,
 }
 
 #[derive(Serialize)]
@@ -47,6 +48,7 @@ impl Topic {
             Self::Device => "Devices",
             Self::Counters => "Counters",
             Self::HostProfile => "Host profile",
+            Self::Sanitize => "Engines of `sanitize`",
         }
     }
 }

@@ -8,6 +8,7 @@ pub use recording::workload;
 
 use crate::output;
 use check::{Check, Text, Topic};
+use clscope_api::Quirk;
 use clscope_counters::Supply;
 use clscope_record::Libraries;
 use clscope_record::child::{ChildOutput, own_command};
@@ -64,6 +65,18 @@ fn counters() -> anyhow::Result<Vec<Check>> {
     Ok(sources.into_iter().map(check).collect())
 }
 
+fn engines(has_nvidia: bool) -> impl Iterator<Item = Check> {
+    let found = clscope_sanitize::Engines::find();
+    let all = [
+        Some(("Oclgrind", found.oclgrind)),
+        has_nvidia.then_some(("Compute Sanitizer", found.compute_sanitizer)),
+    ];
+    all.into_iter().flatten().map(|(name, path)| match path {
+        Ok(path) => Topic::Sanitize.passed(name, path.display()),
+        Err(remedy) => Topic::Sanitize.failed(name, "not found").advising(remedy),
+    })
+}
+
 #[derive(serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Diagnosis<'a> {
@@ -91,6 +104,7 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         Some(obstacle) => Topic::HostProfile.failed("stacks of running threads", obstacle),
         None => Topic::HostProfile.passed("stacks of running threads", "can be sampled"),
     });
+    checks.extend(engines(devices.iter().flatten().any(|it| it.has(Quirk::CudaPtx))));
 
     let version = env!("CARGO_PKG_VERSION");
     let report = Diagnosis { version, usable, checks: &checks };

@@ -14,7 +14,10 @@ fn a_killed_process_leaks_only_what_grew_and_keeps_its_other_faults() {
     let case = Case::on_pocl();
     let check = checked(&case.try_record(&[], program("mistakes"), &["killed"]));
     let leaks = Found::of(&check, "leak");
-    assert_eq!([leaks.0.len(), leaks.saying("buffer#1").len(), leaks.saying("event#1").len()], [2, 1, 1]);
+    assert_eq!(
+        [leaks.0.len(), leaks.saying("buffer#1").len(), leaks.saying("event#1").len()],
+        [2, 1, 1]
+    );
     Found::of(&check, "uninitialized-read").one("buffer#102");
 }
 

@@ -3,12 +3,16 @@
 //! The first launch of each kernel is captured, and that of each of its first few sizes. A first
 //! launch may be unlike the rest, so the 8th, the 64th and so on of a size are captured too, while
 //! that is cheap. Part of the budget is kept for kernels that come late and prove to be frequent.
+//!
+//! A fault often lies in one value of an argument. So for `sanitize`, a launch is also captured if
+//! its plain arguments or the sizes of its memory are new, up to a number.
 
 use clscope_api::work_items;
 use clscope_sys::clock::monotonic_ns;
 use clscope_trace::capture::AUTOMATIC_SECONDS;
 use clscope_trace::{BlobId, Budget, folder};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::hash::BuildHasher;
 use std::path::Path;
 
 /// A kernel's first launches of further sizes are captured only if they are its largest.
@@ -16,6 +20,9 @@ const FIRST_SIZES: usize = 4;
 /// Launches of further sizes are not told apart.
 const MAX_SIZES: usize = 256;
 const STEP: u64 = 8;
+/// For `sanitize`: how many variants of a kernel are captured, and how many of its first launches.
+const VARIANTS: usize = 32;
+const FIRST_LAUNCHES: u64 = 16;
 /// Repeated captures may take this long, and a tenth of the time that the program has run.
 const REPEATS_NS: u64 = 2_000_000_000;
 
@@ -39,6 +46,7 @@ struct Seen {
     by_sizes: FxHashMap<Option<Sizes>, u64>,
     /// The most work-items of a launch that has been captured.
     largest: Option<u64>,
+    variants: FxHashSet<u64>,
 }
 
 pub enum Choice {
@@ -71,8 +79,8 @@ impl Chooser {
         Self { budget, limit, stored, kernels, began_ns: monotonic_ns(), spent_ns: 0 }
     }
 
-    /// Counts a launch.
-    pub fn choose(&mut self, kernel: u64, sizes: &Sizes) -> Choice {
+    /// Counts a launch. `variant` is a hash of its arguments, for `sanitize`.
+    pub fn choose(&mut self, kernel: u64, sizes: &Sizes, variant: Option<u64>) -> Choice {
         let seen = self.kernels.entry(kernel).or_default();
         let key = Some(sizes.clone());
         let key = key
@@ -81,11 +89,16 @@ impl Chooser {
         let count = *seen.by_sizes.entry(key).and_modify(|count| *count += 1).or_insert(1);
         seen.launches += 1;
         let is_early = count == 1 && seen.by_sizes.len() <= FIRST_SIZES;
+        let is_variant = variant.is_some_and(|variant| {
+            let is_new = seen.variants.len() < VARIANTS
+                && seen.variants.insert(FxBuildHasher.hash_one((variant, sizes)));
+            is_new || seen.launches <= FIRST_LAUNCHES
+        });
         let rank = match seen.largest {
             None if is_step(seen.launches) => Rank::FirstOfFrequent,
             None if is_early => Rank::First,
             Some(largest) if count == 1 && work_items(&sizes.global) / 2 >= largest => Rank::First,
-            Some(_) if is_early || is_step(count) => Rank::Repeat,
+            Some(_) if is_early || is_variant || is_step(count) => Rank::Repeat,
             _ => return Choice::Skip,
         };
         let part = |whole: u64| whole / 100 * rank as u64;

@@ -246,7 +246,8 @@ impl Stage {
             return Some(());
         };
         let (_, sizes) = pending::sizes(call)?;
-        let choice = lock(chooser).choose(fingerprint, &sizes);
+        let variant = Settings::get().sanitize.then(|| lock(&self.objects).variant(kernel));
+        let choice = lock(chooser).choose(fingerprint, &sizes, variant);
         match choice {
             Choice::Capture(room) => held.capture = start(call, Some(room)),
             Choice::TooLate => {

@@ -21,6 +21,8 @@ struct Object {
     generation: u64,
     /// The program's own.
     references: u64,
+    /// Of a buffer.
+    bytes: u64,
 }
 
 #[derive(Clone)]
@@ -139,6 +141,23 @@ fn new_kernel(
 }
 
 impl Objects {
+    /// A hash of a kernel's plain arguments, and of the sizes of its memory.
+    pub fn variant(&self, kernel: u64) -> u64 {
+        let arguments =
+            self.kernels.get(&kernel).into_iter().flat_map(|it| it.arguments.iter().flatten());
+        let word = |value: &Value| match *value {
+            Value::Bytes(ref bytes) => FxBuildHasher.hash_one(bytes),
+            Value::Size(size) => size,
+            Value::Object { handle, .. } => self.objects.get(&handle).map_or(0, |it| it.bytes),
+            Value::Pointer(address) => {
+                let start = self.allocations.holding(address);
+                start.map_or(0, |start| self.allocations.0[&start].size - (address - start))
+            }
+            Value::Released => 0,
+        };
+        FxBuildHasher.hash_one(Vec::from_iter(arguments.map(word)))
+    }
+
     /// Follows a release before it is made: afterwards another thread may have the handle.
     /// Returns the allocations that the call frees.
     pub fn forget(&mut self, call: &Call) -> Vec<Freed> {
@@ -181,7 +200,8 @@ impl Objects {
             (Class::Create, Some(Kind::Event)) => _ = self.open_user_events.insert(call.result),
             (Class::Create, Some(kind)) if is_followed(kind) => {
                 self.generations += 1;
-                let object = Object { kind, generation: self.generations, references: 1 };
+                let bytes = call.named(Param::size);
+                let object = Object { kind, generation: self.generations, references: 1, bytes };
                 self.objects.insert(call.result, object);
             }
             (Class::Retain, _) if call.function.subject().is_some_and(is_followed) => {

@@ -1,5 +1,6 @@
 //! The recording stage. It writes a call as the program made it and saw it end.
 
+mod awaited;
 mod code;
 mod facts;
 mod hashes;
@@ -55,6 +56,7 @@ pub fn enter(lane: Option<ThreadLane>, call: &Call) -> Option<Recording> {
     let stack = stacks::before(lane, call.function);
     let start = lane.enter(call.function, call.given)?;
     stacks::attach(lane, stack);
+    awaited::note(lane, call);
     Some(Recording { lane, start, end: start })
 }
 
