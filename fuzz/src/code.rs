@@ -133,3 +133,9 @@ pub const OPENCL_C: Target = Target {
         ]
     },
 };
+
+pub const ENGINE_LOG: Target = Target {
+    name: "engine-log",
+    run: |input| clscope_sanitize::count_reports(&String::from_utf8_lossy(input)) != [0, 0],
+    seeds: || files(&fixture(""), ".engine-log"),
+};

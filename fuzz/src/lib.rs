@@ -17,7 +17,7 @@ pub struct Target {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub const TARGETS: [Target; 13] = [
+pub const TARGETS: [Target; 14] = [
     traces::FRAMES,
     traces::LOG,
     traces::POOL,
@@ -31,6 +31,7 @@ pub const TARGETS: [Target; 13] = [
     traces::PROFILE,
     code::SPIRV,
     code::OPENCL_C,
+    code::ENGINE_LOG,
 ];
 
 fn in_repository(path: &str) -> PathBuf {

@@ -7,6 +7,7 @@ import { startTheme, toggleTheme } from "./theme";
 import { TimelineView } from "./timeline/view";
 import { counters } from "./views/counters";
 import { explain } from "./views/explain";
+import { faults } from "./views/faults";
 import { findings } from "./views/findings";
 import { host } from "./views/host";
 import { inside } from "./views/inside";
@@ -23,6 +24,7 @@ const TABS: Tab[] = [
   ["overview", "Overview", overview],
   ["timeline", "Timeline"],
   ["findings", "Findings", findings],
+  ["faults", "Faults", faults],
   ["kernels", "Kernels", kernels],
   ["explain", "Lines", explain],
   ["counters", "Counters", counters],
@@ -37,7 +39,7 @@ const TABS: Tab[] = [
 ];
 
 /** Tabs that appear once the trace is known to have the piece of the same name. */
-const EXTRAS = ["explain", "counters", "inside"];
+const EXTRAS = ["faults", "explain", "counters", "inside"];
 
 function logo(): Child {
   const bar = (x: number, y: number, width: number, fill: string) =>

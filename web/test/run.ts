@@ -6,6 +6,7 @@ import { browse } from "./browser";
 import type { Facts, Scene } from "./facts";
 import * as counters from "./counters";
 import * as explain from "./explain";
+import * as faults from "./faults";
 import * as host from "./host";
 import * as inside from "./inside";
 import * as resources from "./resources";
@@ -16,6 +17,7 @@ const [name, address, facts] = process.argv.slice(2);
 const scenes: Record<string, Scene> = {
   ...counters,
   ...explain,
+  ...faults,
   ...host,
   ...inside,
   ...resources,

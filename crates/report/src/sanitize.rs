@@ -51,6 +51,9 @@ impl Sanitized {
     }
 
     fn coverage(&self, f: &mut Formatter) -> fmt::Result {
+        if self.kernels.is_empty() {
+            return writeln!(f, "No kernel was launched, so only the host's calls were checked.");
+        }
         let names = kernel_names(self.kernels.iter().map(|it| &it.name), self.limit(32));
         let is_used =
             |engine: &Engine| self.kernels.iter().any(|it| passes(it, *engine).next().is_some());

@@ -39,9 +39,13 @@ impl Work<'_> {
     pub fn check(&self, mut subject: Subject, log: String) -> Checked {
         let mut results = Vec::new();
         let guard = |subject: &Subject| guards::check(self, subject);
-        // A launch that never ended may use up all the time on its own device.
+        // A launch that never ended may use up all the time on its own device, so that comes last, and
+        // the engines leave it a third.
         let has_ended = subject.launch().finished;
         results.extend(has_ended.then(|| guard(&subject)));
+        let kept = self.deadline.saturating_duration_since(Instant::now()) / 3;
+        let engine =
+            &Work { deadline: if has_ended { self.deadline } else { self.deadline - kept }, ..*self };
         if let Some(program) = self
             .engines
             .compute_sanitizer
@@ -49,13 +53,13 @@ impl Work<'_> {
             .ok()
             .filter(|_| is_on_nvidia(&subject.launch().device.platform))
         {
-            results.push(compute_sanitizer::check(self, program, &subject));
+            results.push(compute_sanitizer::check(engine, program, &subject));
         }
         results.extend(
             self.engines
                 .oclgrind
                 .iter()
-                .map(|library| oclgrind::check(self, library, &mut subject)),
+                .map(|library| oclgrind::check(engine, library, &mut subject)),
         );
         results.extend((!has_ended).then(|| guard(&subject)));
         let (mut passes, faults): (Vec<_>, Vec<_>) = results.into_iter().unzip();

@@ -82,7 +82,10 @@ impl Judge<'_> {
             .map(|it| &it.position)
             .collect();
         let (mut faults, mut seen) = (BTreeMap::<_, Fault>::new(), BTreeMap::<_, usize>::new());
-        for report in reports {
+        // Of two faults on one line, the store is the one to tell of.
+        let (stores, others): (Vec<_>, Vec<_>) =
+            reports.iter().partition(|it| it.accesses.iter().all(|it| it.writes));
+        for report in stores.into_iter().chain(others) {
             let positions =
                 Vec::from_iter(report.accesses.iter().map(|it| (&it.position, it.column)));
             let is_effect = match report.event {

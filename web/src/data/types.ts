@@ -12,6 +12,7 @@ export type {
   Device,
   DeviceStack,
   DeviceSummary as DeviceRow,
+  FaultySource,
   Finding,
   Findings,
   Frame,

@@ -9,13 +9,20 @@ import { count, counted, duration, share } from "../units";
 import { card, framePlace, nothing, notice, stackedBar, withCode } from "../widgets/parts";
 import { coloured, figure, table } from "../widgets/table";
 import { showLine } from "./explain";
+import { faultRoute } from "./faults";
 import { activityTable } from "./host";
 
+async function showSource(app: App, finding: Finding) {
+  const route = await faultRoute(app, finding);
+  if (route) app.go(route);
+  else if (finding.kernel_source) await showLine(app, finding.kernel, finding.kernel_source);
+}
+
 export function findingLine(app: App, finding: Finding, ...more: Child[]): HTMLElement {
-  const { severity, message, saving_ns, first, kernel, kernel_source } = finding;
+  const { severity, message, saving_ns, first, kernel_source } = finding;
   const about = [
     link("Show on the timeline", () => app.timeline().showCall(first)),
-    kernel_source && link("Show the line", () => void showLine(app, kernel, kernel_source)),
+    kernel_source && link("Show the line", () => void showSource(app, finding)),
     first.source && h("code", { title: first.source.file ?? false }, framePlace(first.source)),
     span("", finding.rule),
     finding.processes > 1 && span("", `in ${count(finding.processes)} processes`),

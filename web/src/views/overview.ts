@@ -6,7 +6,7 @@ import type { DeviceRow } from "../data/types";
 import { type Child, div, h, later, link, span } from "../dom";
 import { knownSum, sum } from "../numbers";
 import { bytes, count, counted, duration, share, words } from "../units";
-import { card, hostParts, legend, nothing, notice, stackedBar, tiles } from "../widgets/parts";
+import { card, hostParts, legend, nothing, notice, stackedBar, tiles, withCode } from "../widgets/parts";
 import { figure, table, text } from "../widgets/table";
 import { findingLine } from "./findings";
 import { activityTable } from "./host";
@@ -70,12 +70,21 @@ export function overview(app: App): Child {
         : findings.slice(0, 4).map((finding) => findingLine(app, finding)),
     );
   const { steady_state: steady, host_profile: profile } = summary;
+  const failure = summary.failures.at(0);
   const sites = summary.call_sites.filter((site) => site.commands > 0);
   return [
+    failure &&
+      card(
+        failure.kind === "hang" ? "Why it hangs" : "Why it crashed",
+        all("findings", "All findings"),
+        h("h1", {}, withCode(summary.headline)),
+        failure.detail.length > 0 && h("pre", { class: "chain" }, failure.detail.join("\n")),
+        h("p", {}, span("strong", "Fix: "), withCode(`${failure.fix}.`)),
+      ),
     card(
       "Where the time went",
       all("timeline", "Timeline"),
-      h("h1", {}, summary.headline),
+      !failure && h("h1", {}, summary.headline),
       stackedBar(parts),
       legend(parts),
       steady &&

@@ -113,7 +113,7 @@ impl<'a> Chain<'a> {
                         format!(" (created at {})", frame.place())
                     });
                     self.links
-                        .push(format!("{subject} waits for the user event {name}{made}{how}"));
+                        .push(format!("{subject} waits for {name}, a user event{made}{how}"));
                     return self.follow_user_event(name);
                 }
             };

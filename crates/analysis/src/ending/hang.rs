@@ -128,11 +128,11 @@ impl Hang<'_> {
                 "Call clFlush on that queue before the wait. A driver need not start a command until then".into(),
             ),
             (Root::Unset(name), _) => (
-                format!("the user event {name}, which nothing set"),
+                format!("{name}, a user event that nothing set"),
                 "Call clSetUserEventStatus before the blocking call, or from another thread".into(),
             ),
             (Root::Cycle(name), _) => (
-                format!("a cycle: the user event {name} is set by the callback of a command that waits for it"),
+                format!("a cycle: {name} is a user event, to be set by the callback of a command that waits for it"),
                 "Put the callback on a command that does not wait for this event, or move that command to another queue".into(),
             ),
             (_, it) => {

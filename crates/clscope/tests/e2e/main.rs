@@ -15,6 +15,7 @@ mod page;
 mod rcprof;
 mod replay;
 mod resources;
+mod sanitize;
 mod stacks;
 
 mod portable;

@@ -42,7 +42,7 @@ pub fn start() {
 #[inline(always)]
 fn is_wanted(function: &Function) -> bool {
     use Class::*;
-    matches!(function.class, Command(_) | Record | Create | Allocate | Build | Wait)
+    matches!(function.class, Command(_) | Record | Create | Allocate | Free | Build | Wait)
 }
 
 /// Takes the stack before the call's clock starts.
