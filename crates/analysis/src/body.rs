@@ -1,7 +1,7 @@
 //! What can be read with certainty from a kernel's own text, without running or preprocessing it.
 
 use crate::parameters::{self, enclosed};
-use clscope_api::source::{Lexer, STORES};
+use clscope_api::source::{Lexer, STORES, is_word_char};
 
 /// After one of these, code may not run for every work-item.
 const CONDITIONS: [&str; 10] =
@@ -70,10 +70,10 @@ impl<'a> Body<'a> {
             }
             _ => index == GLOBAL_ID,
         };
-        let is_use = |at: usize| code[at] != "&" && code[at + 1..].starts_with(&[pointer, "["]);
+        let is_use = |at: usize| !code[..at].ends_with(&["&"]) && code[at..].starts_with(&[pointer, "["]);
         let mut uses = (0..code.len()).filter(|&at| is_use(at));
         let is_indexed =
-            uses.any(|at| enclosed(&code[at + 3..]).is_some_and(|(index, _)| is_id(index)));
+            uses.any(|at| enclosed(&code[at + 2..]).is_some_and(|(index, _)| is_id(index)));
         (is_indexed && self.stores_to(pointer) == 0).then_some(())?;
         let declaration =
             self.parameters.split(|&it| it == ",").find(|it| it.last() == Some(&pointer))?;
@@ -124,7 +124,7 @@ impl<'a> Body<'a> {
             names.filter_map(|it| it.split(|&token| matches!(token, "[" | "=")).next()?.last());
         let parameters =
             self.parameters.split(|&it| it == ",").filter(is_local).filter_map(<[_]>::last);
-        parameters.chain(names).copied().collect()
+        parameters.chain(names).copied().filter(|it| it.starts_with(is_word_char)).collect()
     }
 
     pub fn image_calls(&self) -> Vec<ImageCall<'a>> {

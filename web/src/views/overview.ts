@@ -6,7 +6,16 @@ import type { DeviceRow } from "../data/types";
 import { type Child, div, h, later, link, span } from "../dom";
 import { knownSum, sum } from "../numbers";
 import { bytes, count, counted, duration, share, words } from "../units";
-import { card, hostParts, legend, nothing, notice, stackedBar, tiles, withCode } from "../widgets/parts";
+import {
+  card,
+  hostParts,
+  legend,
+  nothing,
+  notice,
+  stackedBar,
+  tiles,
+  withCode,
+} from "../widgets/parts";
 import { figure, table, text } from "../widgets/table";
 import { findingLine } from "./findings";
 import { activityTable } from "./host";

@@ -149,7 +149,7 @@ static void crashes_on_the_host(void) {
   Rig rig = rig_with(0);
   launch(rig.queue, rig.bump, 1);
   OK(clFinish(rig.queue));
-  if (!fixed()) raise(SIGSEGV);
+  if (!fixed()) *(volatile int *)arguments[0] = 1;
 }
 
 /* One staging array for every write. */

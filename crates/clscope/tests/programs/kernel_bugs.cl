@@ -27,10 +27,10 @@ kernel void in_a_helper(global float *in, global float *out, local float *tile, 
 }
 
 kernel void local_argument(global float *in, global float *out, local float *tile, int n) {
-  int l = get_local_id(0) * EITHER(1000, 1);
+  int l = get_local_id(0) + EITHER(1, 0);
   tile[l] = in[get_global_id(0)]; // local_argument
   barrier(CLK_LOCAL_MEM_FENCE);
-  out[get_global_id(0)] = tile[0];
+  out[get_global_id(0)] = tile[1];
 }
 
 kernel void local_array(global float *in, global float *out, local float *tile, int n) {
