@@ -3,7 +3,7 @@
 use crate::{Target, files, fixture, in_repository};
 use clscope_analysis::parameters;
 use clscope_api::{lines, source};
-use clscope_hardware::code::{Format, amd, elf, ptx, spirv};
+use clscope_hardware::code::{Format, amd, elf, intel, ptx, spirv};
 use clscope_hardware::listing::{self, sass};
 use clscope_hardware::ptx::cuda::{Grid, translate};
 use clscope_hardware::ptx::{Module, group_size_probe};
@@ -34,6 +34,16 @@ pub const CODE_OBJECT: Target = Target {
         compiled(
             "echo 'kernel void k(global int *p, local int *q) { *p = *q; }' | clang-19 -x cl -O2 -c -nogpulib -target amdgcn-amd-amdhsa -mcpu=gfx1030 - -o -",
         )
+    },
+};
+
+pub const INTEL_BINARY: Target = Target {
+    name: "intel-binary",
+    run: |input| intel::read(input).is_some_and(|kernels| !kernels.is_empty()),
+    seeds: || {
+        let build = "cd $(mktemp -d) && echo 'kernel void k(global int *p) { *p = 1; }' >k.cl && \
+                     ocloc compile -q -file k.cl -device tgllp -output k -output_no_suffix";
+        ["zebin", "patchtokens"].map(|form| compiled(&format!("{build} --format {form} && cat k && rm -r $PWD"))).concat()
     },
 };
 

@@ -17,7 +17,7 @@ pub struct Target {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub const TARGETS: [Target; 14] = [
+pub const TARGETS: [Target; 15] = [
     traces::FRAMES,
     traces::LOG,
     traces::POOL,
@@ -25,6 +25,7 @@ pub const TARGETS: [Target; 14] = [
     traces::CAPTURE,
     traces::HOST,
     code::CODE_OBJECT,
+    code::INTEL_BINARY,
     code::PTX,
     code::PTX_MODULE,
     code::LISTING,

@@ -8,3 +8,5 @@ if [[ $(cat target/cuda/installed 2>/dev/null) != "$cuda_wheels" ]]; then
   target/python/bin/pip install --quiet --no-deps --upgrade --target target/cuda $cuda_wheels
   echo "$cuda_wheels" >target/cuda/installed
 fi
+# Intel's GPU runtime has a mode that needs no GPU. Its ocloc disassembles with a library of libigc-dev.
+install_packages intel-opencl-icd libigc-dev

@@ -5,7 +5,7 @@ install_packages g++ opencl-clhpp-headers binutils libpython3-dev mpich
 # Python's frames are laid out anew in each version, and Debian has only one.
 if command -v micromamba >/dev/null; then
   other_pythons=()
-  for version in 3.9 3.10 3.12 3.13 3.14; do
+  for version in 3.9 3.10 3.12 3.13 3.14 3.15; do
     prefix=$PWD/target/pythons/$version
     [[ -x $prefix/bin/python ]] ||
       micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge --no-deps "python=$version"

@@ -26,7 +26,7 @@ pub use names::{
     DEVICE_TYPES, device_type_word, execution_name, flag_names, status_name, symbol_name,
 };
 pub use param::Param;
-pub use quirks::{Driver, NVIDIA_FAULT, Quirk, TIMESTAMP_OVERHEAD_NS};
+pub use quirks::{ARM_WARP_THROTTLING, Driver, NVIDIA_FAULT, Quirk, TIMESTAMP_OVERHEAD_NS};
 pub use role::{Kind, Len, Role, Scalar};
 pub use table::{FUNCTIONS, Id};
 

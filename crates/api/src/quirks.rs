@@ -36,6 +36,21 @@ pub enum Quirk {
     CachesBuilds,
     /// A command starts as soon as it is enqueued. Other drivers may hold it until its queue is flushed.
     StartsWithoutFlush,
+    /// Asking for an unfinished command's status flushes its queue, and on AMD also drains it. Asking
+    /// for its end time does neither. See `Event::notifyCmdQueue` in AMD's clr, and `clGetEventInfo`
+    /// in Intel's compute-runtime.
+    StatusQueryFlushes,
+    /// `CL_DEVICE_MAX_COMPUTE_UNITS` counts execution units, and a work-group spreads over the 8 or 16
+    /// of a subslice. See `cl_device_caps.cpp` and `kernel_helpers.cpp` in Intel's compute-runtime.
+    CountsExecutionUnits,
+    /// A kernel's spills and private memory are given for a whole hardware thread, and older drivers
+    /// count private arrays as spills. See `Kernel::getWorkGroupInfo` and `zeinfo_decoder.cpp` there.
+    SizesPerThread,
+    /// A device that the driver does not know has 1 compute unit. See `config.def` in clvk.
+    GuessesComputeUnits,
+    /// Without Vulkan's timestamps, each command of a batch gets the batch's start and end. See
+    /// `queue.hpp` in clvk.
+    TimesWholeBatches,
 }
 
 /// On an H100, a tiny launch takes 7 µs without timestamps and 14 µs with them.
@@ -44,23 +59,27 @@ pub const TIMESTAMP_OVERHEAD_NS: u64 = 7_000;
 /// The status that NVIDIA's driver gives, beside the standard's, after a kernel's illegal access.
 pub const NVIDIA_FAULT: i32 = -9999;
 
+/// The bit of `CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM` that says that warps can be counted.
+pub const ARM_WARP_THROTTLING: u64 = 1 << 5;
+
 /// Which devices a row is about. Each text is the start of a name.
 enum Devices {
     OfPlatform(&'static str),
     CpusOfPlatform(&'static str),
+    GpusOfPlatform(&'static str),
     /// Under any platform: PoCL also runs on NVIDIA's GPUs.
     OfVendor(&'static str),
 }
 
 use {Devices::*, Quirk::*};
 
-const TABLE: [(Devices, &[Quirk]); 8] = [
+const TABLE: [(Devices, &[Quirk]); 10] = [
     (OfPlatform("NVIDIA CUDA"), &[ReadyBinaries, InlinePtx, CudaPtx, CachesBuilds]),
     (
         OfVendor("NVIDIA"),
         &[CostlyTimestamps, RegisterLimitOption, MovesHostBuffers, NvidiaCounters],
     ),
-    (OfPlatform("AMD Accelerated"), &[ReadyBinaries]),
+    (OfPlatform("AMD Accelerated"), &[ReadyBinaries, StatusQueryFlushes]),
     (OfPlatform("Intel(R) OpenCL"), &[ReadyBinaries]),
     (CpusOfPlatform("Intel(R) OpenCL"), &[InlineHostAssembly, HostLineTables, StartsWithoutFlush]),
     (
@@ -76,6 +95,8 @@ const TABLE: [(Devices, &[Quirk]); 8] = [
             StartsWithoutFlush,
         ],
     ),
+    (GpusOfPlatform("Intel(R) OpenCL"), &[StatusQueryFlushes, CountsExecutionUnits, SizesPerThread]),
+    (OfPlatform("clvk"), &[GuessesComputeUnits, TimesWholeBatches]),
     (OfPlatform("rusticl"), &[ReadyBinaries]),
     (OfPlatform("Oclgrind"), &[ReadyBinaries, FakePrivateBytes]),
 ];
@@ -95,6 +116,7 @@ impl Driver<'_> {
         TABLE.iter().filter(|row| row.1.contains(&quirk)).any(|row| match row.0 {
             OfPlatform(name) => self.platform.starts_with(name),
             CpusOfPlatform(name) => self.is_cpu && self.platform.starts_with(name),
+            GpusOfPlatform(name) => !self.is_cpu && self.platform.starts_with(name),
             OfVendor(name) => self.vendor.starts_with(name),
         })
     }

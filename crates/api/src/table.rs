@@ -1107,6 +1107,194 @@ functions! {
         event: EventOut,
     }
 
+    // AMD's, as clr's `opencl/amdocl` defines them.
+    clEnqueueCopyBufferP2PAMD = clEnqueueCopyBuffer, ext("cl_amd_copy_buffer_p2p");
+    clUnloadPlatformAMD: Other, ext("cl_amd_unload_platform"), Returns::Status, {
+        platform: Value(PLATFORM),
+    }
+    clConvertImageAMD: Create, ext("cl_amd_image_conversion"), Returns::Value(MEMORY), {
+        context: Value(CONTEXT), image: Value(MEMORY), image_format: In(ImageFormat, ONE),
+        errcode_ret: StatusOut,
+    }
+    clCreateBufferFromImageAMD: Create, ext("cl_amd_image_conversion"), Returns::Value(MEMORY), {
+        context: Value(CONTEXT), image: Value(MEMORY), errcode_ret: StatusOut,
+    }
+    clGetPlaneFromImageAMD: Create, ext("cl_amd_planar_yuv"), Returns::Value(MEMORY), {
+        context: Value(CONTEXT), image: Value(MEMORY), plane: Value(U32), errcode_ret: StatusOut,
+    }
+    clCreateProgramWithAssemblyAMD: Create, ext("cl_amd_assembly_program"), Returns::Value(PROGRAM), {
+        context: Value(CONTEXT), count: Value(U32), assembly: Source(count, lengths),
+        lengths: In(U64, Count(count)), errcode_ret: StatusOut,
+    }
+    clGetKernelInfoAMD: Query, ext("cl_amd_kernel_info"), Returns::Status, {
+        kernel: Value(KERNEL), device: Value(DEVICE),
+        param_name: Value(U32), param_value_size: Value(U64),
+        param_value: Answer(param_value_size, param_value_size_ret),
+        param_value_size_ret: Out(U64, ONE),
+    }
+    clSetDeviceClockModeAMD: Other, ext("cl_amd_profile"), Returns::Status, {
+        device: Value(DEVICE), clock_mode: Value(U32), clock_ratios: Value(Address),
+    }
+    clEnqueueWaitSignalAMD: Command(Work::Other), ext("cl_amd_bus_addressable_memory"), Returns::Status, {
+        command_queue: Value(QUEUE), buffer: Value(MEMORY), value: Value(U32),
+        num_events_in_wait_list: Value(U32), event_wait_list: WaitList(num_events_in_wait_list),
+        event: EventOut,
+    }
+    clEnqueueWriteSignalAMD: Command(Work::Other), ext("cl_amd_bus_addressable_memory"), Returns::Status, {
+        command_queue: Value(QUEUE), buffer: Value(MEMORY), value: Value(U32), offset: Value(U64),
+        num_events_in_wait_list: Value(U32), event_wait_list: WaitList(num_events_in_wait_list),
+        event: EventOut,
+    }
+    clEnqueueMakeBuffersResidentAMD: Command(Work::Other), ext("cl_amd_bus_addressable_memory"), Returns::Status, {
+        command_queue: Value(QUEUE), num_mem_objects: Value(U32),
+        mem_objects: In(MEMORY, Count(num_mem_objects)), blocking: Blocking,
+        bus_addresses: Value(Address),
+        num_events_in_wait_list: Value(U32), event_wait_list: WaitList(num_events_in_wait_list),
+        event: EventOut,
+    }
+    clCreatePerfCounterAMD: Other, ext("cl_amd_profile"), Returns::Value(Address), {
+        device: Value(DEVICE), properties: Properties, errcode_ret: StatusOut,
+    }
+    clRetainPerfCounterAMD: Other, ext("cl_amd_profile"), Returns::Status, {
+        perf_counter: Value(Address),
+    }
+    clReleasePerfCounterAMD: Other, ext("cl_amd_profile"), Returns::Status, {
+        perf_counter: Value(Address),
+    }
+    clGetPerfCounterInfoAMD: Query, ext("cl_amd_profile"), Returns::Status, {
+        perf_counter: Value(Address),
+        param_name: Value(U32), param_value_size: Value(U64),
+        param_value: Answer(param_value_size, param_value_size_ret),
+        param_value_size_ret: Out(U64, ONE),
+    }
+    clEnqueueBeginPerfCounterAMD: Command(Work::Other), ext("cl_amd_profile"), Returns::Status, {
+        command_queue: Value(QUEUE), count: Value(U32), perf_counters: In(Address, Count(count)),
+        num_events_in_wait_list: Value(U32), event_wait_list: WaitList(num_events_in_wait_list),
+        event: EventOut,
+    }
+    clEnqueueEndPerfCounterAMD: Command(Work::Other), ext("cl_amd_profile"), Returns::Status, {
+        command_queue: Value(QUEUE), count: Value(U32), perf_counters: In(Address, Count(count)),
+        num_events_in_wait_list: Value(U32), event_wait_list: WaitList(num_events_in_wait_list),
+        event: EventOut,
+    }
+    clCreateThreadTraceAMD: Other, ext("cl_amd_thread_trace"), Returns::Value(Address), {
+        device: Value(DEVICE), errcode_ret: StatusOut,
+    }
+    clRetainThreadTraceAMD: Other, ext("cl_amd_thread_trace"), Returns::Status, {
+        thread_trace: Value(Address),
+    }
+    clReleaseThreadTraceAMD: Other, ext("cl_amd_thread_trace"), Returns::Status, {
+        thread_trace: Value(Address),
+    }
+    clSetThreadTraceParamAMD: Other, ext("cl_amd_thread_trace"), Returns::Status, {
+        thread_trace: Value(Address), config_param: Value(U32), value: Value(U32),
+    }
+    clGetThreadTraceInfoAMD: Query, ext("cl_amd_thread_trace"), Returns::Status, {
+        thread_trace: Value(Address),
+        param_name: Value(U32), param_value_size: Value(U64),
+        param_value: Answer(param_value_size, param_value_size_ret),
+        param_value_size_ret: Out(U64, ONE),
+    }
+    clEnqueueBindThreadTraceBufferAMD: Command(Work::Other), ext("cl_amd_thread_trace"), Returns::Status, {
+        command_queue: Value(QUEUE), thread_trace: Value(Address),
+        mem_objects: In(MEMORY, Count(num_mem_objects)), num_mem_objects: Value(U32),
+        buffer_size: Value(U32),
+        num_events_in_wait_list: Value(U32), event_wait_list: WaitList(num_events_in_wait_list),
+        event: EventOut,
+    }
+    clEnqueueThreadTraceCommandAMD: Command(Work::Other), ext("cl_amd_thread_trace"), Returns::Status, {
+        command_queue: Value(QUEUE), thread_trace: Value(Address), command_name: Value(U32),
+        num_events_in_wait_list: Value(U32), event_wait_list: WaitList(num_events_in_wait_list),
+        event: EventOut,
+    }
+
+    // Intel's, as compute-runtime's `opencl/source/api` defines them.
+    clCreateImageWithPropertiesINTEL = clCreateImageWithProperties, ext("cl_intel_private");
+    clGetKernelSuggestedLocalWorkSizeINTEL = clGetKernelSuggestedLocalWorkSizeKHR, ext("cl_intel_private");
+    clCreatePerfCountersCommandQueueINTEL: Create, ext("cl_intel_private"), Returns::Value(QUEUE), {
+        context: Value(CONTEXT), device: Value(DEVICE), properties: Value(Flags(Bits::Queue)),
+        configuration: Value(U32), errcode_ret: StatusOut,
+    }
+    clSetPerformanceConfigurationINTEL: Other, ext("cl_intel_private"), Returns::Status, {
+        device: Value(DEVICE), count: Value(U32), offsets: In(U32, Count(count)),
+        values: In(U32, Count(count)),
+    }
+    clEnqueueNDCountKernelINTEL: Command(Work::Kernel), ext("cl_intel_private"), Returns::Status, {
+        command_queue: Value(QUEUE), kernel: Value(KERNEL), work_dim: Value(U32),
+        global_work_offset: In(U64, Count(work_dim)), work_group_count: In(U64, Count(work_dim)),
+        local_work_size: In(U64, Count(work_dim)),
+        num_events_in_wait_list: Value(U32), event_wait_list: WaitList(num_events_in_wait_list),
+        event: EventOut,
+    }
+    clGetKernelMaxConcurrentWorkGroupCountINTEL: Query, ext("cl_intel_private"), Returns::Status, {
+        command_queue: Value(QUEUE), kernel: Value(KERNEL), work_dim: Value(U32),
+        global_work_offset: In(U64, Count(work_dim)), local_work_size: In(U64, Count(work_dim)),
+        work_group_count: Out(U64, ONE),
+    }
+    clEnqueueVerifyMemoryINTEL: Other, ext("cl_intel_private"), Returns::Status, {
+        command_queue: Value(QUEUE), ptr: Value(Address), expected_data: Value(Address),
+        size: Value(U64), comparison_mode: Value(U32),
+    }
+    clAddCommentINTEL: Other, ext("cl_intel_private"), Returns::Status, {
+        device: Value(DEVICE), comment: Text,
+    }
+    clGetDeviceFunctionPointerINTEL: Query, ext("cl_intel_private"), Returns::Status, {
+        device: Value(DEVICE), program: Value(PROGRAM), func_name: Text, ptr: Out(Address, ONE),
+    }
+    clGetDeviceGlobalVariablePointerINTEL: Query, ext("cl_intel_private"), Returns::Status, {
+        device: Value(DEVICE), program: Value(PROGRAM), variable_name: Text,
+        variable_size: Out(U64, ONE), ptr: Out(Address, ONE),
+    }
+    clCreateTracingHandleINTEL: Other, ext("cl_intel_private"), Returns::Status, {
+        device: Value(DEVICE), pfn_notify: Value(Address), user_data: Value(Address),
+        tracing_handle: Out(Address, ONE),
+    }
+    clSetTracingPointINTEL: Other, ext("cl_intel_private"), Returns::Status, {
+        tracing_handle: Value(Address), function_id: Value(U32), enable: Value(Bool),
+    }
+    clDestroyTracingHandleINTEL: Other, ext("cl_intel_private"), Returns::Status, {
+        tracing_handle: Value(Address),
+    }
+    clEnableTracingINTEL: Other, ext("cl_intel_private"), Returns::Status, {
+        tracing_handle: Value(Address),
+    }
+    clDisableTracingINTEL: Other, ext("cl_intel_private"), Returns::Status, {
+        tracing_handle: Value(Address),
+    }
+    clGetTracingStateINTEL: Query, ext("cl_intel_private"), Returns::Status, {
+        tracing_handle: Value(Address), enable: Out(Bool, ONE),
+    }
+
+    // Qualcomm's, as `cl_ext_qcom.h` declares them. A recording is a kind of command buffer.
+    clNewRecordingQCOM: Create, ext("cl_qcom_recordable_queues"), Returns::Value(COMMAND_BUFFER), {
+        command_queue: Value(QUEUE), errcode_ret: StatusOut,
+    }
+    clEndRecordingQCOM: Other, ext("cl_qcom_recordable_queues"), Returns::Status, {
+        recording: Value(COMMAND_BUFFER),
+    }
+    clRetainRecordingQCOM: Retain, ext("cl_qcom_recordable_queues"), Returns::Status, {
+        recording: Value(COMMAND_BUFFER),
+    }
+    clReleaseRecordingQCOM: Release, ext("cl_qcom_recordable_queues"), Returns::Status, {
+        recording: Value(COMMAND_BUFFER),
+    }
+    clEnqueueRecordingQCOM: Command(Work::Batch), ext("cl_qcom_recordable_queues"), Returns::Status, {
+        command_queue: Value(QUEUE), recording: Value(COMMAND_BUFFER),
+        num_args: Value(U64), args: Value(Address),
+        num_global_offsets: Value(U64), global_offsets: Value(Address),
+        num_global_sizes: Value(U64), global_sizes: Value(Address),
+        num_local_sizes: Value(U64), local_sizes: Value(Address),
+        num_events_in_wait_list: Value(U32), event_wait_list: WaitList(num_events_in_wait_list),
+        event: EventOut,
+    }
+    clQueryImageInfoQCOM: Query, ext("cl_qcom_extended_query_image_info"), Returns::Status, {
+        device: Value(DEVICE), flags: Value(Flags(Bits::Memory)), image_format: In(ImageFormat, ONE),
+        image_desc: ImageDescription,
+        param_name: Value(U32), param_value_size: Value(U64),
+        param_value: Answer(param_value_size, param_value_size_ret),
+        param_value_size_ret: Out(U64, ONE),
+    }
+
     // Signatures that a provisional extension had in its earlier versions.
     clCommandBarrierWithWaitListKHR_early: Record, ext("cl_khr_command_buffer").before(0, 9, 5), Returns::Status, {
         command_buffer: Value(COMMAND_BUFFER), command_queue: Value(QUEUE),

@@ -1,5 +1,6 @@
 //! Chooses the kernels that matter, and the capture that is most typical of each.
 
+use clscope_analysis::explain::profile::Compiled;
 use clscope_analysis::explain::ranking::{Identity, Ranked, Ranking, Usage};
 use clscope_model::Trace;
 use clscope_replay::Catalog;
@@ -22,6 +23,7 @@ pub struct Chosen {
     pub bytes: u64,
     /// How long that launch took in the program.
     pub duration_ns: Option<u64>,
+    pub compiled: Option<Compiled>,
 }
 
 fn launch_of(manifest: &Manifest) -> Option<&Launch> {
@@ -62,7 +64,8 @@ fn best<'a>(
         let changes = launch.finished && launch.regions.iter().any(|it| it.before != it.after);
         let bytes = launch.regions.iter().fold(0u64, |sum, region| sum.saturating_add(region.size));
         let merit = (sizes_ns, Reverse(distance), changes, manifest.number);
-        Some((merit, Chosen { path: path.into(), bytes, duration_ns }))
+        let compiled = ranked.and_then(|it| it.compiled(&launch.global, launch.local.as_deref()));
+        Some((merit, Chosen { path: path.into(), bytes, duration_ns, compiled }))
     });
     whole.max_by_key(|(merit, _)| *merit).map(|(_, chosen)| chosen)
 }

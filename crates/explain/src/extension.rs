@@ -1,6 +1,6 @@
 //! The requests that a replay's worker answers for this crate.
 
-use crate::{cpu, cuda};
+use crate::{cpu, cuda, stream};
 use clscope_replay::Error;
 use clscope_replay::worker::Worker;
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,8 @@ pub(crate) enum Request {
     /// With the file to write the machine code to.
     ProfileCuda(PathBuf),
     SampleCpu(Box<cpu::worker::Plan>),
+    /// With the number of work-items.
+    TimeCopy(u64),
 }
 
 #[derive(Default)]
@@ -37,6 +39,7 @@ impl Extension {
                 loaded()?;
                 to_value(self.cuda.take().map(|loaded| loaded.profile(worker, &file)))?
             }
+            Request::TimeCopy(items) => to_value(stream::time_copy(&worker.session, items)?)?,
             Request::SampleCpu(plan) => to_value(cpu::worker::sample(worker, &plan)?)?,
         })
     }

@@ -12,6 +12,7 @@ mod cpu;
 mod cuda;
 mod extension;
 mod schedule;
+mod stream;
 mod task;
 
 pub use cuda::{Watched, launch_watched as launch_through_cuda, replay as replay_through_cuda};

@@ -5,7 +5,7 @@
 
 use crate::choice::{Candidate, Chosen, candidates};
 use crate::task::{DeviceCounters, Task};
-use clscope_analysis::explain::profile::{self, Profile};
+use clscope_analysis::explain::profile::{self, Method, Profile};
 use clscope_analysis::explain::{Explanation, Kernel, Stored, Unexplained};
 use clscope_model::Trace;
 use clscope_model::units::duration;
@@ -91,8 +91,9 @@ impl Scheduler<'_> {
             let _quiet = task.is_on_cpu().then(shared);
             Ok(task.finish())
         };
-        let profile = measure().map_err(|error| error.to_string());
-        Ok(Profile { kernel: candidate.kernel.clone(), usage: candidate.usage, ..profile? })
+        let profile = measure().map_err(|error| error.to_string())?;
+        let compiled = chosen.compiled.clone().filter(|it| profile.method == Method::Timing && it.device == profile.device);
+        Ok(Profile { kernel: candidate.kernel.clone(), usage: candidate.usage, compiled, ..profile })
     }
 
     /// By the positions that `work` has.

@@ -1,6 +1,6 @@
 //! The measurement of one kernel, in three steps. Only the second needs the device to itself.
 
-use crate::{cpu, cuda};
+use crate::{cpu, cuda, stream};
 use clscope_analysis::explain::profile::{LineLimit, Method, Obstacle, Profile, SCHEMA};
 use clscope_api::Quirk;
 use clscope_replay::{Capture, Error, Lines, Replayer, Rounds, Setup, Spread, Variant};
@@ -78,7 +78,7 @@ impl Task {
             code = replayer.build(&variant)?;
         } else {
             let reason =
-                format!("clscope cannot measure lines with the driver {}", device.platform);
+                format!("with the driver {}, clscope cannot measure lines, stalls or achieved occupancy", device.platform);
             profile.obstacle = obstacle(reason, false);
             (variant, route) = (edit.clone(), Route::Blocked { has_counters: false });
             code = replayer.build(&variant)?;
@@ -124,6 +124,8 @@ impl Task {
                     has_counters.then(|| device_counters(replayer, variant, launch_ns)).flatten()
                 {
                     (profile.method, profile.counters) = (Method::DeviceCounters, counters);
+                } else {
+                    profile.stream = stream::measure(replayer, profile);
                 }
             }
         }

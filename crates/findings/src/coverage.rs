@@ -1,6 +1,6 @@
 //! What a recording lacks, and so which rules must stay silent rather than guess.
 
-use clscope_api::Class;
+use clscope_api::{Class, Id};
 use clscope_model::Process;
 use clscope_model::call::{Known, text};
 use clscope_trace::NoteKind;
@@ -23,6 +23,21 @@ pub enum Needs {
 /// An extension function with one of these in its name may make, order or touch objects.
 const WEIGHTY_WORDS: [&str; 7] =
     ["Create", "Enqueue", "Import", "Retain", "Release", "Alloc", "Command"];
+
+/// These order commands, or give one memory a second name, in ways that the rules do not follow.
+fn is_not_followed(id: Id) -> bool {
+    use Id::*;
+    matches!(
+        id,
+        clConvertImageAMD
+            | clCreateBufferFromImageAMD
+            | clGetPlaneFromImageAMD
+            | clEnqueueWaitSignalAMD
+            | clEnqueueMakeBuffersResidentAMD
+            | clEnqueueBindThreadTraceBufferAMD
+            | clNewRecordingQCOM
+    )
+}
 
 #[derive(Default)]
 pub struct Coverage {
@@ -60,6 +75,9 @@ impl Coverage {
         if function.class == Class::Opaque {
             self.interrupt("the arguments of an extension's calls are unknown");
         }
+        if function.id().is_some_and(is_not_followed) {
+            self.interrupt("the program shares memory or records commands through a vendor's extension");
+        }
         // Each thread's last records are lost from another moment on.
         if self.stopped && *self.thread.get_or_insert(tid) != tid {
             self.holes.get_or_insert("the recording of several threads stopped early");
@@ -75,7 +93,8 @@ impl Coverage {
             }
             NoteKind::Recording => return self.paused_ns.take().is_some(),
             NoteKind::OutOfScope => self.interrupt("some calls are outside the recorded scope"),
-            NoteKind::Untraced => {
+            // A lookup without words does not promise that a call would be noted.
+            NoteKind::Untraced | NoteKind::UntracedCall if note.words.is_empty() => {
                 let name = text(note.bytes);
                 if WEIGHTY_WORDS.iter().any(|word| name.contains(word)) {
                     self.interrupt("the program has extension functions that are not recorded");

@@ -42,6 +42,7 @@ macro_rules! export {
             clInitLayerWithProperties => attach::init_layer(entries, next, entries_out, table_out) -> i32;
             clscope_adopt => attach::adopt(lookup, loader) -> usize;
             clscope_cover => attach::cover(token) -> ();
+            clscope_is_in_call => attach::is_in_call() -> bool;
             clscope_logger => markers::activity_logger::serve(call, argument) -> i32;
             InitializeInjectionNvtx2 => markers::nvtx::inject(export_table) -> i32;
             clscope_wrap => attach::wrap(token, name, real) -> usize;

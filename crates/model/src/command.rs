@@ -4,7 +4,7 @@ use crate::Status;
 use crate::call::{Call, StackId, word, words};
 use crate::objects::{Detail, DeviceId, KernelId, Listed, LocalArguments, Model, QueueId};
 use borsh::{BorshDeserialize, BorshSerialize};
-use clscope_api::{Kind, Param, Work};
+use clscope_api::{Id, Kind, Param, Work};
 use clscope_trace::Timing;
 use serde::Serialize;
 use std::hash::{Hash, Hasher};
@@ -164,11 +164,12 @@ impl Shape {
             let size = |index| given.get(index).copied().unwrap_or(0);
             [size(0), size(1), size(2)]
         };
-        Self {
-            global: sizes(Param::global_work_size),
-            local: sizes(Param::local_work_size),
-            dimensions: dimensions.min(3) as u8,
+        let (mut global, local) = (sizes(Param::global_work_size), sizes(Param::local_work_size));
+        if global[0] == 0 && call.id() == Some(Id::clEnqueueNDCountKernelINTEL) {
+            let groups = sizes(Param::work_group_count);
+            global = [0, 1, 2].map(|at| groups[at].saturating_mul(local[at]));
         }
+        Self { global, local, dimensions: dimensions.min(3) as u8 }
     }
 
     pub fn global(&self) -> &[u64] {

@@ -176,16 +176,23 @@ impl Object {
         self.candidates(None, visit);
     }
 
+    fn relocations_in(&self, table: u64, size: u64) -> &[Relocation] {
+        match self.table::<Relocation>(table).zip(self.entry(size)) {
+            // SAFETY: the dynamic section gives the table's place and size.
+            Some((start, size)) => unsafe {
+                slice::from_raw_parts(start, size / size_of::<Relocation>())
+            },
+            None => &[],
+        }
+    }
+
+    /// Those of calls, which may be bound only when they are first made.
+    pub fn lazy_relocations(&self) -> &[Relocation] {
+        self.relocations_in(DT_JMPREL, DT_PLTRELSZ)
+    }
+
     pub fn relocations(&self) -> impl Iterator<Item = &Relocation> {
-        [(DT_RELA, DT_RELASZ), (DT_JMPREL, DT_PLTRELSZ)].into_iter().flat_map(|(table, size)| {
-            match self.table::<Relocation>(table).zip(self.entry(size)) {
-                // SAFETY: the dynamic section gives the table's place and size.
-                Some((start, size)) => unsafe {
-                    slice::from_raw_parts(start, size / size_of::<Relocation>())
-                },
-                None => &[],
-            }
-        })
+        self.relocations_in(DT_RELA, DT_RELASZ).iter().chain(self.lazy_relocations())
     }
 }
 

@@ -13,11 +13,13 @@
 #![allow(unsafe_code)]
 
 mod activity_logger;
+mod drivers;
 mod elf;
 mod host;
 mod redirect;
 
 pub use activity_logger::{Logger, LoggerCall, pass};
+pub use drivers::{DRIVER_ENTRY, IsInCall};
 
 use core::ffi::{CStr, c_char, c_void};
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
@@ -80,6 +82,7 @@ pub extern "C" fn scan() {
     let loads = elf::loads();
     if SEEN.swap(loads, Relaxed) != loads {
         host::keeping_errno(|| {
+            drivers::find_those_behind_loaders(is_unattached);
             elf::for_each_matching(is_new_loader, attach);
             elf::for_each_matching(activity_logger::is_new_library, activity_logger::attach);
         });
@@ -87,11 +90,13 @@ pub extern "C" fn scan() {
     SCANNING.store(false, Release);
 }
 
-fn is_new_loader(object: &Object) -> bool {
-    // An attached loader's symbol points out of it. A driver may export the whole API too.
+/// An attached loader's symbol points out of it.
+fn is_unattached(object: &Object) -> bool {
     object.address_of(PLATFORM_IDS).is_some_and(|address| object.contains(address))
-        && (object.address_of(c"clIcdGetPlatformIDsKHR").is_none()
-            || host::contains(object.path().to_bytes(), b"libOpenCL"))
+}
+
+fn is_new_loader(object: &Object) -> bool {
+    is_unattached(object) && !drivers::is_behind_a_loader(object)
 }
 
 fn attach(loader: &Object) {
@@ -146,7 +151,7 @@ fn attach_by_symbols(loader: &Object) -> Option<bool> {
         let cover: Cover = host::layer_function(c"clscope_cover")?;
         let token = adopt(lookup, core::ptr::from_ref(loader).cast());
         redirect::redirect(loader, b"cl", |name, real| wrap(token, name.as_ptr(), real))?;
-        if is_new_loader(loader) {
+        if is_unattached(loader) {
             return Some(false);
         }
         if is_only_a_loader(loader) {

@@ -34,6 +34,7 @@ pub fn redirect(
             }
         }
     });
+    written &= bind_own_calls(library, prefix);
     library.for_each_symbol(|index| {
         let name = symbols.name(index);
         if let Some(address) =
@@ -43,6 +44,26 @@ pub fn redirect(
         }
     });
     written.then_some(())
+}
+
+/// A driver may write one public function in terms of another. Such a call is not the program's, so
+/// it is bound now, unless an earlier library could take it.
+fn bind_own_calls(library: &Object, prefix: &[u8]) -> bool {
+    let is_first = |name| {
+        let mut first = None;
+        elf::for_each(|object| first = first.or(object.address_of(name).map(|_| object.base)));
+        first == Some(library.base)
+    };
+    let Some(symbols) = library.symbols() else { return true };
+    library.lazy_relocations().iter().all(|relocation| {
+        let index = (relocation.info >> 32) as usize;
+        let (name, slot) = (symbols.name(index), library.base.wrapping_add(relocation.offset));
+        // SAFETY: the dynamic linker has written to this aligned word.
+        let is_open = || library.contains(unsafe { (slot as *const usize).read() });
+        let own = symbols.function(index).filter(|&own| library.contains(own));
+        own.filter(|_| name.to_bytes().starts_with(prefix) && is_open() && is_first(name))
+            .is_none_or(|own| store(library, slot, own, 0))
+    })
 }
 
 /// Stores `target`, relative to `base`, in a word of `object` that may be read-only.

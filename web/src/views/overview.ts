@@ -39,7 +39,7 @@ function leftOut({ trace }: App): Child {
 function devices(app: App): Child {
   const { devices, processes } = app.trace.summary;
   if (devices.length === 0) return nothing("No device was given any work.");
-  const name = (row: DeviceRow) => `${row.parent ? "└ " : ""}${row.name ?? row.id}`;
+  const name = (row: DeviceRow) => `${row.parent ? "└ " : ""}${row.board_name ?? row.name ?? row.id}`;
   const busy = (row: DeviceRow) => (row.busy_ns === null ? null : row.busy_ns / row.wall_ns);
   const idle = (ns: number | null, { longest_idle_start_ns: start, ...who }: DeviceRow) =>
     ns === null || start === null

@@ -35,6 +35,7 @@ function resources(on: OnDevice): Child {
   const figures: [string, number | null, (value: number) => string][] = [
     ["Registers", on.registers, (value) => about + count(value)],
     ["Scalar registers", on.scalar_registers, count],
+    ["SIMD width", on.wave_size, count],
     ["Spilled", on.spill_bytes, bytes],
     ["Local memory", on.local_bytes, bytes],
     ["Private memory", on.private_bytes, bytes],
@@ -79,6 +80,10 @@ function plotted(launch: LaunchGroup, plots: Plots | null, colour: string): Chil
 
 function occupancy(on: OnDevice, piece: Promise<ResourcesPiece[0]>, colour: string): Child {
   if (on.no_occupancy) return card("Occupancy", null, nothing(`Unknown: ${on.no_occupancy}.`));
+  if (on.driver_occupancy !== null) {
+    const share = h("strong", {}, wholePercent(on.driver_occupancy));
+    return card("Occupancy", "from the driver", h("p", {}, share, " of a compute unit's warps."));
+  }
   if (on.launches.length === 0)
     return card("Occupancy", null, nothing("Unknown: only command buffers launched it."));
   const shown = div("");

@@ -42,6 +42,10 @@ pub struct Kernel {
     pub peaks: Vec<Peak>,
     pub occupancy: Occupancy,
     pub registers: Option<u32>,
+    /// These three are given where the device has no counters.
+    pub wave_size: Option<u32>,
+    pub spill_bytes: Option<u64>,
+    pub local_bytes: Option<u64>,
     pub vectorization: Option<Vectorization>,
     /// Without it, the lines are those of the PTX.
     pub has_source: bool,
@@ -216,6 +220,7 @@ impl Kernel {
         let main_cause = causes(&all).first().map(|it| it.cause).filter(|_| is_gpu);
         let verdict =
             Evidence { profile, peaks: &peaks, occupancy: &occupancy, main_cause }.verdict();
+        let compiled = profile.compiled.clone().unwrap_or_default();
         let kernel = Self {
             name: profile.kernel.name.clone(),
             usage: profile.usage,
@@ -234,7 +239,10 @@ impl Kernel {
             advises_other_sizes: verdict.is_about_sizes,
             peaks,
             occupancy,
-            registers: profile.resources.as_ref().map(|it| it.registers),
+            registers: profile.resources.as_ref().map(|it| it.registers).or(compiled.registers),
+            wave_size: compiled.wave_size,
+            spill_bytes: compiled.spill_bytes,
+            local_bytes: compiled.local_bytes,
             vectorization: profile.vectorization,
             has_source: source.has_text(),
             line_limit: profile.line_limit,

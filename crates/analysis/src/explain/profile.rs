@@ -3,6 +3,7 @@
 //! It holds measurements and no conclusions, so a later clscope draws its own from it.
 
 use super::ranking::{Identity, Usage};
+use clscope_hardware::Limit;
 use clscope_hardware::listing::Instruction;
 use clscope_trace::{BlobId, folder};
 use serde::{Deserialize, Serialize};
@@ -40,6 +41,11 @@ pub struct Profile {
     /// As OpenCL's compiler wrote it.
     pub ptx: Option<String>,
     pub resources: Option<Resources>,
+    /// These two stand in where a GPU has no counters.
+    #[serde(default)]
+    pub compiled: Option<Compiled>,
+    #[serde(default)]
+    pub stream: Option<Stream>,
     /// By the names in `clscope_trace::samples::name`.
     pub counters: BTreeMap<String, f64>,
     pub vectorization: Option<Vectorization>,
@@ -87,6 +93,29 @@ pub struct Resources {
     pub registers: u32,
     pub local_bytes: u32,
     pub private_bytes: u32,
+}
+
+/// What the trace says of the kernel's code, and of a launch with these sizes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Compiled {
+    pub device: String,
+    /// The parts of the device that each take whole work-groups.
+    pub units: Option<u64>,
+    pub registers: Option<u32>,
+    pub wave_size: Option<u32>,
+    pub spill_bytes: Option<u64>,
+    pub local_bytes: Option<u64>,
+    pub occupancy: Option<f64>,
+    pub groups_per_unit: Option<u32>,
+    pub limited_by: Vec<Limit>,
+}
+
+/// The memory that a launch is certain to move, because each work-item takes its own element.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Stream {
+    pub bytes: u64,
+    /// The time of a kernel that only copies, and moves as many bytes.
+    pub copy_ns: Option<u64>,
 }
 
 /// What a CPU's compiler said.

@@ -5,7 +5,7 @@ use super::profile::{Method, Profile};
 use crate::resources::words;
 use clscope_api::work_items;
 use clscope_hardware::{Demand, Limit, Model};
-use clscope_model::units::{bandwidth, count, counted, duration, percent};
+use clscope_model::units::{bandwidth, bytes, count, counted, duration, percent};
 use clscope_trace::samples::name;
 use serde::Serialize;
 
@@ -13,8 +13,8 @@ use serde::Serialize;
 pub const NEAR_PEAK: f64 = 0.6;
 /// On an H100, a kernel that does nothing takes about this long under the profiler.
 pub const EMPTY_KERNEL_NS: f64 = 2_500.0;
-/// Waking a CPU's threads takes about as long as a kernel of this length.
-const BRIEF_ON_CPU_NS: u64 = 30_000;
+/// The time of a shorter kernel may be mostly that of starting it, or of waking a CPU's threads.
+const BRIEF_NS: u64 = 30_000;
 const WARP: u64 = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -81,6 +81,10 @@ pub struct Occupancy {
 
 impl Occupancy {
     pub fn of(profile: &Profile) -> Self {
+        if let Some(it) = &profile.compiled {
+            let room = it.units.zip(it.groups_per_unit).map(|(units, groups)| units.saturating_mul(groups.into()));
+            return Self { achieved: None, theoretical: it.occupancy, limited_by: it.limited_by.clone(), room };
+        }
         let theory =
             profile.resources.as_ref().zip(profile.local.as_deref()).and_then(|(it, local)| {
                 let (registers, local_bytes) = (it.registers, it.local_bytes);
@@ -129,7 +133,7 @@ impl Evidence<'_> {
         let (bound, summary, advice) = match (self.profile.method, self.peaks.first()) {
             (Method::Sampling, _) => self.on_cpu(),
             (_, Some(nearest)) => self.on_gpu(nearest),
-            (_, None) => (Bound::Unknown, "What bounds it is not known".into(), None),
+            (_, None) => self.without_counters(),
         };
         let of_sizes = self.advice_on_sizes(bound);
         Verdict { bound, summary, is_about_sizes: of_sizes.is_some(), advice: of_sizes.or(advice) }
@@ -144,6 +148,23 @@ impl Evidence<'_> {
         )
     }
 
+    fn without_counters(&self) -> (Bound, String, Option<String>) {
+        let mut summary = String::from("What bounds it is not known");
+        if let Some((stream, ns)) = self.profile.stream.zip(self.profile.opencl_ns.filter(|&ns| ns > 0)) {
+            let mut rate = format!("moves at least {}", bandwidth(stream.bytes as f64 / ns as f64 * 1e9));
+            let share = stream.copy_ns.filter(|&ns| ns >= BRIEF_NS).map(|copy_ns| copy_ns as f64 / ns as f64);
+            rate.extend(share.map(|it| format!(", {} of the speed of a plain copy", percent(it))));
+            if share >= Some(NEAR_PEAK) {
+                return (Bound::Memory, format!("Bound by memory: it {rate}"), Some(relieve(name::DRAM_USE).into()));
+            }
+            summary += &format!(". It {rate}");
+        }
+        let spilled = self.profile.compiled.as_ref().and_then(|it| it.spill_bytes).filter(|&it| it > 0);
+        let spills = spilled.map(|it| format!("Each work-item spills {} to memory. Keep fewer values alive at once", bytes(it)));
+        let is_full = self.groups().zip(self.occupancy.room).is_some_and(|(groups, room)| groups > room);
+        (Bound::Unknown, summary, spills.or_else(|| is_full.then(|| self.advice_on_latency()).flatten()))
+    }
+
     fn on_gpu(&self, nearest: &Peak) -> (Bound, String, Option<String>) {
         let nearness = format!("{} is at {} of its peak", nearest.title, percent(nearest.share));
         let ns = self.profile.counter(name::DURATION);
@@ -154,7 +175,7 @@ impl Evidence<'_> {
                 .zip(ns)
                 .filter(|_| nearest.name == name::DRAM_USE);
             let rate = rate
-                .map_or(String::new(), |(bytes, ns)| format!(" ({})", bandwidth(bytes / ns * 1e9)));
+                .map_or(String::new(), |(moved, ns)| format!(" ({})", bandwidth(moved / ns * 1e9)));
             let side = if nearest.bound == Bound::Memory { "memory" } else { "compute" };
             return (
                 nearest.bound,
@@ -174,7 +195,7 @@ impl Evidence<'_> {
 
     fn on_cpu(&self) -> (Bound, String, Option<String>) {
         let ns = self.profile.opencl_ns.unwrap_or(0);
-        let Some(busy) = self.profile.counter(name::UNITS_ACTIVE).filter(|_| ns >= BRIEF_ON_CPU_NS)
+        let Some(busy) = self.profile.counter(name::UNITS_ACTIVE).filter(|_| ns >= BRIEF_NS)
         else {
             return Self::brief(ns);
         };
@@ -192,8 +213,9 @@ impl Evidence<'_> {
     }
 
     fn advice_on_sizes(&self, bound: Bound) -> Option<String> {
-        let (size, groups, units) =
-            (self.group_size()?, self.groups()?, self.profile.compute_units?);
+        // The figures below are NVIDIA's or a CPU's.
+        let units = self.profile.compute_units.filter(|_| self.profile.method != Method::Timing)?;
+        let (size, groups) = (self.group_size()?, self.groups()?);
         let (is_gpu, waits) = (self.profile.method != Method::Sampling, bound == Bound::Latency);
         let filled = size as f64 / size.checked_next_multiple_of(WARP)? as f64;
         let (low, limits) =

@@ -48,7 +48,8 @@ impl LaunchGroup {
 impl KernelOnDevice {
     /// That of the launches with the most time.
     pub fn occupancy(&self) -> Option<f64> {
-        Some(self.launches.first()?.theoretical.as_ref()?.occupancy.occupancy)
+        let modelled = || Some(self.launches.first()?.theoretical.as_ref()?.occupancy.occupancy);
+        modelled().or(self.resources.driver_occupancy)
     }
 }
 

@@ -22,7 +22,10 @@ use serde::Serialize;
 pub struct Resources {
     /// As compilers spell it, where there is a model of it.
     pub architecture: Option<&'static str>,
+    /// Of a work-item; on Intel, of a wave.
     pub registers: Option<u32>,
+    /// The work-items of a wave. Intel calls this the SIMD width.
+    pub wave_size: Option<u32>,
     pub scalar_registers: Option<u32>,
     pub spill_bytes: Option<u64>,
     pub spilled_scalar_registers: Option<u32>,
@@ -37,6 +40,8 @@ pub struct Resources {
     pub counted_by: Option<String>,
     /// That was not the compiler that the program ran with, so its count may differ.
     pub approximate: bool,
+    /// On Arm, the share of a compute unit's warps that the driver says the kernel can have.
+    pub driver_occupancy: Option<f64>,
     /// Why no launch has an occupancy.
     pub no_occupancy: Option<&'static str>,
     #[serde(skip)]

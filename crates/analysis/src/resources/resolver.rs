@@ -3,8 +3,8 @@
 use super::{Assembled, Built, Resources};
 use crate::parameters;
 use clscope_api::Quirk;
-use clscope_hardware::Model;
-use clscope_hardware::code::{Format, KernelCode, Kernels, amd, ptx, spirv};
+use clscope_hardware::{Model, Vendor};
+use clscope_hardware::code::{Format, KernelCode, Kernels, amd, intel, ptx, spirv};
 use clscope_model::{Binary, Catalog, Code, Device, DeviceId, KernelId, Name, Origin, Trace};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -50,6 +50,9 @@ pub struct Resolver<'t> {
 
 /// The model that a device's own description leads to.
 pub fn model_of(device: &Device) -> Option<Model> {
+    if let Some(version) = device.intel_version.filter(|_| device.is_gpu()) {
+        return Model::of_intel_version(version as u32);
+    }
     match device.compute_capability {
         [Some(major), Some(minor)] => Model::named(&format!("sm_{major}{minor}")),
         _ => Model::of_amd_device(device.name.as_deref().filter(|_| !device.is_cpu())?),
@@ -92,7 +95,8 @@ impl<'t> Resolver<'t> {
             .map(|model| {
                 code.wave_size.and_then(|size| model.with_wave_size(size)).unwrap_or(model)
             })
-            .map(|model| model.in_cu_mode().filter(|_| code.cu_mode).unwrap_or(model));
+            .map(|model| model.in_cu_mode().filter(|_| code.cu_mode).unwrap_or(model))
+            .map(|model| model.with_barrier().filter(|_| code.has_barrier).unwrap_or(model));
         let origin = program.and_then(|program| program.origin);
         let built = Built {
             is_from_source: origin == Some(Origin::Source),
@@ -101,13 +105,18 @@ impl<'t> Resolver<'t> {
             log: log.map(|log| log.text.clone()),
             binary: binary.map(|binary| binary.code),
         };
-        let told_private =
-            limits.private_bytes.filter(|_| !catalog.has_quirk(device, Quirk::FakePrivateBytes));
+        // Of a size for a whole thread, only 0 says something about a work-item.
+        let is_per_item = |&bytes: &u64| bytes == 0 || !catalog.has_quirk(device, Quirk::SizesPerThread);
+        let told_private = limits.private_bytes.filter(is_per_item);
+        let told_private = told_private.filter(|_| !catalog.has_quirk(device, Quirk::FakePrivateBytes));
+        let waves = limits.max_waves.zip(device.max_waves).filter(|(own, all)| own <= all);
         Resources {
             architecture: model.map(|model| model.name),
             registers: code.registers,
             scalar_registers: code.scalar_registers,
-            spill_bytes: code.spill_bytes.or(limits.spill_bytes),
+            spill_bytes: code.spill_bytes.or(limits.spill_bytes.filter(is_per_item)),
+            wave_size: code.wave_size.or(model.filter(|it| it.vendor == Vendor::Nvidia).map(|it| it.wave_size)),
+            driver_occupancy: waves.map(|(own, all)| own as f64 / all as f64),
             spilled_scalar_registers: code.spilled_scalar_registers,
             // The driver's figure has what it adds for itself.
             local_bytes: limits.local_bytes.max(code.local_bytes),
@@ -121,6 +130,7 @@ impl<'t> Resolver<'t> {
             counted_by: counted_by.filter(|_| code.registers.is_some()),
             approximate: approximate && code.registers.is_some(),
             no_occupancy: match (model, code.registers) {
+                (None, _) if waves.is_some() => None,
                 (None, _) => Some(NO_MODEL),
                 (_, None) if compiled.awaits_assembler => Some(NOT_ASSEMBLED),
                 (_, None) => Some(NO_REGISTERS),
@@ -143,6 +153,10 @@ impl<'t> Resolver<'t> {
     fn compiled(&self, binary: &Binary) -> Rc<Compiled> {
         let read = || {
             let bytes = binary.code.read(self.trace)?;
+            if let Some(kernels) = intel::read(&bytes) {
+                let counted_by = Some("the binary".into());
+                return Some(Compiled { kernels, counted_by, ..Compiled::default() });
+            }
             let Some(text) = ptx::text(&bytes) else {
                 let amd::CodeObject { target, kernels } = amd::read(&bytes)?;
                 let counted_by = Some("the code object".into());

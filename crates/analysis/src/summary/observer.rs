@@ -338,6 +338,7 @@ impl Observer for Summarizer<'_> {
             &self.functions[command.function].signature.name,
             kernel,
         );
+        self.tables.outcomes.has_batch_times |= world.has_batch_times;
         self.phases.add(&world.model.catalog, command, outcome);
         self.suspicion.completed(command, outcome);
         self.sites.completed(command, outcome);

@@ -117,6 +117,9 @@ pub struct Outcomes {
     pub unfinished: u64,
     pub not_sampled: u64,
     pub not_timeable: u64,
+    /// Some have no true times because the driver gave them those of their whole batch.
+    #[serde(skip)]
+    pub has_batch_times: bool,
 }
 
 impl Outcomes {
@@ -140,6 +143,7 @@ impl Outcomes {
         self.unfinished += other.unfinished;
         self.not_sampled += other.not_sampled;
         self.not_timeable += other.not_timeable;
+        self.has_batch_times |= other.has_batch_times;
     }
 }
 

@@ -10,10 +10,10 @@ use clscope_report::resources::Calculation;
     after_help = "Examples:\n  clscope occupancy --arch sm_90 --registers 72 --local-bytes 16384 --group-size 256\n  clscope occupancy --arch gfx942 --registers 96 --scalar-registers 48 --group-size 16x16 --json"
 )]
 pub struct Args {
-    /// The architecture, as compilers spell it: sm_90, gfx942
+    /// The architecture, as compilers spell it: sm_90, gfx942, xe-hpg
     #[arg(long, value_parser = parse_model)]
     arch: Model,
-    /// A work-item's registers; on AMD, its vector and accumulation registers
+    /// A work-item's registers; on AMD, its vector and accumulation registers; on Intel, a thread's
     #[arg(long, value_name = "N")]
     registers: u32,
     /// On AMD, a wave's scalar registers
@@ -25,12 +25,15 @@ pub struct Args {
     /// The work-items of a group, such as 256 or 16x16
     #[arg(long, value_name = "N", value_parser = parse_group)]
     group_size: u32,
-    /// On RDNA, 64 for code that was built with -mwavefrontsize64
+    /// On RDNA, 64 for code that was built with -mwavefrontsize64. On Intel, the SIMD width [default: 16]
     #[arg(long, value_name = "N")]
     wave_size: Option<u32>,
     /// On RDNA, for code that was built with -mcumode
     #[arg(long)]
     cu_mode: bool,
+    /// On Intel, for a kernel that has a barrier
+    #[arg(long)]
+    barrier: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -63,6 +66,9 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     }
     if args.cu_mode {
         model = model.in_cu_mode().with_context(|| format!("--cu-mode is for RDNA, not {name}"))?;
+    }
+    if args.barrier {
+        model = model.with_barrier().with_context(|| format!("--barrier is for Intel, not {name}"))?;
     }
     let most = model.registers.most;
     ensure!(args.registers <= most, "a work-item on {name} has at most {most} registers");

@@ -35,4 +35,5 @@ mod selection;
 mod survival;
 mod tutorial;
 mod untouched;
+mod vendors;
 mod windows;

@@ -1,6 +1,14 @@
 /* A driver for what no real one here has: three GPUs, a clock that is far off and drifts, AMD's
  * extensions, and extensions that clscope cannot know. A command takes half a millisecond.
- * With FAKE_BINARY, every build gives that file, and FAKE_DEVICE names the devices. */
+ * With FAKE_BINARY, every build gives that file, and FAKE_DEVICE names the devices.
+ *
+ * These imitate what vendors' sources say:
+ *   FAKE_EXTENSIONS  the devices' extensions
+ *   FAKE_NUMBERS     answers to queries, such as "4254=16 1002=512" with the query's name in hexadecimal
+ *   FAKE_LAZY        commands end only at clFinish, and a query of an unfinished one's status is reported
+ *   FAKE_BATCHES     all commands between two waits get the same start and end
+ *   FAKE_REFUSAL     the error for a queue with profiling
+ *   -DEXPORTS_API    a program can use the driver with no loader */
 #include "fixture.h"
 #include <CL/cl_icd.h>
 
@@ -37,8 +45,19 @@ static cl_int answer(const void *data, size_t length, QUERY) {
   return CL_SUCCESS;
 }
 
+static cl_ulong finished_at, batch_start;
+
 static cl_int info(Object *object, cl_uint name, QUERY) {
+  char key[16], *numbers = getenv("FAKE_NUMBERS") ?: "";
+  sprintf(key, "%x=", name);
+  if (strstr(numbers, key)) return VALUE(cl_uint, strtoul(strstr(numbers, key) + strlen(key), NULL, 0));
+  if (name == CL_DEVICE_EXTENSIONS && getenv("FAKE_EXTENSIONS")) return TEXT(getenv("FAKE_EXTENSIONS"));
+  if (getenv("FAKE_LAZY") && name == CL_PROFILING_COMMAND_END && object->flags > finished_at) return CL_PROFILING_INFO_NOT_AVAILABLE;
+  if (getenv("FAKE_LAZY") && name == CL_EVENT_COMMAND_EXECUTION_STATUS && object->flags > finished_at)
+    return puts("flushed by a query"), VALUE(cl_int, CL_SUBMITTED);
   switch (name) {
+    case 0x4038: /* CL_DEVICE_BOARD_NAME_AMD */ return TEXT("Fake Board");
+    case 0x41e4: /* CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM */ return VALUE(cl_ulong, getenv("FAKE_NUMBERS") ? 1 << 5 : 1);
     case CL_PLATFORM_NAME: case CL_PLATFORM_VENDOR: case CL_DEVICE_VENDOR: return TEXT(NAME);
     case CL_PLATFORM_VERSION: case CL_DEVICE_VERSION: return TEXT("OpenCL 1.2 fake");
     case CL_PLATFORM_EXTENSIONS: case CL_DEVICE_EXTENSIONS:
@@ -86,9 +105,11 @@ static cl_int code_info(Object *object, cl_uint name, QUERY) {
     case CL_KERNEL_WORK_GROUP_SIZE: return VALUE(size_t, 256);
     case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return VALUE(size_t, 32);
     case CL_KERNEL_LOCAL_MEM_SIZE: return VALUE(cl_ulong, 0);
-    default: return CL_INVALID_VALUE;
+    default: return getenv("FAKE_NUMBERS") ? info(object, name, size, value, size_out) : CL_INVALID_VALUE;
   }
 }
+
+static cl_int argument_info(void *kernel, cl_uint index, cl_uint name, QUERY) { return TEXT(index ? "arg1" : "arg0"); }
 
 static cl_int code_info_on(Object *object, void *device, cl_uint name, QUERY) { return code_info(object, name, size, value, size_out); }
 
@@ -103,7 +124,15 @@ static void *context(void *list, cl_uint count, void **given, void *notify, void
   return new_object(given[0], 0, status);
 }
 
-static void *queue(void *context, void *device, cl_ulong flags, cl_int *status) { return new_object(device, flags, status); }
+static void *queue(void *context, void *device, cl_ulong flags, cl_int *status) {
+  if (getenv("FAKE_REFUSAL") && flags & CL_QUEUE_PROFILING_ENABLE) return *status = atoi(getenv("FAKE_REFUSAL")), NULL;
+  return new_object(device, flags, status);
+}
+
+static void *recording(Object *queue, cl_int *status) {
+  return queue->flags == 1u << 30 ? new_object(queue, 0, status) : (*status = CL_INVALID_COMMAND_QUEUE, NULL);
+}
+
 static void *five_arguments(void *a, void *b, void *c, void *d, cl_int *status) { return new_object(a, 0, status); }
 static void *from_binary(void *a, void *b, void *c, void *d, void *e, void *f, cl_int *status) { return new_object(a, 0, status); }
 
@@ -125,7 +154,8 @@ static cl_int command(void *queue, Object **event) {
   unsigned long start = now_ns() + 300000;
   if (event) {
     *event = new_object(queue, queued, NULL);
-    (*event)->start = device_clock(start);
+    if (!batch_start || !getenv("FAKE_BATCHES")) batch_start = device_clock(start);
+    (*event)->start = batch_start;
     (*event)->end = (*event)->start + 500000;
   }
   if (getenv("FAKE_SAYS_WHEN")) printf("started %lu\n", start);
@@ -136,7 +166,7 @@ static cl_int launch_kernel(void *queue, void *kernel, cl_uint n, void *a, void 
   return command(queue, event);
 }
 
-static cl_int finish(void *queue) { return usleep(1000); }
+static cl_int finish(void *queue) { return usleep(1000), batch_start = 0, finished_at = device_clock(now_ns()), CL_SUCCESS; }
 static void *svm_alloc(void *context, cl_ulong flags, size_t size, cl_uint alignment) { return malloc(size); }
 
 static cl_int svm_copy(void *queue, cl_bool blocking, void *to, void *from, size_t size, cl_uint n, void *list, Object **event) {
@@ -171,7 +201,9 @@ static void *extension(void *platform, const char *name) {
       {"clIcdGetPlatformIDsKHR", platform_ids}, {"clGetPlatformInfo", info},
       {"clSVMAllocAMD", svm_alloc}, {"clEnqueueSVMMemcpyAMD", svm_copy},
       {"clCreateSsgFileObjectAMD", open_file}, {"clRetainSsgFileObjectAMD", RETAINS},
-      {"clCommandBarrierWithWaitListKHR", sum_of_eight}, {"clDoSomethingNewFAKE", sum_of_eight}};
+      {"clCommandBarrierWithWaitListKHR", sum_of_eight}, {"clDoSomethingNewFAKE", sum_of_eight},
+      {"clEnqueueSomethingFAKE", succeed}, {"clNewRecordingQCOM", recording}, {"clEnqueueNDCountKernelINTEL", launch_kernel},
+      {"clEnqueueCopyBufferP2PAMD", launch_kernel}};
   const struct { const char *name; void *function; } modern[] = {
       {"clCreateSemaphoreWithPropertiesKHR", any_object}, {"clEnqueueSignalSemaphoresKHR", seven_arguments},
       {"clEnqueueWaitSemaphoresKHR", seven_arguments}, {"clCreateCommandBufferKHR", any_object},
@@ -200,6 +232,27 @@ void *clGetExtensionFunctionAddress(const char *name) {
   if (getenv("FAKE_BINARY")) {
     SET(clGetProgramInfo, code_info); SET(clGetKernelInfo, code_info); SET(clCreateProgramWithBinary, from_binary);
     SET(clGetProgramBuildInfo, code_info_on); SET(clGetKernelWorkGroupInfo, code_info_on); SET(clReleaseKernel, succeed);
+    if (getenv("FAKE_NUMBERS")) SET(clGetKernelArgInfo, argument_info);
   }
   return extension(NULL, name);
 }
+
+#ifdef EXPORTS_API
+#define EXPORT(name, function) __asm__(".globl " #name "\n.set " #name ", " #function);
+EXPORT(clIcdGetPlatformIDsKHR, platform_ids) EXPORT(clGetPlatformIDs, platform_ids) EXPORT(clGetPlatformInfo, info)
+EXPORT(clGetDeviceIDs, device_ids) EXPORT(clGetDeviceInfo, info) EXPORT(clCreateContext, context) EXPORT(clGetContextInfo, info)
+EXPORT(clCreateCommandQueue, queue) EXPORT(clGetCommandQueueInfo, info) EXPORT(clCreateBuffer, five_arguments)
+EXPORT(clCreateProgramWithSource, five_arguments) EXPORT(clBuildProgram, build_program) EXPORT(clCreateKernel, kernel)
+EXPORT(clSetKernelArg, succeed) EXPORT(clFinish, finish) EXPORT(clGetEventInfo, info) EXPORT(clGetEventProfilingInfo, info)
+EXPORT(clReleaseEvent, succeed) EXPORT(clEnqueueWriteBuffer, transfer) EXPORT(clGetExtensionFunctionAddressForPlatform, extension)
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint n, const size_t *offset, const size_t *global,
+                              const size_t *local, cl_uint m, const cl_event *list, cl_event *event) {
+  return command(queue, (Object **)event);
+}
+
+/* In terms of another public function. */
+cl_int clEnqueueTask(cl_command_queue queue, cl_kernel kernel, cl_uint m, const cl_event *list, cl_event *event) {
+  return clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){1}, NULL, m, list, event);
+}
+#endif

@@ -55,7 +55,7 @@ impl Stacks {
                 let bias = self.modules.holding(start, memory, output)?.bias;
                 Interpreter::in_file(&file, bias, memory).unwrap_or_else(|()| {
                     let file = file.display();
-                    output.lacks(format!("the frames of {file} cannot be read; the standard builds of CPython 3.9 to 3.14 can"));
+                    output.lacks(format!("the frames of {file} cannot be read; the standard builds of CPython 3.9 to 3.15 can"));
                     None
                 })
             });

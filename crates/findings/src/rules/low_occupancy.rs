@@ -43,7 +43,7 @@ impl LowOccupancy {
         // Where all the groups are resident at once, more room would stay empty.
         let groups = work_items(op.command.shape.global())
             .div_ceil(estimate.demand.group_size.max(1).into());
-        let units = process_view.device(Some(device))?.compute_units?;
+        let units = process_view.catalog().group_units(process_view.device(Some(device))?)?;
         let room = units.saturating_mul(estimate.occupancy.groups_per_unit.into());
         // Groups smaller than a wave are `work-group-size`'s.
         if groups > room && estimate.demand.group_size >= wave_size {

@@ -1,6 +1,7 @@
 //! What does not fit in a work-item's registers goes to memory, and is fetched back when needed.
 
 use super::prelude::*;
+use clscope_hardware::Vendor;
 
 pub const SPEC: Spec = Spec {
     name: "register-spill",
@@ -31,6 +32,7 @@ impl Rule for RegisterSpill {
             let spilled = resources.spill_bytes.filter(|&bytes| bytes > 0 && !stays_on_chip)?;
             let severity = if spilled <= FEW_BYTES { Severity::Note } else { weight };
             let beyond = resources.registers.map(|all| format!(" beyond its {all} registers"));
+            let is_wide = resources.model.is_some_and(|it| it.vendor == Vendor::Intel && it.wave_size > 8);
             let message = format!(
                 "kernel {} spills {} to memory{}",
                 process_view.kernel(kernel),
@@ -40,6 +42,9 @@ impl Rule for RegisterSpill {
             let options = process_view.catalog().kernels[kernel].options.as_deref().unwrap_or_default();
             let fix = match resources.required_group_size {
                 _ if options.contains("-cl-nv-maxrregcount") => "Raise or drop -cl-nv-maxrregcount",
+                _ if is_wide => {
+                    "Keep fewer values alive at once, or require a smaller intel_reqd_sub_group_size, which leaves each work-item more registers"
+                }
                 Some(sizes) if work_items(&sizes) > 256 => {
                     "Require a smaller group size, which leaves each work-item more registers"
                 }

@@ -48,8 +48,10 @@ struct WorkGroupSize(Tallies<(KernelId, DeviceId, std::mem::Discriminant<Waste>)
 fn judge(process_view: &Lookup, op: &Op, is_alone: bool) -> Option<(Waste, Option<f64>)> {
     let (shape, device) = (op.command.shape, process_view.device(op.device)?);
     let limits = process_view.catalog().limits_on(op.command.kernel?, op.device?);
-    let (items, units, is_gpu) =
-        (work_items(shape.global()), device.compute_units?, device.is_gpu());
+    let (items, is_gpu) = (work_items(shape.global()), device.is_gpu());
+    let units = process_view.catalog().group_units(device);
+    // Each of the execution units of Intel's subslice runs a wave of its own.
+    let free_waves = device.units_per_subslice.unwrap_or(0).max(FREE_WAVES);
     let wave = limits.preferred_multiple.filter(|_| is_gpu).unwrap_or(1);
     let used =
         |part: u64, whole: u64| Some(part as f64 / whole as f64).filter(|&used| used <= MAX_USE);
@@ -72,8 +74,8 @@ fn judge(process_view: &Lookup, op: &Op, is_alone: bool) -> Option<(Waste, Optio
         let group = work_items(local).max(1);
         let groups = items.div_ceil(group);
         // How many units the work could keep busy.
-        let spread = units.min(items / wave.saturating_mul(if is_gpu { FREE_WAVES } else { 1 }));
-        if let Some(used) = used(groups, spread).filter(|_| is_alone) {
+        let spread = units.map(|units| units.min(items / wave.saturating_mul(if is_gpu { free_waves } else { 1 })));
+        if let Some(used) = spread.and_then(|spread| used(groups, spread)).filter(|_| is_alone) {
             return Some((Waste::LargeGroups(groups), Some(1.0 - used)));
         }
         let lanes = limits.preferred_multiple.unwrap_or(1);
@@ -83,11 +85,11 @@ fn judge(process_view: &Lookup, op: &Op, is_alone: bool) -> Option<(Waste, Optio
             // Empty lanes cost time only once the waves queue for the units. Whether a CPU has
             // lanes at all depends on what its compiler made of the kernel.
             let waves = groups.saturating_mul(group.div_ceil(lanes));
-            let is_full = is_gpu && waves >= units.saturating_mul(4 * FREE_WAVES);
+            let is_full = is_gpu && units.is_some_and(|units| waves / 4 >= units.saturating_mul(free_waves));
             return Some((Waste::Lanes(lanes), is_full.then_some(1.0 - used)));
         }
     }
-    used(items.div_ceil(wave), units).filter(|_| is_alone).map(|_| (Waste::FewItems, None))
+    used(items.div_ceil(wave), units?).filter(|_| is_alone).map(|_| (Waste::FewItems, None))
 }
 
 impl Rule for WorkGroupSize {
@@ -132,7 +134,7 @@ impl Rule for WorkGroupSize {
                     if is_gross { weight } else { Severity::Note }
                 }
             };
-            let (name, units) = (process_view.title(kernel), process_view.device(Some(device))?.compute_units?);
+            let (name, units) = (process_view.title(kernel), process_view.catalog().group_units(process_view.device(Some(device))?).unwrap_or(1));
             let (global, local) = (sizes(shape.global()), sizes(shape.local().unwrap_or_default()));
             let (what, fix) = match waste {
                 Waste::Lanes(lanes) => (

@@ -88,6 +88,7 @@ fn kernel(entry: &ValueRef) -> KernelCode {
         private_bytes: number(".private_segment_fixed_size"),
         wave_size: count(".wavefront_size"),
         cu_mode: false,
+        has_barrier: false,
         local_arguments: Some(local.count() as u32),
         argument_names: arguments.map(name).collect(),
     }

@@ -2,6 +2,7 @@
 
 pub mod amd;
 pub mod elf;
+pub mod intel;
 pub mod ptx;
 pub mod spirv;
 
@@ -10,7 +11,7 @@ use std::collections::BTreeMap;
 /// What is known of one compiled kernel.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KernelCode {
-    /// Of a work-item.
+    /// Of a work-item; on Intel, of a wave.
     pub registers: Option<u32>,
     /// Of a wave.
     pub scalar_registers: Option<u32>,
@@ -24,6 +25,8 @@ pub struct KernelCode {
     pub wave_size: Option<u32>,
     /// On RDNA, a group keeps to one CU of a pair.
     pub cu_mode: bool,
+    /// Only Intel's code says so.
+    pub has_barrier: bool,
     pub argument_names: Option<Vec<String>>,
     /// How many of its arguments point to local memory.
     pub local_arguments: Option<u32>,
@@ -36,6 +39,7 @@ pub type Kernels = BTreeMap<String, KernelCode>;
 pub enum Format {
     Ptx,
     AmdCodeObject,
+    IntelBinary,
     SpirV,
     Other,
 }
@@ -45,6 +49,7 @@ impl Format {
         match bytes {
             [3, 2, 0x23, 7, ..] | [7, 0x23, 2, 3, ..] => Self::SpirV,
             _ if amd::is_code_object(bytes) => Self::AmdCodeObject,
+            _ if intel::is_binary(bytes) => Self::IntelBinary,
             _ if ptx::text(bytes).is_some() => Self::Ptx,
             _ => Self::Other,
         }

@@ -9,21 +9,21 @@ pub use changes::{Change, Curve, Resource};
 pub use models::{MAX_GROUP_SIZE, Model, Vendor};
 
 use models::Pool;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What each group of a launch asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Demand {
     pub group_size: u32,
-    /// Of a work-item.
+    /// Of a work-item; on Intel, of a wave.
     pub registers: u32,
     /// Of a wave, on AMD.
     pub scalar_registers: u32,
     pub local_bytes: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
@@ -91,7 +91,9 @@ impl Model {
                 self.scalar_registers.map_or(u32::MAX, |pool| groups(pool, demand.scalar_registers))
             }
             Limit::LocalMemory => {
-                self.local_bytes.takers(demand.local_bytes, self.reserved_local_bytes)
+                let mut steps = self.local_steps.iter().map(|kib| kib << 10);
+                let given = steps.find(|&step| (1..=step).contains(&demand.local_bytes));
+                self.local_bytes.takers(given.unwrap_or(demand.local_bytes), self.reserved_local_bytes)
             }
             Limit::Groups if waves == 1 => self.max_single_wave_groups,
             Limit::Groups => self.max_groups,

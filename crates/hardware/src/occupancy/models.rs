@@ -8,6 +8,7 @@ const KIB: u32 = 1024;
 pub enum Vendor {
     Nvidia,
     Amd,
+    Intel,
 }
 
 /// Something that is handed out in whole granules.
@@ -19,14 +20,14 @@ pub struct Pool {
     pub most: u32,
 }
 
-/// One compute unit: NVIDIA's multiprocessor, AMD's CU, or RDNA's pair of them.
+/// One compute unit: NVIDIA's multiprocessor, AMD's CU, RDNA's pair of them, or Intel's subslice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Model {
     /// As compilers spell it.
     pub name: &'static str,
     pub family: &'static str,
     pub vendor: Vendor,
-    /// The work-items in a wave, which NVIDIA calls a warp.
+    /// The work-items in a wave, which NVIDIA calls a warp and Intel a thread.
     pub wave_size: u32,
     /// The unit's parts, each with registers of its own. A wave lives in one of them.
     pub simds: u32,
@@ -45,6 +46,10 @@ pub struct Model {
     pub local_bytes: Pool,
     /// What the driver adds to each group's local memory.
     pub reserved_local_bytes: u32,
+    /// A group gets the next of these amounts of local memory, in KiB, if there are any.
+    pub local_steps: &'static [u32],
+    /// The most groups of a kernel that has a barrier, where that is a limit of its own.
+    barriers: Option<u32>,
 }
 
 /// `local_kib` is the unit's shared memory, and `group_kib` the most that one group can have.
@@ -64,6 +69,8 @@ const fn nvidia(waves: u32, groups: u32, local_kib: u32, group_kib: u32) -> Mode
         group_registers: Some(64 * KIB),
         local_bytes: Pool { size: local_kib * KIB, granule: 256, most: group_kib * KIB },
         reserved_local_bytes: 0,
+local_steps: &[],
+barriers: None,
     }
 }
 
@@ -96,6 +103,8 @@ const GCN2: Model = Model {
     group_registers: None,
     local_bytes: Pool { size: 64 * KIB, granule: 512, most: 64 * KIB },
     reserved_local_bytes: 0,
+local_steps: &[],
+barriers: None,
 };
 const GCN1: Model =
     Model { local_bytes: Pool { size: 64 * KIB, granule: 256, most: 32 * KIB }, ..GCN2 };
@@ -125,6 +134,40 @@ const fn rdna(waves: u32, registers: u32, granule: u32) -> Model {
         ..GCN2
     }
 }
+
+/// A subslice of `units` execution units, each with `threads` threads of 128 registers. A kernel with
+/// more registers gets fewer threads. The figures are those of Intel's occupancy calculator and runtime.
+const fn intel(units: u32, threads: u32, most_registers: u32, local_kib: u32) -> Model {
+    Model {
+        vendor: Vendor::Intel,
+        wave_size: 16,
+        simds: units,
+        max_waves: units * threads,
+        max_groups: units * threads,
+        max_single_wave_groups: units * threads,
+        registers: Pool { size: threads * 128, granule: 128, most: most_registers },
+        scalar_registers: None,
+        local_bytes: Pool { size: local_kib * KIB, granule: KIB, most: 64 * KIB },
+        local_steps: &[1, 2, 4, 8, 16, 32, 64],
+        barriers: Some(32),
+        ..GCN2
+    }
+}
+
+const XE_HPC: Model = Model {
+    local_bytes: Pool { size: 128 * KIB, granule: KIB, most: 128 * KIB },
+    local_steps: &[1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128],
+    ..intel(8, 8, 256, 128)
+};
+const XE2: Model = Model { barriers: Some(64), ..XE_HPC };
+/// Its registers come in steps of 32, and with 96 an execution unit holds 10 threads.
+const XE3: Model = Model {
+    max_waves: 80,
+    max_groups: 80,
+    max_single_wave_groups: 80,
+    registers: Pool { size: 1024, granule: 32, most: 256 },
+    ..XE2
+};
 
 #[rustfmt::skip]
 const TABLE: &[(&str, Model, &str)] = &[
@@ -157,6 +200,13 @@ const TABLE: &[(&str, Model, &str)] = &[
     ("RDNA 3",    rdna(64, 1536, 24),     "gfx1100 gfx1101 gfx1151"),
     ("RDNA 3",    rdna(64, 1024, 16),     "gfx1102 gfx1103 gfx1150 gfx1152 gfx1153"),
     ("RDNA 4",    rdna(64, 1536, 24),     "gfx1200 gfx1201"),
+    ("Gen9",      intel(8, 7, 128, 64),   "gen9"),
+    ("Gen11",     intel(8, 7, 128, 64),   "gen11"),
+    ("Xe-LP",     intel(16, 7, 128, 64),  "xe-lp"),
+    ("Xe-HPG",    intel(16, 8, 256, 128), "xe-hpg"),
+    ("Xe-HPC",    XE_HPC,                 "xe-hpc"),
+    ("Xe2",       XE2,                    "xe2"),
+    ("Xe3",       XE3,                    "xe3"),
 ];
 
 /// What AMD's older drivers call their devices.
@@ -193,11 +243,36 @@ impl Model {
         models.find(|model| model.vendor == Vendor::Amd)
     }
 
-    /// For code with waves of this size, if the architecture has them. RDNA has two sizes.
+    /// By `CL_DEVICE_IP_VERSION_INTEL`. Drivers from before 2023 pack it in another way, and give Xe-HPG
+    /// and Xe-HPC other numbers.
+    pub fn of_intel_version(version: u32) -> Option<Self> {
+        let numbers = match version >> 22 {
+            0 => (version >> 16, version >> 8 & 0xff),
+            major => (major, version >> 14 & 0xff),
+        };
+        Self::named(match numbers {
+            (9, _) => "gen9",
+            (11, _) => "gen11",
+            (12, 0..=4 | 10) => "xe-lp",
+            (12, 7 | 55..=57 | 70..=74) => "xe-hpg",
+            (12, 8 | 60 | 61) => "xe-hpc",
+            (20, _) => "xe2",
+            (30, _) => "xe3",
+            _ => return None,
+        })
+    }
+
+    /// For a kernel that has a barrier, if that matters on the architecture.
+    pub fn with_barrier(self) -> Option<Self> {
+        Some(Self { max_groups: self.barriers?.min(self.max_groups), ..self })
+    }
+
+    /// For code with waves of this size, if the architecture has them. RDNA has two sizes, and Intel three.
     pub fn with_wave_size(self, wave_size: u32) -> Option<Self> {
         let Pool { size, granule, most } = self.registers;
         match (self.wave_size, wave_size) {
             (own, wanted) if own == wanted => Some(self),
+            (_, 8 | 16 | 32) if self.vendor == Vendor::Intel => Some(Self { wave_size, ..self }),
             (32, 64) if self.is_rdna => {
                 let registers = Pool { size: size / 2, granule: granule / 2, most };
                 Some(Self { wave_size, registers, ..self })

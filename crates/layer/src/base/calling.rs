@@ -13,6 +13,10 @@ impl Calling {
     pub const NOTHING: Self = Self(u32::MAX);
     /// Marks a call that we make ourselves.
     const OWN: u32 = 1 << 31;
+    /// Marks a function of a driver that the program can call with no loader.
+    const OF_DRIVER: u32 = 1 << 30;
+    /// Marks a function that was looked up by name. It may lead to the loader's own, and so back to us.
+    const BY_NAME: u32 = 1 << 29;
 
     #[inline(always)]
     pub fn new(id: Id, loader_index: u16) -> Self {
@@ -24,14 +28,27 @@ impl Calling {
         Self(Self::new(id, loader_index).0 | Self::OWN)
     }
 
-    pub fn loader_index(self) -> Option<u16> {
-        (self != Self::NOTHING).then_some(((self.0 & !Self::OWN) >> 16) as u16)
+    pub fn of_driver(self, is_so: bool) -> Self {
+        Self(self.0 | if is_so { Self::OF_DRIVER } else { 0 })
     }
 
-    /// Whether `inner` is this same call, passed on by a library that wraps another loader.
+    pub fn by_name(self, is_so: bool) -> Self {
+        Self(self.0 | if is_so { Self::BY_NAME } else { 0 })
+    }
+
+    #[inline(always)]
+    pub fn loader_index(self) -> Option<u16> {
+        (self != Self::NOTHING).then_some(((self.0 % Self::BY_NAME) >> 16) as u16)
+    }
+
+    /// Whether `inner` is this same call, passed on by a library that wraps another loader; or is a
+    /// loader's call of its driver.
     #[inline(always)]
     pub fn is_forwarded_as(self, inner: Self) -> bool {
-        self.0 as u16 == inner.0 as u16 && self != inner
+        let is_of_driver = inner.0 & Self::OF_DRIVER != 0;
+        self != Self::NOTHING
+            && (self.0 as u16 == inner.0 as u16 && self != inner
+                || is_of_driver && self.loader_index() != inner.loader_index())
     }
 }
 

@@ -3,7 +3,7 @@
 use super::calling::{Calling, invoke};
 use super::{memory, thread};
 use crate::base::lock;
-use clscope_api::{DISPATCH_ENTRIES, Id, MAX_PARAMS, Version, cl};
+use clscope_api::{DISPATCH_ENTRIES, Driver, Id, MAX_PARAMS, Quirk, Version, cl};
 use clscope_sys::library::{self, Symbols};
 use std::collections::BTreeSet;
 use std::ffi::CString;
@@ -15,6 +15,8 @@ use std::sync::atomic::Ordering::Relaxed;
 pub struct Loader {
     pub index: u16,
     next: [usize; DISPATCH_ENTRIES],
+    /// It is a driver that the program uses with no loader.
+    is_driver: bool,
     /// The library that the next table leads into.
     library: Option<PathBuf>,
     pinned: AtomicBool,
@@ -26,7 +28,7 @@ static LOADERS: Mutex<Vec<&Loader>> = Mutex::new(Vec::new());
 
 impl Loader {
     /// The loader with this table. One that is closed and reopened in its old place is the same.
-    pub fn adopt(table: &[usize]) -> &'static Self {
+    pub fn adopt(table: &[usize], is_driver: bool) -> &'static Self {
         let mut next = [0; DISPATCH_ENTRIES];
         next[..table.len()].copy_from_slice(table);
         let library = library::holding(next[0]);
@@ -39,6 +41,7 @@ impl Loader {
         let loader = Box::leak(Box::new(Self {
             index: loaders.len() as u16,
             next,
+            is_driver,
             library,
             pinned: false.into(),
             covered: false.into(),
@@ -49,6 +52,28 @@ impl Loader {
 
     pub fn at(index: u16) -> Option<&'static Self> {
         lock(&LOADERS).get(usize::from(index)).copied()
+    }
+
+    /// What a thread is calling while it is in the function `id`, which is at `real`.
+    pub fn calling(&self, id: Id, real: usize) -> Calling {
+        let is_by_name = self.next.get(id as usize).is_some_and(|&own| own != real);
+        Calling::new(id, self.index).of_driver(self.is_driver).by_name(is_by_name)
+    }
+
+    /// # Safety
+    /// `device` must be live.
+    pub unsafe fn has_quirk(&self, device: u64, quirk: Quirk) -> bool {
+        let device = [device];
+        // SAFETY: the caller's contract, and a platform lives as long as its devices.
+        unsafe {
+            let device = self.query(Id::clGetDeviceInfo, &device);
+            let name = |it| self.query(Id::clGetPlatformInfo, &[it]).text(cl::CL_PLATFORM_NAME);
+            let platform = device.word(cl::CL_DEVICE_PLATFORM).and_then(name).unwrap_or_default();
+            let vendor = device.text(cl::CL_DEVICE_VENDOR).unwrap_or_default();
+            let kind = device.word(cl::CL_DEVICE_TYPE).unwrap_or(0);
+            let is_cpu = kind & cl::CL_DEVICE_TYPE_CPU != 0;
+            Driver { platform: &platform, vendor: &vendor, is_cpu }.has(quirk)
+        }
     }
 
     pub fn cover(&self) {

@@ -8,7 +8,7 @@ use crate::base::process::HOOKS;
 use crate::base::{features, memory, settings, thread};
 use crate::pipeline;
 use clscope_api::{DISPATCH_ENTRIES, FUNCTIONS, Function, cl};
-use clscope_preload::Lookup;
+use clscope_preload::{DRIVER_ENTRY, Lookup};
 use clscope_sys::sanitizers;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::Once;
@@ -67,7 +67,7 @@ pub unsafe fn init_layer(
         if caller.is_some_and(Loader::is_covered) {
             return None;
         }
-        let loader = Loader::adopt(next);
+        let loader = Loader::adopt(next, false);
         let wrapper = |(function, &real)| wrappers::bind(function, real, loader).unwrap_or(0);
         Some(FUNCTIONS.iter().zip(next).map(wrapper).collect::<Vec<_>>().leak())
     });
@@ -98,14 +98,21 @@ fn mend_layer_list() {
 /// # Safety
 /// `lookup` can be called with `loader`.
 pub unsafe fn adopt(lookup: Lookup, loader: *const c_void) -> *const c_void {
+    // SAFETY: the caller's contract.
+    let is_driver = unsafe { lookup(loader, DRIVER_ENTRY.as_ptr()) } != 0;
     let address = |function: &Function| {
         // SAFETY: the caller's contract.
         CString::new(function.name).map_or(0, |name| unsafe { lookup(loader, name.as_ptr()) })
     };
     let adopted = guarded(|| {
-        Loader::adopt(&FUNCTIONS[..DISPATCH_ENTRIES].iter().map(address).collect::<Vec<_>>())
+        Loader::adopt(&Vec::from_iter(FUNCTIONS[..DISPATCH_ENTRIES].iter().map(address)), is_driver)
     });
     adopted.map_or(std::ptr::null(), |loader| std::ptr::from_ref(loader).cast())
+}
+
+/// [`clscope_preload::IsInCall`].
+pub fn is_in_call() -> bool {
+    thread::local().calling.get().loader_index().is_some()
 }
 
 /// [`clscope_preload::Cover`].

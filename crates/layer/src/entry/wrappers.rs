@@ -5,7 +5,7 @@
 //! function has several wrappers, since the real one differs between loaders and platforms.
 
 use crate::base::binding::{Bind, Binding};
-use crate::base::calling::{Args, Calling, arity};
+use crate::base::calling::{Args, arity};
 use crate::base::loader::Loader;
 use crate::pipeline::{self, Row, quick};
 use clscope_api::{Class, FUNCTIONS, Function, Id, MAX_PARAMS, Parameter, Role};
@@ -41,7 +41,7 @@ pub fn bind(function: &Function, real: usize, loader: &'static Loader) -> Option
                 }
                 Some(bound) if !(reclaim && bound.loader.is_closed()) => {}
                 _ => {
-                    let calling = Calling::new(function.id, loader.index);
+                    let calling = loader.calling(function.id, real);
                     let binding = Box::into_raw(Box::new(Binding { real, loader, calling }));
                     if slot.compare_exchange(seen, binding, AcqRel, Acquire).is_ok() {
                         return Some(wrapper);

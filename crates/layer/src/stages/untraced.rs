@@ -11,6 +11,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 const SLOTS: usize = 64;
+/// The first release noted only the lookup.
+const CALLS_ARE_NOTED: u64 = 1;
 
 struct Watched {
     real: usize,
@@ -21,14 +23,14 @@ struct Watched {
 static WATCHED: [OnceLock<Watched>; SLOTS] = [const { OnceLock::new() }; _];
 
 // The signature is unknown, so this passes on every register that can hold an argument, and as
-// many words of the stack as any OpenCL function has.
-seq!(N in 0..16 {
+// many words of the stack as any OpenCL function has: `clEnqueueRecordingSVMQCOM` has 17 parameters.
+seq!(N in 0..20 {
     type Unknown = unsafe extern "C-unwind" fn(#(u64,)* f64, f64, f64, f64, f64, f64, f64, f64) -> u64;
 });
 
 /// Gives the address to hand to the program in place of `real`.
 pub fn watch(real: usize, name: Vec<u8>) -> usize {
-    thread::note(NoteKind::Untraced, &[], &name);
+    thread::note(NoteKind::Untraced, &[CALLS_ARE_NOTED], &name);
     let forwarders: [Unknown; SLOTS] = seq!(SLOT in 0..64 { [#(forward::<SLOT>,)*] });
     let claim = |slot: &OnceLock<Watched>| {
         let watched =
@@ -56,7 +58,7 @@ fn enter(slot: usize) -> Unknown {
     unsafe { std::mem::transmute::<usize, Unknown>(watched.real) }
 }
 
-seq!(N in 0..16 {
+seq!(N in 0..20 {
     #[allow(clippy::too_many_arguments)]
     unsafe extern "C-unwind" fn forward<const SLOT: usize>(
         #(a~N: u64,)* f0: f64, f1: f64, f2: f64, f3: f64, f4: f64, f5: f64, f6: f64, f7: f64,

@@ -22,6 +22,8 @@ pub struct Platform {
 pub struct Device {
     pub id: Option<Name>,
     pub name: Option<String>,
+    /// On AMD, where `name` is only the architecture.
+    pub board_name: Option<String>,
     pub vendor: Option<String>,
     #[borsh(deserialize_with = "read_type")]
     pub r#type: Option<&'static str>,
@@ -41,6 +43,14 @@ pub struct Device {
     /// NVIDIA's major and minor number.
     #[serde(skip)]
     pub compute_capability: [Option<u64>; 2],
+    /// Intel's `CL_DEVICE_IP_VERSION_INTEL`, and the execution units of a subslice.
+    #[serde(skip)]
+    pub intel_version: Option<u64>,
+    #[serde(skip)]
+    pub units_per_subslice: Option<u64>,
+    /// The warps that one of Arm's compute units can hold.
+    #[serde(skip)]
+    pub max_waves: Option<u64>,
     #[serde(skip)]
     pub max_work_item_sizes: Vec<u64>,
     #[serde(skip)]
@@ -84,6 +94,8 @@ pub struct KernelLimits {
     pub local_bytes: Option<u64>,
     pub private_bytes: Option<u64>,
     pub spill_bytes: Option<u64>,
+    /// The warps of it that one of Arm's compute units can hold.
+    pub max_waves: Option<u64>,
     /// The position, among its program's builds, of the one that made it.
     pub build: Option<usize>,
 }
@@ -257,6 +269,17 @@ impl Catalog {
 
     pub fn has_quirk(&self, device: &Device, quirk: Quirk) -> bool {
         device.has(quirk, self.platform_of(device))
+    }
+
+    /// How many parts the device has that each take whole work-groups, if that is known.
+    pub fn group_units(&self, device: &Device) -> Option<u64> {
+        match device.compute_units? {
+            1 if self.has_quirk(device, Quirk::GuessesComputeUnits) => None,
+            units if self.has_quirk(device, Quirk::CountsExecutionUnits) => {
+                units.checked_div(device.units_per_subslice?).filter(|&it| it > 0)
+            }
+            units => Some(units),
+        }
     }
 
     pub fn platform_of(&self, device: &Device) -> Option<&Platform> {

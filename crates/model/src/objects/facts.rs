@@ -58,8 +58,11 @@ impl Model {
                 binaries.push(binary);
             }
             Kind::Kernel if name == CL_KERNEL_ARG_NAME => {
-                let names = text(bytes).split_whitespace().map(String::from).collect();
-                self.catalog.argument_names.insert(kernel?, names);
+                let names = Vec::from_iter(text(bytes).split_whitespace().map(String::from));
+                // Intel's driver makes these up where its binary has no names.
+                if names.is_empty() || names.iter().zip(0..).any(|(it, at)| *it != format!("arg{at}")) {
+                    self.catalog.argument_names.insert(kernel?, names);
+                }
             }
             Kind::Kernel if name == CL_KERNEL_NUM_ARGS => {
                 self.catalog.argument_counts.insert(kernel?, number(bytes)?);
@@ -118,6 +121,7 @@ fn learn_limit(limits: &mut KernelLimits, name: u32, bytes: &[u8]) {
         CL_KERNEL_LOCAL_MEM_SIZE => limits.local_bytes = number(bytes),
         CL_KERNEL_PRIVATE_MEM_SIZE => limits.private_bytes = number(bytes),
         CL_KERNEL_SPILL_MEM_SIZE_INTEL => limits.spill_bytes = number(bytes),
+        CL_KERNEL_MAX_WARP_COUNT_ARM => limits.max_waves = positive,
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
             limits.required_group = sizes(bytes).try_into().ok().filter(|&sizes| sizes != [0; 3])
         }
@@ -129,6 +133,10 @@ fn learn_device(device: &mut Device, name: u32, bytes: &[u8]) {
     let words = || Some(text(bytes).trim().to_owned());
     match name {
         CL_DEVICE_NAME => device.name = words(),
+        CL_DEVICE_BOARD_NAME_AMD => device.board_name = words().filter(|it| !it.is_empty()),
+        CL_DEVICE_IP_VERSION_INTEL => device.intel_version = number(bytes),
+        CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL => device.units_per_subslice = number(bytes),
+        CL_DEVICE_MAX_WARP_COUNT_ARM => device.max_waves = number(bytes).filter(|&it| it > 0),
         CL_DEVICE_VENDOR => device.vendor = words(),
         CL_DEVICE_VERSION => device.version = words(),
         CL_DRIVER_VERSION => device.driver_version = words(),

@@ -200,7 +200,7 @@ impl Model {
     }
 
     fn storage(&mut self, call: &Call, name: Name) -> Storage {
-        match call.word(Param::buffer).or(call.image_base()) {
+        match call.word(Param::buffer).or(call.image_base()).or(call.word(Param::image)) {
             Some(parent) => {
                 match self.objects.get(Kind::Memory, parent, NOW).map(|it| &it.detail) {
                     Some(Detail::Memory(parent)) => self.memory.share(parent),

@@ -4,6 +4,7 @@
 //! the offset between the clocks, and a line through the tightest brackets follows their drift.
 //! Where no line fits, as when a clock is set, the run is split and each part gets its own.
 
+use super::spans::{SharedSpans, Spans};
 use crate::Times;
 use borsh::{BorshDeserialize, BorshSerialize};
 use clscope_trace::Completion;
@@ -56,6 +57,7 @@ struct Brackets {
     windows: std::collections::BTreeMap<u64, Window>,
     /// The window that is being filled, and the times that it stands for. It is not in `windows`.
     open: Option<(Range<u64>, Window)>,
+    spans: Spans,
 }
 
 impl Brackets {
@@ -169,8 +171,11 @@ impl Evidence {
                 window_ns: FIRST_WINDOW_NS,
                 windows: Default::default(),
                 open: None,
+                spans: Spans::default(),
             };
-            self.0.entry(completion.device).or_insert_with(new).add(completion);
+            let brackets = self.0.entry(completion.device).or_insert_with(new);
+            brackets.add(completion);
+            brackets.spans.add(completion);
         }
     }
 }
@@ -179,6 +184,8 @@ impl Evidence {
 pub struct DeviceClocks {
     /// By device handle: the base offset, and lines in the order of time.
     devices: FxHashMap<u64, (u64, Vec<Line>)>,
+    /// By device handle, for the few that have any.
+    shared: Vec<(u64, SharedSpans)>,
 }
 
 impl DeviceClocks {
@@ -195,7 +202,9 @@ impl DeviceClocks {
         Self::fit(devices)
     }
 
-    fn fit(Evidence(devices): Evidence) -> Self {
+    fn fit(Evidence(mut devices): Evidence) -> Self {
+        let shared = devices.iter_mut().filter_map(|(&device, it)| Some((device, it.spans.take_shared()?)));
+        let shared = shared.collect();
         let lines = |(device, mut brackets): (u64, Brackets)| {
             brackets.close();
             let mut lines = Vec::new();
@@ -203,7 +212,15 @@ impl DeviceClocks {
             fit(&windows, brackets.base.wrapping_neg() as i64 as f64, &mut lines);
             (device, (brackets.base, lines))
         };
-        Self { devices: devices.into_iter().map(lines).collect() }
+        Self { devices: devices.into_iter().map(lines).collect(), shared }
+    }
+
+    /// Whether the command's stamps are those of a batch of commands. `is_usual` says whether its
+    /// driver is known to do that.
+    #[inline(always)]
+    pub fn is_of_batch(&self, completion: &Completion, is_usual: impl Fn() -> bool) -> bool {
+        let mut own = self.shared.iter().filter(|(device, _)| *device == completion.device);
+        own.any(|(_, spans)| spans.contains(completion) && (spans.is_certain || is_usual()))
     }
 
     /// The command's times on the host's clock, unless they are not real.

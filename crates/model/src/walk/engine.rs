@@ -8,7 +8,7 @@ use crate::call::{Call, Known};
 use crate::command::{Command, CommandId};
 use crate::stacks::Stacks;
 use crate::{Model, Outcome, Status};
-use clscope_api::Work;
+use clscope_api::{Quirk, Work};
 use clscope_trace::read::{self, Cursor, Process, Record};
 use clscope_trace::{NoteKind, Timing, setting};
 
@@ -71,7 +71,15 @@ impl<'p> Walk<'p> {
                         if world.pending.seek(id)
                             && let Some(command) = world.pending.front()
                         {
+                            let batches = || {
+                                let (catalog, device) = (&world.model.catalog, command.device(&world.model));
+                                device.is_some_and(|it| catalog.has_quirk(&catalog.devices[it], Quirk::TimesWholeBatches))
+                            };
                             let mut outcome = match completion.status {
+                                0 if clocks.is_of_batch(&completion, batches) => {
+                                    world.has_batch_times = true;
+                                    Outcome::NoTrueTimes
+                                }
                                 0 => clocks
                                     .times(&completion, now_ns)
                                     .map_or(Outcome::NoTrueTimes, Outcome::Timed),
@@ -133,7 +141,10 @@ impl World {
                 self.stacks.learn(note);
                 observer.definition(note);
             }
-            NoteKind::UntracedCall => _ = self.untraced_calls.insert(crate::call::text(note.bytes)),
+            NoteKind::UntracedCall => {
+                self.untraced_calls.insert(crate::call::text(note.bytes));
+                observer.note(self, note);
+            }
             _ => observer.note(self, note),
         }
     }

@@ -6,6 +6,7 @@ mod engine;
 mod host_reads;
 mod observer;
 mod pending;
+mod spans;
 mod windowed;
 mod world;
 

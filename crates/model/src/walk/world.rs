@@ -22,6 +22,8 @@ pub struct World {
     pub now_ns: u64,
     /// Kept only where transfers are hashed.
     pub(super) host_reads: Option<HostReads>,
+    /// The driver has given some commands the times of their whole batch.
+    pub has_batch_times: bool,
     /// The extension functions that the program called, and that could not be recorded.
     pub untraced_calls: BTreeSet<String>,
 }

@@ -2,7 +2,7 @@
 
 use super::tools::{Workspace, find};
 use clscope_analysis::Disassembly;
-use clscope_hardware::code::{Format, elf, ptx};
+use clscope_hardware::code::{Format, elf, intel, ptx};
 use std::time::{Duration, Instant};
 
 /// The listing, or why there is none.
@@ -15,6 +15,7 @@ pub fn disassemble(code: &Disassembly, timeout: Duration) -> Result<String, Stri
             let only = code.kernel.map(|name| format!("--disassemble-symbols={name}"));
             bench.run("llvm-objdump", &[only.as_deref().unwrap_or("-d"), "program.hsaco"])
         }
+        Format::IntelBinary => intel(code, &bench),
         Format::SpirV => {
             bench.put("program.spv", bytes)?;
             bench.run("spirv-dis", &["--no-color", "program.spv"])
@@ -34,6 +35,23 @@ fn nvidia(code: &Disassembly, bench: &Workspace) -> Result<String, String> {
         bench.ptxas_version()?,
         bench.run("nvdisasm", &["--print-code", "program.cubin"])?
     ))
+}
+
+/// `ocloc` writes a file for each kernel, named by the binary's form.
+fn intel(code: &Disassembly, bench: &Workspace) -> Result<String, String> {
+    bench.put("program.bin", code.bytes)?;
+    bench.run("ocloc", &["disasm", "-file", "program.bin", "-dump", "."])?;
+    let mut listing = String::new();
+    for name in intel::read(code.bytes).unwrap_or_default().keys() {
+        // A name comes from the trace, and must not lead out of the folder.
+        if code.kernel.is_none_or(|wanted| wanted == name) && !name.contains('/') {
+            let text = bench.get(&format!(".text.{name}.asm")).or(bench.get(&format!("{name}_KernelHeap.asm")));
+            listing.extend(text.map(|text| format!("{name}:\n{text}\n")));
+        }
+    }
+    Some(listing).filter(|it| !it.is_empty()).ok_or_else(|| {
+        "ocloc wrote no machine code. It needs libiga64.so, which Debian has in libigc-dev".into()
+    })
 }
 
 fn cpu(code: &Disassembly, bench: &Workspace) -> Result<String, String> {

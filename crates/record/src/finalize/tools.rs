@@ -76,6 +76,10 @@ impl Workspace {
             .map_err(|error| format!("cannot write a temporary file: {error}"))
     }
 
+    pub fn get(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.folder.path().join(name)).ok()
+    }
+
     pub fn run(&self, tool: &str, args: &[impl AsRef<OsStr>]) -> Result<String, String> {
         run(Command::new(find(tool)?).args(args).current_dir(&self.folder), self.deadline)
     }

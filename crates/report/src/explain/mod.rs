@@ -168,6 +168,11 @@ impl Display for Text<'_> {
             with_lines.map(|it| it.usage.total_ns).sum::<Option<u64>>(),
         );
         match (number, explained_share.zip(total_ns)) {
+            (0, _) if !kernels.is_empty() => writeln!(
+                f,
+                "{BOLD}Replayed {}{BOLD:#}, but could not measure single lines.\n",
+                counted(kernels.len() as u64, "kernel", "kernels")
+            ),
             (0, _) => writeln!(f, "{BOLD}No kernel could be explained line by line.{BOLD:#}\n"),
             (_, time) => {
                 let time = time.map(|(share, ns)| {

@@ -1,6 +1,6 @@
 //! The sentences about a kernel that the text and the viewer share.
 
-use crate::units::{count, counted, duration, percent, sizes};
+use crate::units::{bytes, count, counted, duration, percent, sizes};
 use clscope_analysis::explain::profile::{LineLimit, Method, Vectorization};
 use clscope_analysis::explain::{Bound, Kernel};
 use clscope_analysis::resources::words::limit;
@@ -72,19 +72,21 @@ pub fn occupancy(kernel: &Kernel) -> Option<String> {
         .iter()
         .filter_map(|(figure, kind)| Some(format!("{} {kind}", percent((*figure)?))))
         .collect();
-    let mut text = known.first().map(|_| format!("Occupancy is {}", known.join(" and ")))?;
+    let mut text = known.first().map(|_| format!("Occupancy is {}", known.join(" and ")));
     if occupancy.theoretical.is_some_and(|it| it < 1.0) && !occupancy.limited_by.is_empty() {
-        text += &format!(
-            ", limited by {}",
-            occupancy.limited_by.iter().map(|&it| limit(it)).collect::<Vec<_>>().join(" and ")
-        );
+        let limits = Vec::from_iter(occupancy.limited_by.iter().map(|&it| limit(it)));
+        text = text.map(|text| format!("{text}, limited by {}", limits.join(" and ")));
     }
-    Some(
-        text + &kernel
-            .registers
-            .map(|it| format!(". It uses {} registers", count(it.into())))
-            .unwrap_or_default(),
-    )
+    let size = |size: Option<u64>| size.filter(|&it| it > 0).map(bytes);
+    let uses = [
+        kernel.registers.map(|it| format!("{} registers", count(it.into()))),
+        kernel.wave_size.map(|it| format!("waves of {it} work-items")),
+        size(kernel.local_bytes).map(|it| format!("{it} of local memory")),
+        size(kernel.spill_bytes).map(|it| format!("{it} of spills")),
+    ];
+    let uses = Vec::from_iter(uses.into_iter().flatten());
+    let uses = uses.first().map(|_| format!("It uses {}", uses.join(", ")));
+    text.into_iter().chain(uses).reduce(|text, uses| format!("{text}. {uses}"))
 }
 
 pub fn vectorization(kernel: &Kernel) -> Option<String> {

@@ -201,6 +201,7 @@ impl Writer<'_> {
         let Some(bytes) = self.blob(code) else { return Ok(()) };
         let (extension, contents) = match Format::of(&bytes) {
             Format::Ptx => ("ptx", ptx::text(&bytes).unwrap_or_default().as_bytes()),
+            Format::IntelBinary => ("bin", &bytes[..]),
             Format::AmdCodeObject => ("hsaco", &bytes[..]),
             Format::SpirV => ("spv", &bytes[..]),
             Format::Other => ("bin", &bytes[..]),

@@ -19,9 +19,11 @@ fn placed(summary: &Summary) -> impl Iterator<Item = (&KernelSummary, &KernelOnD
 fn row(name: String, on: &KernelOnDevice, launch: Option<&LaunchGroup>) -> Vec<String> {
     let resources = &on.resources;
     let about = if resources.approximate { "≈ " } else { "" };
-    let registers = |vector| match resources.scalar_registers {
-        Some(scalar) => format!("{vector}v {scalar}s"),
-        None => format!("{about}{vector}"),
+    let vendor = resources.model.map(|model| model.vendor);
+    let registers = |vector| match (resources.scalar_registers, resources.wave_size) {
+        (Some(scalar), _) => format!("{vector}v {scalar}s"),
+        (None, Some(width)) if vendor != Some(Vendor::Nvidia) => format!("{vector} SIMD{width}"),
+        (None, _) => format!("{about}{vector}"),
     };
     let size = |size: Option<u64>| {
         or_unknown(size, |size| if size == 0 { "0".into() } else { bytes(size) })
@@ -29,7 +31,7 @@ fn row(name: String, on: &KernelOnDevice, launch: Option<&LaunchGroup>) -> Vec<S
     let estimate = launch.and_then(LaunchGroup::estimate);
     let bound = if launch.is_some_and(|launch| launch.at_best.is_some()) { "≤ " } else { "" };
     // NVIDIA's driver gives a byte to a kernel that uses none.
-    let is_nvidia = resources.model.is_some_and(|model| model.vendor == Vendor::Nvidia);
+    let is_nvidia = vendor == Some(Vendor::Nvidia);
     let local_bytes = launch.map_or(resources.local_bytes, |launch| launch.local_bytes);
     vec![
         name,
@@ -40,7 +42,7 @@ fn row(name: String, on: &KernelOnDevice, launch: Option<&LaunchGroup>) -> Vec<S
         or_unknown(launch, |launch| launch.group_size.map_or("auto".into(), count)),
         match estimate {
             Some(estimate) => bound.to_owned() + &words::percent(estimate.occupancy.occupancy),
-            None if resources.model.is_none() => "no model".into(),
+            None if resources.model.is_none() => resources.driver_occupancy.map_or("no model".into(), words::percent),
             None => UNKNOWN.into(),
         },
         estimate.and_then(words::limits).unwrap_or_default(),
@@ -49,7 +51,7 @@ fn row(name: String, on: &KernelOnDevice, launch: Option<&LaunchGroup>) -> Vec<S
 
 /// Each kernel's main launch, where its registers are known; with `all`, every kind of launch.
 pub fn table(summary: &Summary, all: bool, limit: usize, width: usize) -> Table {
-    let shown = placed(summary).filter(|(_, on)| all || on.resources.registers.is_some());
+    let shown = placed(summary).filter(|(_, on)| all || on.resources.registers.is_some() || on.resources.driver_occupancy.is_some());
     let rows = shown.flat_map(|(kernel, on)| {
         let mut name = plain(&kernel.display_name, width);
         if kernel.resources.len() > 1 {

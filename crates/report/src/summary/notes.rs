@@ -73,6 +73,10 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
             Some(batches) if batches.totals.count >= outcomes.no_true_times => {
                 "drivers do not time command buffers truly"
             }
+            _ if outcomes.has_batch_times => {
+                "the driver gave every command of a batch the batch's own start and end. On clvk, set \
+                 CLVK_QUEUE_PROFILING_USE_TIMESTAMP_QUERIES=1"
+            }
             _ => "the driver's timestamps are missing or fake",
         };
         notes.push(format!("The times of {} are unknown: {why}", commands(outcomes.no_true_times)));

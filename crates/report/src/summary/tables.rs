@@ -51,7 +51,11 @@ pub fn devices(summary: &Summary, limit: usize) -> Table {
             (Some(parent), Some(units)) => {
                 format!("└ {id}, {} of {parent}", counted(units, "unit", "units"))
             }
-            _ => format!("{id} {}", plain(device.name.as_deref().unwrap_or(UNKNOWN), 44)),
+            _ => {
+                let name = device.name.as_deref().unwrap_or(UNKNOWN);
+                let board = device.board_name.as_ref().map(|board| format!("{board} ({name})"));
+                format!("{id} {}", plain(board.as_deref().unwrap_or(name), 44))
+            }
         };
         if busy.commands == 0 {
             return vec![label];

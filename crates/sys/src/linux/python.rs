@@ -116,13 +116,15 @@ impl Layout {
             threads: Threads { path: [40, 72], is_indirect: true, pthread: 152 },
             ..v12
         };
+        let v14 = Self { position: Position::Pointer(56, 208), entry: Entry::Owner(74), ..v13 };
         Some(match minor {
             9 => v9,
             10 => Self { position: Position::Counted(96, 2), ..v9 },
             11 => v11,
             12 => v12,
             13 => v13,
-            14 => Self { position: Position::Pointer(56, 208), entry: Entry::Owner(74), ..v13 },
+            14 => v14,
+            15 => Self { threads: Threads { pthread: 176, ..v14.threads }, ..v14 },
             _ => return None,
         })
     }

@@ -7,6 +7,7 @@ use crate::pool_layout::{
 };
 use std::fs::{File, TryLockError};
 use std::path::Path;
+use std::sync::atomic::{Ordering::Acquire, fence};
 
 pub struct PoolChunk {
     pub lane: u32,
@@ -27,9 +28,16 @@ pub(super) fn is_locked(pool: &File) -> bool {
     matches!(pool.try_lock_shared(), Err(TryLockError::WouldBlock))
 }
 
-fn chunk_header(file: &SharedFile, offset: u64) -> Option<[u32; 3]> {
-    let mut bytes = [[0; 4]; 3];
-    file.read_exact_at(bytes.as_flattened_mut(), offset).ok()?;
+/// Neither a copy nor a system call orders loads on AArch64, so the fence comes before the next read.
+fn read_in_order(file: &SharedFile, bytes: &mut [u8], offset: u64) -> Option<()> {
+    let read = file.read_exact_at(bytes, offset).ok();
+    fence(Acquire);
+    read
+}
+
+fn words<const N: usize>(file: &SharedFile, offset: u64) -> Option<[u32; N]> {
+    let mut bytes = [[0; 4]; N];
+    read_in_order(file, bytes.as_flattened_mut(), offset)?;
     Some(bytes.map(u32::from_le_bytes))
 }
 
@@ -64,16 +72,16 @@ impl Snapshot {
         let damaged = !alive && (!is_intact || len % BLOCK_LEN as u64 != 0);
         let mut snapshot = Self { alive, status_block, chunks: Vec::new(), damaged };
         for offset in (0..len).step_by(BLOCK_LEN).skip(1).take(2 * MAX_LANES as usize) {
-            let Some([published, lane, sequence]) = chunk_header(&file, offset) else { break };
+            // The count belongs to this lane and sequence number if they are the same before and after.
+            let owner = || words(&file, offset + 4);
+            let Some(([lane, sequence], [published])) = owner().zip(words(&file, offset)) else { break };
             let left = (len - offset).saturating_sub(CHUNK_HEADER_LEN as u64);
             if published as usize > CHUNK_CAPACITY || lane >= MAX_LANES {
                 snapshot.damaged = true;
             } else if published > 0 {
                 let mut data = vec![0; left.min(published.into()) as usize];
-                let read = file.read_exact_at(&mut data, offset + CHUNK_HEADER_LEN as u64).is_ok();
-                let after = chunk_header(&file, offset);
-                if read && after.is_some_and(|after| after[0] > 0 && after[1..] == [lane, sequence])
-                {
+                let read = read_in_order(&file, &mut data, offset + CHUNK_HEADER_LEN as u64);
+                if read.is_some() && owner() == Some([lane, sequence]) {
                     snapshot.chunks.push(PoolChunk { lane, sequence, data });
                 }
             }

@@ -7,7 +7,7 @@ use clscope_sys::memory::{map_file, map_zeroes};
 use std::fs::File;
 use std::io;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 
 /// The start of the pool's first block.
 #[repr(C)]
@@ -59,9 +59,12 @@ impl Chunk {
         &self.header()[0]
     }
 
+    /// A reader in another process tells by these words whether the chunk was reused while it copied
+    /// it. So they must be seen after the count has been cleared, and before any new record.
     pub fn assign(&self, lane: u32, sequence: u32) {
-        self.header()[1].store(lane, Ordering::Relaxed);
-        self.header()[2].store(sequence, Ordering::Relaxed);
+        self.header()[1].store(lane, Ordering::Release);
+        self.header()[2].store(sequence, Ordering::Release);
+        fence(Ordering::Release);
     }
 
     pub fn lane_and_sequence(&self) -> (u32, u32) {

@@ -4,6 +4,7 @@ mod amd;
 mod calculator;
 mod drivers;
 mod dump;
+mod intel;
 mod nvidia;
 mod portable;
 mod ptx;

@@ -4,7 +4,7 @@ use super::writer::Writer;
 use crate::base::process::Process;
 use crate::base::{lock, memory, settings};
 use clscope_api::cl::*;
-use clscope_api::{Driver, Id, Kind, Quirk};
+use clscope_api::{ARM_WARP_THROTTLING, Id, Kind, Quirk};
 use clscope_trace::{AssemblyJob, BlobId, NoteKind};
 
 const BUILD_SUCCESS: i32 = 0;
@@ -55,12 +55,18 @@ impl Writer<'_> {
     }
 
     fn has_ready_binaries(&self, device: u64) -> bool {
-        let platform = self.query(Id::clGetDeviceInfo, &[device]).word(CL_DEVICE_PLATFORM);
-        let name = |platform| self.query(Id::clGetPlatformInfo, &[platform]).text(CL_PLATFORM_NAME);
-        let is_ready = |name: String| {
-            Driver { platform: &name, vendor: "", is_cpu: false }.has(Quirk::ReadyBinaries)
+        // SAFETY: a program keeps its devices alive.
+        unsafe { self.loader.has_quirk(device, Quirk::ReadyBinaries) }
+    }
+
+    pub(super) fn counts_warps(&self, device: u64) -> bool {
+        let objects = [device];
+        let controls = || {
+            self.query(Id::clGetDeviceInfo, &objects)
+                .word(CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM)
         };
-        platform.and_then(name).is_some_and(is_ready)
+        self.has_extension(device, "cl_arm_scheduling_controls")
+            && controls().is_some_and(|controls| controls & ARM_WARP_THROTTLING != 0)
     }
 
     /// Whether the program's context is known to have no callback for errors.
@@ -85,6 +91,11 @@ impl Writer<'_> {
             && self.has_extension(device, "cl_intel_required_subgroup_size")
         {
             fact(CL_KERNEL_SPILL_MEM_SIZE_INTEL);
+        }
+        let (name, objects) = (CL_KERNEL_MAX_WARP_COUNT_ARM, [kernel]);
+        let warps = || self.query(Id::clGetKernelInfo, &objects).bytes(name);
+        if let Some(warps) = self.counts_warps(device).then(warps).flatten() {
+            self.lane.note(NoteKind::Fact, &[Kind::Kernel as u64, kernel, name.into(), device], &warps);
         }
     }
 

@@ -130,6 +130,16 @@ impl Writer<'_> {
             fact(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
             fact(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
         }
+        if self.has_extension(device, "cl_amd_device_attribute_query") {
+            fact(CL_DEVICE_BOARD_NAME_AMD);
+        }
+        if self.has_extension(device, "cl_intel_device_attribute_query") {
+            fact(CL_DEVICE_IP_VERSION_INTEL);
+            fact(CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL);
+        }
+        if self.counts_warps(device) {
+            fact(CL_DEVICE_MAX_WARP_COUNT_ARM);
+        }
         if query.has_version(CL_DEVICE_VERSION, 1, 2) {
             fact(CL_DEVICE_HOST_UNIFIED_MEMORY);
             let parents = memory::words_of(&fact(CL_DEVICE_PARENT_DEVICE));

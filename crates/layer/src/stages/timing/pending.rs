@@ -174,6 +174,9 @@ impl Pending {
         let event = [self.event];
         // SAFETY: we hold a reference to the event until the release below.
         let query = |id| unsafe { self.loader.query(id, &event) };
+        if self.queue.status_flushes {
+            query(Id::clGetEventProfilingInfo).word(CL_PROFILING_COMMAND_END)?;
+        }
         let answer = query(Id::clGetEventInfo).int(CL_EVENT_COMMAND_EXECUTION_STATUS);
         // An event that the driver no longer knows, as in a terminated context, will not finish.
         let status =

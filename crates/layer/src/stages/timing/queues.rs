@@ -5,12 +5,16 @@ use crate::base::features::HIDDEN_PROFILING;
 use crate::base::handle_map::HandleMap;
 use crate::base::{calling, memory};
 use clscope_api::cl::*;
-use clscope_api::{Id, coded};
+use clscope_api::{Id, Quirk, coded};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
 /// The position of the properties among the arguments of every constructor.
 const PROPERTIES: usize = 2;
+/// The flags that go with profiling: out of order, and Intel's for no synchronisation and for running on
+/// the calling thread. The host enqueues nothing on a device's own queue, and Qualcomm's recordable
+/// queue refuses profiling.
+const HARMLESS_FLAGS: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | 1 << 29 | 1 << 31;
 
 coded! {
     /// What we did to a queue's properties.
@@ -29,6 +33,7 @@ pub struct Entry {
     /// As the driver has them.
     pub flags: AtomicU64,
     edit: AtomicU8,
+    status_flushes: AtomicBool,
     /// The program believes that profiling is off.
     pub hidden: AtomicBool,
 }
@@ -47,11 +52,13 @@ pub struct Queue {
     pub handle: u64,
     pub device: u64,
     pub in_order: bool,
+    /// See [`Quirk::StatusQueryFlushes`].
+    pub status_flushes: bool,
 }
 
 impl Queue {
     /// For a command whose times are not to be asked for.
-    pub const UNKNOWN: Self = Self { handle: 0, device: 0, in_order: false };
+    pub const UNKNOWN: Self = Self { handle: 0, device: 0, in_order: false, status_flushes: false };
 }
 
 #[inline(always)]
@@ -63,13 +70,14 @@ pub fn profiled(handle: u64) -> Option<Queue> {
         handle,
         device: entry.device.load(Relaxed),
         in_order,
+        status_flushes: entry.status_flushes.load(Relaxed),
     })
 }
 
 #[inline(always)]
 pub fn is_constructor(id: Id) -> bool {
     use Id::*;
-    matches!(id, clCreateCommandQueue | clCreateCommandQueueWithProperties)
+    matches!(id, clCreateCommandQueue | clCreateCommandQueueWithProperties | clCreatePerfCountersCommandQueueINTEL)
 }
 
 /// The position of the flags in a list of queue properties.
@@ -80,9 +88,12 @@ pub fn flags_position(list: &[u64]) -> Option<usize> {
 }
 
 pub fn enable_profiling(call: &mut Call) -> Edit {
-    // The host enqueues nothing on a device's own queue.
-    let wanted = |flags: u64| flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE) == 0;
+    let wanted = |flags: u64| flags & !HARMLESS_FLAGS == 0;
     let given = call.given[PROPERTIES];
+    if call.function.acts_as == Id::clCreatePerfCountersCommandQueueINTEL {
+        // Without profiling this call is an error, and must stay one.
+        return Edit::None;
+    }
     if call.function.acts_as == Id::clCreateCommandQueue {
         if !wanted(given) {
             return Edit::None;
@@ -111,7 +122,7 @@ pub fn enable_profiling(call: &mut Call) -> Edit {
 }
 
 pub fn register(call: &mut Call, mut edit: Edit) {
-    if call.status == CL_INVALID_QUEUE_PROPERTIES && edit != Edit::None {
+    if call.result == 0 && edit != Edit::None {
         // The refusal may be of what we added. The program's own request decides.
         call.replace_arg(PROPERTIES, call.given[PROPERTIES]);
         // SAFETY: these are the program's arguments.
@@ -132,6 +143,9 @@ pub fn register(call: &mut Call, mut edit: Edit) {
     let entry = QUEUES.entry(call.result);
     entry.device.store(call.driver_arg(1), Relaxed);
     entry.flags.store(flags.unwrap_or(CL_QUEUE_PROFILING_ENABLE), Relaxed);
+    // SAFETY: the driver has just accepted the device.
+    let flushes = unsafe { loader.has_quirk(call.driver_arg(1), Quirk::StatusQueryFlushes) };
+    entry.status_flushes.store(flushes, Relaxed);
     entry.edit.store(edit as u8, Relaxed);
     entry.hidden.store(edit != Edit::None, Relaxed);
     if edit != Edit::None {
