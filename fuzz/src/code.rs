@@ -43,7 +43,9 @@ pub const INTEL_BINARY: Target = Target {
     seeds: || {
         let build = "cd $(mktemp -d) && echo 'kernel void k(global int *p) { *p = 1; }' >k.cl && \
                      ocloc compile -q -file k.cl -device tgllp -output k -output_no_suffix";
-        ["zebin", "patchtokens"].map(|form| compiled(&format!("{build} --format {form} && cat k && rm -r $PWD"))).concat()
+        ["zebin", "patchtokens"]
+            .map(|form| compiled(&format!("{build} --format {form} && cat k && rm -r $PWD")))
+            .concat()
     },
 };
 

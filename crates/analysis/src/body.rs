@@ -70,7 +70,8 @@ impl<'a> Body<'a> {
             }
             _ => index == GLOBAL_ID,
         };
-        let is_use = |at: usize| !code[..at].ends_with(&["&"]) && code[at..].starts_with(&[pointer, "["]);
+        let is_use =
+            |at: usize| !code[..at].ends_with(&["&"]) && code[at..].starts_with(&[pointer, "["]);
         let mut uses = (0..code.len()).filter(|&at| is_use(at));
         let is_indexed =
             uses.any(|at| enclosed(&code[at + 2..]).is_some_and(|(index, _)| is_id(index)));

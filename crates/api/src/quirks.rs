@@ -95,7 +95,10 @@ const TABLE: [(Devices, &[Quirk]); 10] = [
             StartsWithoutFlush,
         ],
     ),
-    (GpusOfPlatform("Intel(R) OpenCL"), &[StatusQueryFlushes, CountsExecutionUnits, SizesPerThread]),
+    (
+        GpusOfPlatform("Intel(R) OpenCL"),
+        &[StatusQueryFlushes, CountsExecutionUnits, SizesPerThread],
+    ),
     (OfPlatform("clvk"), &[GuessesComputeUnits, TimesWholeBatches]),
     (OfPlatform("rusticl"), &[ReadyBinaries]),
     (OfPlatform("Oclgrind"), &[ReadyBinaries, FakePrivateBytes]),

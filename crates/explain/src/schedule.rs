@@ -92,8 +92,16 @@ impl Scheduler<'_> {
             Ok(task.finish())
         };
         let profile = measure().map_err(|error| error.to_string())?;
-        let compiled = chosen.compiled.clone().filter(|it| profile.method == Method::Timing && it.device == profile.device);
-        Ok(Profile { kernel: candidate.kernel.clone(), usage: candidate.usage, compiled, ..profile })
+        let compiled = chosen
+            .compiled
+            .clone()
+            .filter(|it| profile.method == Method::Timing && it.device == profile.device);
+        Ok(Profile {
+            kernel: candidate.kernel.clone(),
+            usage: candidate.usage,
+            compiled,
+            ..profile
+        })
     }
 
     /// By the positions that `work` has.

@@ -22,14 +22,17 @@ fn certain_bytes(profile: &Profile) -> Option<u64> {
     let name = &profile.kernel.name;
     let source = profile.sources.iter().flatten().find(|it| Body::of(it, name).is_some())?;
     let (body, parameters) = (Body::of(source, name)?, parameters::of(source, name)?);
-    let each: u64 = parameters.iter().filter_map(|it| Some(body.indexed_by_global_id(&it.name)?.1)).sum();
+    let each: u64 =
+        parameters.iter().filter_map(|it| Some(body.indexed_by_global_id(&it.name)?.1)).sum();
     Some(profile.global.first()?.saturating_mul(each)).filter(|&bytes| bytes > 0)
 }
 
 pub fn measure(replayer: &mut Replayer, profile: &Profile) -> Option<Stream> {
     let bytes = certain_bytes(profile)?;
     let items = (bytes / (2 * ELEMENT)).min(MAX_ITEMS) / ROUND_ITEMS * ROUND_ITEMS;
-    let ns = (items > 0).then(|| replayer.ask_extension::<u64>(&Request::TimeCopy(items)).ok()).flatten();
+    let ns = (items > 0)
+        .then(|| replayer.ask_extension::<u64>(&Request::TimeCopy(items)).ok())
+        .flatten();
     let scale = bytes as f64 / (2 * ELEMENT * items) as f64;
     Some(Stream { bytes, copy_ns: ns.map(|ns| (ns as f64 * scale) as u64) })
 }

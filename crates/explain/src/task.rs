@@ -77,8 +77,10 @@ impl Task {
                 (edit.with_line_tables(cpu::LINE_TABLES, Lines::All), Route::Cpu(None));
             code = replayer.build(&variant)?;
         } else {
-            let reason =
-                format!("with the driver {}, clscope cannot measure lines, stalls or achieved occupancy", device.platform);
+            let reason = format!(
+                "with the driver {}, clscope cannot measure lines, stalls or achieved occupancy",
+                device.platform
+            );
             profile.obstacle = obstacle(reason, false);
             (variant, route) = (edit.clone(), Route::Blocked { has_counters: false });
             code = replayer.build(&variant)?;

@@ -76,7 +76,9 @@ impl Coverage {
             self.interrupt("the arguments of an extension's calls are unknown");
         }
         if function.id().is_some_and(is_not_followed) {
-            self.interrupt("the program shares memory or records commands through a vendor's extension");
+            self.interrupt(
+                "the program shares memory or records commands through a vendor's extension",
+            );
         }
         // Each thread's last records are lost from another moment on.
         if self.stopped && *self.thread.get_or_insert(tid) != tid {

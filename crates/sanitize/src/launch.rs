@@ -44,8 +44,10 @@ impl Work<'_> {
         let has_ended = subject.launch().finished;
         results.extend(has_ended.then(|| guard(&subject)));
         let kept = self.deadline.saturating_duration_since(Instant::now()) / 3;
-        let engine =
-            &Work { deadline: if has_ended { self.deadline } else { self.deadline - kept }, ..*self };
+        let engine = &Work {
+            deadline: if has_ended { self.deadline } else { self.deadline - kept },
+            ..*self
+        };
         if let Some(program) = self
             .engines
             .compute_sanitizer

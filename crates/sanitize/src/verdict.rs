@@ -186,7 +186,10 @@ impl Judge<'_> {
             .into_iter()
             .flat_map(Lexer::new)
             .collect();
-        let indexed = tokens.windows(2).filter(|pair| pair[0].text != "]" && pair[1].text == "[").map(|pair| pair[0].text);
+        let indexed = tokens
+            .windows(2)
+            .filter(|pair| pair[0].text != "]" && pair[1].text == "[")
+            .map(|pair| pair[0].text);
         let others =
             Vec::from_iter(indexed.filter(|name| {
                 !locals.contains(name) && subject.names.iter().all(|it| it != name)

@@ -112,8 +112,7 @@ impl<'a> Chain<'a> {
                     let made = made.map_or_else(String::new, |frame| {
                         format!(" (created at {})", frame.place())
                     });
-                    self.links
-                        .push(format!("{subject} waits for {name}, a user event{made}{how}"));
+                    self.links.push(format!("{subject} waits for {name}, a user event{made}{how}"));
                     return self.follow_user_event(name);
                 }
             };

@@ -59,7 +59,8 @@ struct OnDevice {
 impl Total {
     fn add(&mut self, other: Self) {
         let (launches, timed) = (self.launches + other.launches, self.timed + other.timed);
-        *self = Self { launches, timed, ns: self.ns.saturating_add(other.ns), request: other.request };
+        *self =
+            Self { launches, timed, ns: self.ns.saturating_add(other.ns), request: other.request };
     }
 
     /// With an estimate for the launches that were not timed.
@@ -144,7 +145,8 @@ impl Observer for Counter<'_> {
             self.totals.len() < MAX_SHAPES || self.totals.contains_key(&(kernel, command.shape));
         let shape = if has_room { command.shape } else { Shape::default() };
         let request = Request::new(&command.shape, command.local_arguments);
-        let launch = Total { launches: 1, timed: ns.is_some().into(), ns: ns.unwrap_or(0), request };
+        let launch =
+            Total { launches: 1, timed: ns.is_some().into(), ns: ns.unwrap_or(0), request };
         self.devices.entry(kernel).or_insert_with(|| command.device(&world.model));
         self.totals.entry((kernel, shape)).or_default().add(launch);
     }
@@ -155,19 +157,25 @@ impl Ranking {
         let processes = trace.each_process(|_, process| {
             let (launched, pending, durations_ns, totals, devices) = Default::default();
             let pid = process.info.pid;
-            let mut counter = Counter { pid, wanted, launched, pending, durations_ns, totals, devices };
+            let mut counter =
+                Counter { pid, wanted, launched, pending, durations_ns, totals, devices };
             let (world, _) = process.walk(&mut counter);
             let (catalog, resolver) = (&world.model.catalog, Resolver::new(trace));
             let kernels = &catalog.kernels;
             let placed = counter.devices.into_iter().filter_map(|(kernel, device)| {
-                let (resources, device) = (resolver.of(catalog, kernel, device?), &catalog.devices[device?]);
+                let (resources, device) =
+                    (resolver.of(catalog, kernel, device?), &catalog.devices[device?]);
                 let (name, units) = (device.name.clone()?, catalog.group_units(device));
                 Some((Identity::from(&kernels[kernel]), OnDevice { name, units, resources }))
             });
             let named = |((kernel, shape), total): ((KernelId, _), _)| {
                 (Identity::from(&kernels[kernel]), shape, total)
             };
-            (Vec::from_iter(counter.totals.into_iter().map(named)), counter.durations_ns, Vec::from_iter(placed))
+            (
+                Vec::from_iter(counter.totals.into_iter().map(named)),
+                counter.durations_ns,
+                Vec::from_iter(placed),
+            )
         });
         let (mut by_kernel, mut durations_ns) =
             (BTreeMap::<_, FxHashMap<_, Total>>::new(), FxHashMap::default());

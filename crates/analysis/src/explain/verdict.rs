@@ -82,8 +82,16 @@ pub struct Occupancy {
 impl Occupancy {
     pub fn of(profile: &Profile) -> Self {
         if let Some(it) = &profile.compiled {
-            let room = it.units.zip(it.groups_per_unit).map(|(units, groups)| units.saturating_mul(groups.into()));
-            return Self { achieved: None, theoretical: it.occupancy, limited_by: it.limited_by.clone(), room };
+            let room = it
+                .units
+                .zip(it.groups_per_unit)
+                .map(|(units, groups)| units.saturating_mul(groups.into()));
+            return Self {
+                achieved: None,
+                theoretical: it.occupancy,
+                limited_by: it.limited_by.clone(),
+                room,
+            };
         }
         let theory =
             profile.resources.as_ref().zip(profile.local.as_deref()).and_then(|(it, local)| {
@@ -150,19 +158,40 @@ impl Evidence<'_> {
 
     fn without_counters(&self) -> (Bound, String, Option<String>) {
         let mut summary = String::from("What bounds it is not known");
-        if let Some((stream, ns)) = self.profile.stream.zip(self.profile.opencl_ns.filter(|&ns| ns > 0)) {
-            let mut rate = format!("moves at least {}", bandwidth(stream.bytes as f64 / ns as f64 * 1e9));
-            let share = stream.copy_ns.filter(|&ns| ns >= BRIEF_NS).map(|copy_ns| copy_ns as f64 / ns as f64);
+        if let Some((stream, ns)) =
+            self.profile.stream.zip(self.profile.opencl_ns.filter(|&ns| ns > 0))
+        {
+            let mut rate =
+                format!("moves at least {}", bandwidth(stream.bytes as f64 / ns as f64 * 1e9));
+            let share = stream
+                .copy_ns
+                .filter(|&ns| ns >= BRIEF_NS)
+                .map(|copy_ns| copy_ns as f64 / ns as f64);
             rate.extend(share.map(|it| format!(", {} of the speed of a plain copy", percent(it))));
             if share >= Some(NEAR_PEAK) {
-                return (Bound::Memory, format!("Bound by memory: it {rate}"), Some(relieve(name::DRAM_USE).into()));
+                return (
+                    Bound::Memory,
+                    format!("Bound by memory: it {rate}"),
+                    Some(relieve(name::DRAM_USE).into()),
+                );
             }
             summary += &format!(". It {rate}");
         }
-        let spilled = self.profile.compiled.as_ref().and_then(|it| it.spill_bytes).filter(|&it| it > 0);
-        let spills = spilled.map(|it| format!("Each work-item spills {} to memory. Keep fewer values alive at once", bytes(it)));
-        let is_full = self.groups().zip(self.occupancy.room).is_some_and(|(groups, room)| groups > room);
-        (Bound::Unknown, summary, spills.or_else(|| is_full.then(|| self.advice_on_latency()).flatten()))
+        let spilled =
+            self.profile.compiled.as_ref().and_then(|it| it.spill_bytes).filter(|&it| it > 0);
+        let spills = spilled.map(|it| {
+            format!(
+                "Each work-item spills {} to memory. Keep fewer values alive at once",
+                bytes(it)
+            )
+        });
+        let is_full =
+            self.groups().zip(self.occupancy.room).is_some_and(|(groups, room)| groups > room);
+        (
+            Bound::Unknown,
+            summary,
+            spills.or_else(|| is_full.then(|| self.advice_on_latency()).flatten()),
+        )
     }
 
     fn on_gpu(&self, nearest: &Peak) -> (Bound, String, Option<String>) {
@@ -195,8 +224,7 @@ impl Evidence<'_> {
 
     fn on_cpu(&self) -> (Bound, String, Option<String>) {
         let ns = self.profile.opencl_ns.unwrap_or(0);
-        let Some(busy) = self.profile.counter(name::UNITS_ACTIVE).filter(|_| ns >= BRIEF_NS)
-        else {
+        let Some(busy) = self.profile.counter(name::UNITS_ACTIVE).filter(|_| ns >= BRIEF_NS) else {
             return Self::brief(ns);
         };
         let is_scalar = self.profile.vectorization.is_some_and(|it| it.width <= 1);

@@ -3,8 +3,8 @@
 use super::{Assembled, Built, Resources};
 use crate::parameters;
 use clscope_api::Quirk;
-use clscope_hardware::{Model, Vendor};
 use clscope_hardware::code::{Format, KernelCode, Kernels, amd, intel, ptx, spirv};
+use clscope_hardware::{Model, Vendor};
 use clscope_model::{Binary, Catalog, Code, Device, DeviceId, KernelId, Name, Origin, Trace};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -106,16 +106,20 @@ impl<'t> Resolver<'t> {
             binary: binary.map(|binary| binary.code),
         };
         // Of a size for a whole thread, only 0 says something about a work-item.
-        let is_per_item = |&bytes: &u64| bytes == 0 || !catalog.has_quirk(device, Quirk::SizesPerThread);
+        let is_per_item =
+            |&bytes: &u64| bytes == 0 || !catalog.has_quirk(device, Quirk::SizesPerThread);
         let told_private = limits.private_bytes.filter(is_per_item);
-        let told_private = told_private.filter(|_| !catalog.has_quirk(device, Quirk::FakePrivateBytes));
+        let told_private =
+            told_private.filter(|_| !catalog.has_quirk(device, Quirk::FakePrivateBytes));
         let waves = limits.max_waves.zip(device.max_waves).filter(|(own, all)| own <= all);
         Resources {
             architecture: model.map(|model| model.name),
             registers: code.registers,
             scalar_registers: code.scalar_registers,
             spill_bytes: code.spill_bytes.or(limits.spill_bytes.filter(is_per_item)),
-            wave_size: code.wave_size.or(model.filter(|it| it.vendor == Vendor::Nvidia).map(|it| it.wave_size)),
+            wave_size: code
+                .wave_size
+                .or(model.filter(|it| it.vendor == Vendor::Nvidia).map(|it| it.wave_size)),
             driver_occupancy: waves.map(|(own, all)| own as f64 / all as f64),
             spilled_scalar_registers: code.spilled_scalar_registers,
             // The driver's figure has what it adds for itself.

@@ -68,7 +68,8 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         model = model.in_cu_mode().with_context(|| format!("--cu-mode is for RDNA, not {name}"))?;
     }
     if args.barrier {
-        model = model.with_barrier().with_context(|| format!("--barrier is for Intel, not {name}"))?;
+        model =
+            model.with_barrier().with_context(|| format!("--barrier is for Intel, not {name}"))?;
     }
     let most = model.registers.most;
     ensure!(args.registers <= most, "a work-item on {name} has at most {most} registers");

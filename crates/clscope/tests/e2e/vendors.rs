@@ -23,7 +23,10 @@ fn findings(recorded: &Recorded, rule: &str) -> Vec<Value> {
 }
 
 fn driver_with_api() -> PathBuf {
-    library("fake_driver", &["-DNAME=\"Fake Mali\"", "-DRETAINS=succeed", "-DEXPORTS_API", "-Wl,-z,lazy"])
+    library(
+        "fake_driver",
+        &["-DNAME=\"Fake Mali\"", "-DRETAINS=succeed", "-DEXPORTS_API", "-Wl,-z,lazy"],
+    )
 }
 
 #[track_caller]
@@ -31,7 +34,10 @@ fn assert_each_task_counts_once(recorded: Recorded) {
     let report = recorded.report();
     assert_eq!([&report.kernel("bump")["count"], &report.kernel("bump")["timed"]], [10, 10]);
     let unasked = ["clEnqueueNDRangeKernel", "clGetExtensionFunctionAddress", "clGetPlatformInfo"];
-    assert_eq!((unasked.map(|it| report.count_of(it)), &report["complete"]), ([0; 3], &true.into()));
+    assert_eq!(
+        (unasked.map(|it| report.count_of(it)), &report["complete"]),
+        ([0; 3], &true.into())
+    );
 }
 
 #[test]
@@ -43,7 +49,8 @@ fn a_driver_that_exports_the_api_is_recorded_once_with_or_without_a_loader() {
     let named = case.write("libOpenCL_adreno.so.1", std::fs::read(&driver).unwrap());
     assert_each_task_counts_once(play(&Case::on(&[&named]), &["tasks"]));
     // A program may link the driver for its graphics, and reach OpenCL through the loader.
-    let both = program_with("vendors", &["-Wl,--no-as-needed", "-lOpenCL", driver.to_str().unwrap()]);
+    let both =
+        program_with("vendors", &["-Wl,--no-as-needed", "-lOpenCL", driver.to_str().unwrap()]);
     assert_each_task_counts_once(Case::on(&[&driver]).record(&[], both, &["tasks"]));
 }
 
@@ -57,9 +64,14 @@ fn a_loaders_own_extension_function_is_recorded_once() {
 fn collecting_does_not_flush_a_queue_on_amd_or_intel() {
     for name in [AMD, INTEL] {
         let recorded = play(&platform(name).with("FAKE_LAZY", "1"), &["unflushed"]);
-        assert_eq!((&*recorded.ran.stdout, recorded.report().kernel("bump")["timed"].number()), ("", 5));
+        assert_eq!(
+            (&*recorded.ran.stdout, recorded.report().kernel("bump")["timed"].number()),
+            ("", 5)
+        );
     }
-    play(&platform("Fake").with("FAKE_LAZY", "1"), &["unflushed"]).ran.assert_printed("flushed by a query");
+    play(&platform("Fake").with("FAKE_LAZY", "1"), &["unflushed"])
+        .ran
+        .assert_printed("flushed by a query");
 }
 
 #[test]
@@ -120,7 +132,10 @@ fn arms_driver_gives_the_occupancy_where_it_can_count_warps() {
 
 #[test]
 fn amds_board_is_named_and_vendors_functions_are_understood() {
-    let recorded = play(&platform(AMD).with("FAKE_EXTENSIONS", "cl_amd_device_attribute_query"), &["functions"]);
+    let recorded = play(
+        &platform(AMD).with("FAKE_EXTENSIONS", "cl_amd_device_attribute_query"),
+        &["functions"],
+    );
     recorded.ran.assert_said("Fake Board (Fake)");
     let report = recorded.report();
     assert_eq!(report.kernel("bump")["shapes"][0]["global"], json!([192]));

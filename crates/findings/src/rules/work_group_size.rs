@@ -74,7 +74,9 @@ fn judge(process_view: &Lookup, op: &Op, is_alone: bool) -> Option<(Waste, Optio
         let group = work_items(local).max(1);
         let groups = items.div_ceil(group);
         // How many units the work could keep busy.
-        let spread = units.map(|units| units.min(items / wave.saturating_mul(if is_gpu { free_waves } else { 1 })));
+        let spread = units.map(|units| {
+            units.min(items / wave.saturating_mul(if is_gpu { free_waves } else { 1 }))
+        });
         if let Some(used) = spread.and_then(|spread| used(groups, spread)).filter(|_| is_alone) {
             return Some((Waste::LargeGroups(groups), Some(1.0 - used)));
         }
@@ -85,7 +87,8 @@ fn judge(process_view: &Lookup, op: &Op, is_alone: bool) -> Option<(Waste, Optio
             // Empty lanes cost time only once the waves queue for the units. Whether a CPU has
             // lanes at all depends on what its compiler made of the kernel.
             let waves = groups.saturating_mul(group.div_ceil(lanes));
-            let is_full = is_gpu && units.is_some_and(|units| waves / 4 >= units.saturating_mul(free_waves));
+            let is_full =
+                is_gpu && units.is_some_and(|units| waves / 4 >= units.saturating_mul(free_waves));
             return Some((Waste::Lanes(lanes), is_full.then_some(1.0 - used)));
         }
     }

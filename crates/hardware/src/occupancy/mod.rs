@@ -93,7 +93,8 @@ impl Model {
             Limit::LocalMemory => {
                 let mut steps = self.local_steps.iter().map(|kib| kib << 10);
                 let given = steps.find(|&step| (1..=step).contains(&demand.local_bytes));
-                self.local_bytes.takers(given.unwrap_or(demand.local_bytes), self.reserved_local_bytes)
+                self.local_bytes
+                    .takers(given.unwrap_or(demand.local_bytes), self.reserved_local_bytes)
             }
             Limit::Groups if waves == 1 => self.max_single_wave_groups,
             Limit::Groups => self.max_groups,

@@ -69,8 +69,8 @@ const fn nvidia(waves: u32, groups: u32, local_kib: u32, group_kib: u32) -> Mode
         group_registers: Some(64 * KIB),
         local_bytes: Pool { size: local_kib * KIB, granule: 256, most: group_kib * KIB },
         reserved_local_bytes: 0,
-local_steps: &[],
-barriers: None,
+        local_steps: &[],
+        barriers: None,
     }
 }
 
@@ -103,8 +103,8 @@ const GCN2: Model = Model {
     group_registers: None,
     local_bytes: Pool { size: 64 * KIB, granule: 512, most: 64 * KIB },
     reserved_local_bytes: 0,
-local_steps: &[],
-barriers: None,
+    local_steps: &[],
+    barriers: None,
 };
 const GCN1: Model =
     Model { local_bytes: Pool { size: 64 * KIB, granule: 256, most: 32 * KIB }, ..GCN2 };

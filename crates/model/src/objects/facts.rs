@@ -60,7 +60,9 @@ impl Model {
             Kind::Kernel if name == CL_KERNEL_ARG_NAME => {
                 let names = Vec::from_iter(text(bytes).split_whitespace().map(String::from));
                 // Intel's driver makes these up where its binary has no names.
-                if names.is_empty() || names.iter().zip(0..).any(|(it, at)| *it != format!("arg{at}")) {
+                if names.is_empty()
+                    || names.iter().zip(0..).any(|(it, at)| *it != format!("arg{at}"))
+                {
                     self.catalog.argument_names.insert(kernel?, names);
                 }
             }

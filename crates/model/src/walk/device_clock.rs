@@ -203,7 +203,8 @@ impl DeviceClocks {
     }
 
     fn fit(Evidence(mut devices): Evidence) -> Self {
-        let shared = devices.iter_mut().filter_map(|(&device, it)| Some((device, it.spans.take_shared()?)));
+        let shared =
+            devices.iter_mut().filter_map(|(&device, it)| Some((device, it.spans.take_shared()?)));
         let shared = shared.collect();
         let lines = |(device, mut brackets): (u64, Brackets)| {
             brackets.close();

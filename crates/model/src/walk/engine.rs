@@ -72,8 +72,12 @@ impl<'p> Walk<'p> {
                             && let Some(command) = world.pending.front()
                         {
                             let batches = || {
-                                let (catalog, device) = (&world.model.catalog, command.device(&world.model));
-                                device.is_some_and(|it| catalog.has_quirk(&catalog.devices[it], Quirk::TimesWholeBatches))
+                                let (catalog, device) =
+                                    (&world.model.catalog, command.device(&world.model));
+                                device.is_some_and(|it| {
+                                    catalog
+                                        .has_quirk(&catalog.devices[it], Quirk::TimesWholeBatches)
+                                })
                             };
                             let mut outcome = match completion.status {
                                 0 if clocks.is_of_batch(&completion, batches) => {

@@ -45,7 +45,9 @@ fn intel(code: &Disassembly, bench: &Workspace) -> Result<String, String> {
     for name in intel::read(code.bytes).unwrap_or_default().keys() {
         // A name comes from the trace, and must not lead out of the folder.
         if code.kernel.is_none_or(|wanted| wanted == name) && !name.contains('/') {
-            let text = bench.get(&format!(".text.{name}.asm")).or(bench.get(&format!("{name}_KernelHeap.asm")));
+            let text = bench
+                .get(&format!(".text.{name}.asm"))
+                .or(bench.get(&format!("{name}_KernelHeap.asm")));
             listing.extend(text.map(|text| format!("{name}:\n{text}\n")));
         }
     }

@@ -42,7 +42,9 @@ fn row(name: String, on: &KernelOnDevice, launch: Option<&LaunchGroup>) -> Vec<S
         or_unknown(launch, |launch| launch.group_size.map_or("auto".into(), count)),
         match estimate {
             Some(estimate) => bound.to_owned() + &words::percent(estimate.occupancy.occupancy),
-            None if resources.model.is_none() => resources.driver_occupancy.map_or("no model".into(), words::percent),
+            None if resources.model.is_none() => {
+                resources.driver_occupancy.map_or("no model".into(), words::percent)
+            }
             None => UNKNOWN.into(),
         },
         estimate.and_then(words::limits).unwrap_or_default(),
@@ -51,7 +53,9 @@ fn row(name: String, on: &KernelOnDevice, launch: Option<&LaunchGroup>) -> Vec<S
 
 /// Each kernel's main launch, where its registers are known; with `all`, every kind of launch.
 pub fn table(summary: &Summary, all: bool, limit: usize, width: usize) -> Table {
-    let shown = placed(summary).filter(|(_, on)| all || on.resources.registers.is_some() || on.resources.driver_occupancy.is_some());
+    let shown = placed(summary).filter(|(_, on)| {
+        all || on.resources.registers.is_some() || on.resources.driver_occupancy.is_some()
+    });
     let rows = shown.flat_map(|(kernel, on)| {
         let mut name = plain(&kernel.display_name, width);
         if kernel.resources.len() > 1 {

@@ -74,7 +74,9 @@ impl Snapshot {
         for offset in (0..len).step_by(BLOCK_LEN).skip(1).take(2 * MAX_LANES as usize) {
             // The count belongs to this lane and sequence number if they are the same before and after.
             let owner = || words(&file, offset + 4);
-            let Some(([lane, sequence], [published])) = owner().zip(words(&file, offset)) else { break };
+            let Some(([lane, sequence], [published])) = owner().zip(words(&file, offset)) else {
+                break;
+            };
             let left = (len - offset).saturating_sub(CHUNK_HEADER_LEN as u64);
             if published as usize > CHUNK_CAPACITY || lane >= MAX_LANES {
                 snapshot.damaged = true;

@@ -5,9 +5,14 @@ use crate::support::{Case, Json, program};
 use serde_json::{Value, json};
 
 fn runtime(product: &str, device_id: &str, layout: &str) -> Case {
-    let driver = std::fs::read_to_string("/etc/OpenCL/vendors/intel.icd").expect("run scripts/test");
-    let case = Case::on(&[driver.trim()]).with("NEOReadDebugKeys", "1").with("SetCommandStreamReceiver", "1");
-    case.with("ProductFamilyOverride", product).with("ForceDeviceId", device_id).with("HardwareInfoOverride", layout)
+    let driver =
+        std::fs::read_to_string("/etc/OpenCL/vendors/intel.icd").expect("run scripts/test");
+    let case = Case::on(&[driver.trim()])
+        .with("NEOReadDebugKeys", "1")
+        .with("SetCommandStreamReceiver", "1");
+    case.with("ProductFamilyOverride", product)
+        .with("ForceDeviceId", device_id)
+        .with("HardwareInfoOverride", layout)
 }
 
 fn theory<'a>(report: &'a Value, kernel: &str) -> &'a Value {
@@ -24,7 +29,8 @@ fn the_real_runtime_gives_each_generations_resources_and_occupancy() {
     ] {
         let report = launched(&case, "source", "", &["light:64", "tiled:64"]).report();
         let (light, tiled) = (on_device(&report, "light"), on_device(&report, "tiled"));
-        let figures = ["architecture", "registers", "wave_size", "spill_bytes"].map(|key| &light[key]);
+        let figures =
+            ["architecture", "registers", "wave_size", "spill_bytes"].map(|key| &light[key]);
         assert_eq!(json!(figures), json!([architecture, 128, 32, 0]));
         assert_eq!(theory(&report, "light")["waves_per_unit"], threads);
         assert_eq!(tiled["local_bytes"], 16384);
@@ -40,14 +46,31 @@ fn the_real_runtime_gives_each_generations_resources_and_occupancy() {
 fn both_forms_of_binary_give_the_same_figures() {
     let figures = |form| {
         let folder = Case::on_pocl();
-        let options = ["-device", "tgllp", "-options", "-DGPU", "-output", "k", "-output_no_suffix", "--format", form];
-        folder.bare("ocloc", &[&["compile", "-file", &kernels()], &options[..]].concat()).assert_status(0);
+        let options = [
+            "-device",
+            "tgllp",
+            "-options",
+            "-DGPU",
+            "-output",
+            "k",
+            "-output_no_suffix",
+            "--format",
+            form,
+        ];
+        folder
+            .bare("ocloc", &[&["compile", "-file", &kernels()], &options[..]].concat())
+            .assert_status(0);
         let case = posing_as("Intel(R) OpenCL Graphics", "Fake Xe", &folder.path("k"))
             .with("FAKE_EXTENSIONS", "cl_intel_device_attribute_query")
             .with("FAKE_NUMBERS", "4250=0x03000000");
-        let report = launched(&case, "source", "", &["tiled:32", "lent:64:1024", "spilling:64"]).report();
+        let report =
+            launched(&case, "source", "", &["tiled:32", "lent:64:1024", "spilling:64"]).report();
         case.clscope(&["dump", "0.trace", "-o", "code"]).assert_status(0);
-        assert!(std::fs::read_to_string(case.path("code/program-1/device-1.s")).unwrap().contains("lent:\n"));
+        assert!(
+            std::fs::read_to_string(case.path("code/program-1/device-1.s"))
+                .unwrap()
+                .contains("lent:\n")
+        );
         let keys = ["wave_size", "spill_bytes", "private_bytes", "local_bytes"];
         let own = |kernel| json!(keys.map(|key| &on_device(&report, kernel)[key]));
         (own("tiled"), own("spilling"), theory(&report, "lent")["limited_by"].clone())
@@ -68,7 +91,8 @@ fn the_calculator_agrees_with_intels_rules() {
         ("xe3 --registers 96 --wave-size 16 --group-size 160", 8),
         ("xe3 --registers 160 --wave-size 16 --group-size 128", 6),
     ] {
-        let words = Vec::from_iter(["occupancy", "--json", "--arch"].into_iter().chain(options.split(' ')));
+        let words =
+            Vec::from_iter(["occupancy", "--json", "--arch"].into_iter().chain(options.split(' ')));
         let answer: Value = serde_json::from_str(&Case::on_pocl().clscope(&words).stdout).unwrap();
         assert_eq!(answer["groups_per_unit"], groups, "{options}");
     }
@@ -77,12 +101,24 @@ fn the_calculator_agrees_with_intels_rules() {
 #[test]
 fn explain_gives_resources_and_says_what_it_cannot_measure() {
     let (case, program) = (runtime("tgllp", "9a49", "1x6x16"), program("resources"));
-    let command = ["explain", "--json", "--", program.to_str().unwrap(), "source", &kernels(), "", "tiled:64"];
+    let command = [
+        "explain",
+        "--json",
+        "--",
+        program.to_str().unwrap(),
+        "source",
+        &kernels(),
+        "",
+        "tiled:64",
+    ];
     let ran = case.clscope(&command);
     let printed = &ran.assert_status(0).stdout;
     let explained: Value = serde_json::from_str(&printed[printed.find('{').unwrap()..]).unwrap();
     let kernel = explained.kernel("tiled");
     assert_eq!(json!([&kernel["registers"], &kernel["local_bytes"]]), json!([128, 16384]));
     assert_eq!(kernel["occupancy"]["limited_by"], json!(["local_memory"]));
-    assert!(kernel["obstacle"].as_str().unwrap().contains("cannot measure lines, stalls"), "{kernel:#}");
+    assert!(
+        kernel["obstacle"].as_str().unwrap().contains("cannot measure lines, stalls"),
+        "{kernel:#}"
+    );
 }

@@ -17,7 +17,8 @@ fn a_stored_result_needs_no_driver_and_is_a_finding_of_check() {
 fn a_damaged_result_is_named_and_made_again() {
     let case = Case::on_pocl();
     let verdict = sanitize_kernels(&case, "faulty", "256", &["read_past_end"]);
-    let mut files = std::fs::read_dir(&verdict.recorded.trace).unwrap().map(|it| it.unwrap().path());
+    let mut files =
+        std::fs::read_dir(&verdict.recorded.trace).unwrap().map(|it| it.unwrap().path());
     let stored = files.find(|it| it.extension().is_some_and(|it| it == "checked")).unwrap();
     std::fs::write(stored, "{").unwrap();
     case.clscope(&["check", "bugs.trace"]).assert_printed("is damaged");

@@ -23,7 +23,10 @@ fn the_kernel_that_still_runs_is_named_in_the_summary_and_the_critical_path() {
     assert_eq!(hang["kernel"], "seek");
     assert_says(hang, "detail", "data = buffer#1");
     let text = verdict.recorded.read("report", &[]).stdout;
-    assert!(text.find("The program hung").is_some_and(|at| Some(at) < text.find("Host time")), "{text}");
+    assert!(
+        text.find("The program hung").is_some_and(|at| Some(at) < text.find("Host time")),
+        "{text}"
+    );
     let steps = verdict["critical_path"]["steps"].items();
     assert_eq!(steps.last().unwrap()["name"], "seek");
 }
@@ -64,7 +67,8 @@ fn a_program_that_is_hanging_now() {
     let (mut command, trace) = case.recorder(&[], program("bugs"), &["unset_event", "forever"]);
     let mut child = command.stderr(Stdio::null()).spawn().unwrap();
     let text = eventually("the hang is seen", || {
-        Some(case.clscope(&["check", trace.to_str().unwrap()]).stdout).filter(|it| it.contains(" hang"))
+        Some(case.clscope(&["check", trace.to_str().unwrap()]).stdout)
+            .filter(|it| it.contains(" hang"))
     });
     case.bare("kill", &[&child.id().to_string()]).assert_status(0);
     child.wait().unwrap();

@@ -94,7 +94,11 @@ fn of_a_large_launch_the_last_group_is_checked_and_the_report_says_that_it_is_a_
     let (case, path) = (Case::on_pocl(), source("kernel_bugs.cl"));
     let scene = ["kernels", "faulty", path.to_str().unwrap(), "16777216", "early_return"];
     let verdict = sanitize_with(&case, &["--time-budget", "100s"], &scene);
-    assert_says(assert_planted(&verdict, "early_return", "barrier-divergence"), "message", "262143");
+    assert_says(
+        assert_planted(&verdict, "early_return", "barrier-divergence"),
+        "message",
+        "262143",
+    );
     let passes = &verdict.kernel("early_return")["checked"][0]["passes"];
     assert!(passes.one("engine", "oclgrind")["share"].as_f64() < Some(1.0), "{passes}");
     case.clscope(&["sanitize", "bugs.trace"]).assert_printed("1 in part (");

@@ -23,7 +23,8 @@ fn kernel(mut list: &[u8]) -> Option<KernelCode> {
         let len = field(list, 1).filter(|&len| len >= 8)?;
         take(&mut list, len)
     }));
-    let get = |kind, position| field(tokens.iter().find(|it| field(it, 0) == Some(kind))?, position);
+    let get =
+        |kind, position| field(tokens.iter().find(|it| field(it, 0) == Some(kind))?, position);
     let width = get(EXECUTION_ENVIRONMENT, 5).filter(|&width| width > 0)?;
     let per_item = |bytes: Option<u32>| u64::from(bytes.unwrap_or(0).div_ceil(width));
     let scratch: u64 = SCRATCH.map(|kind| per_item(get(kind, 3))).iter().sum();

@@ -14,7 +14,9 @@ fn is_plain(text: &str) -> bool {
     loop {
         match parser.next_token() {
             Ok((Event::StreamEnd, _)) => return true,
-            Ok((Event::SequenceStart(..) | Event::MappingStart(..), _)) if depth == MAX_DEPTH => return false,
+            Ok((Event::SequenceStart(..) | Event::MappingStart(..), _)) if depth == MAX_DEPTH => {
+                return false;
+            }
             Ok((Event::SequenceStart(..) | Event::MappingStart(..), _)) => depth += 1,
             Ok((Event::SequenceEnd | Event::MappingEnd, _)) => depth -= 1,
             Ok((Event::Alias(_), _)) | Err(_) => return false,
@@ -38,10 +40,11 @@ fn kernel(entry: &Yaml, separates_spills: bool) -> Option<KernelCode> {
     let stated = |key| per_item(count(&environment[key]).unwrap_or(0));
     let buffers = |kind| {
         let all = items(&entry["per_thread_memory_buffers"]).iter();
-        let bytes = |it: &Yaml| match (count(&it["size"]).unwrap_or(0), it["is_simt_thread"].as_bool()) {
-            (bytes, Some(true)) => bytes.into(),
-            (bytes, _) => per_item(bytes),
-        };
+        let bytes =
+            |it: &Yaml| match (count(&it["size"]).unwrap_or(0), it["is_simt_thread"].as_bool()) {
+                (bytes, Some(true)) => bytes.into(),
+                (bytes, _) => per_item(bytes),
+            };
         all.filter(|it| it["type"].as_str() == Some(kind)).map(bytes).sum::<u64>()
     };
     let (spill_bytes, private_bytes) = match (separates_spills, buffers("scratch")) {
@@ -56,7 +59,9 @@ fn kernel(entry: &Yaml, separates_spills: bool) -> Option<KernelCode> {
         private_bytes: Some(private_bytes),
         local_bytes: Some(count(&environment["slm_size"]).unwrap_or(0).into()),
         has_barrier: count(&environment["barrier_count"]) > Some(0),
-        local_arguments: Some(items(&entry["payload_arguments"]).iter().filter(is_local).count() as u32),
+        local_arguments: Some(
+            items(&entry["payload_arguments"]).iter().filter(is_local).count() as u32
+        ),
         ..KernelCode::default()
     })
 }

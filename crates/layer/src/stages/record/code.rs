@@ -95,7 +95,11 @@ impl Writer<'_> {
         let (name, objects) = (CL_KERNEL_MAX_WARP_COUNT_ARM, [kernel]);
         let warps = || self.query(Id::clGetKernelInfo, &objects).bytes(name);
         if let Some(warps) = self.counts_warps(device).then(warps).flatten() {
-            self.lane.note(NoteKind::Fact, &[Kind::Kernel as u64, kernel, name.into(), device], &warps);
+            self.lane.note(
+                NoteKind::Fact,
+                &[Kind::Kernel as u64, kernel, name.into(), device],
+                &warps,
+            );
         }
     }
 

@@ -77,7 +77,12 @@ pub fn profiled(handle: u64) -> Option<Queue> {
 #[inline(always)]
 pub fn is_constructor(id: Id) -> bool {
     use Id::*;
-    matches!(id, clCreateCommandQueue | clCreateCommandQueueWithProperties | clCreatePerfCountersCommandQueueINTEL)
+    matches!(
+        id,
+        clCreateCommandQueue
+            | clCreateCommandQueueWithProperties
+            | clCreatePerfCountersCommandQueueINTEL
+    )
 }
 
 /// The position of the flags in a list of queue properties.
