@@ -63,7 +63,8 @@ fn a_loaders_own_extension_function_is_recorded_once() {
 #[test]
 fn collecting_does_not_flush_a_queue_on_amd_or_intel() {
     for name in [AMD, INTEL] {
-        let recorded = play(&platform(name).with("FAKE_LAZY", "1"), &["unflushed"]);
+        let case = platform(name).with("FAKE_LAZY", "1");
+        let recorded = play(&case, &["unflushed"]);
         assert_eq!(
             (&*recorded.ran.stdout, recorded.report().kernel("bump")["timed"].number()),
             ("", 5)
@@ -87,7 +88,8 @@ fn a_queue_works_whichever_way_its_driver_refuses_profiling() {
 #[test]
 fn the_times_of_a_whole_batch_are_not_taken_for_those_of_its_commands() {
     for (name, length, timed) in [("Fake", "5", 0), ("clvk", "2", 0), ("Fake", "2", 6)] {
-        let recorded = play(&platform(name).with("FAKE_BATCHES", "1"), &["batches", length]);
+        let case = platform(name).with("FAKE_BATCHES", "1");
+        let recorded = play(&case, &["batches", length]);
         let report = recorded.report();
         assert_eq!([&report.kernel("bump")["timed"], &report.kernel("spin")["timed"]], [timed, 1]);
         assert_eq!(recorded.ran.stderr.contains("CLVK_QUEUE_PROFILING"), timed == 0);
@@ -132,10 +134,8 @@ fn arms_driver_gives_the_occupancy_where_it_can_count_warps() {
 
 #[test]
 fn amds_board_is_named_and_vendors_functions_are_understood() {
-    let recorded = play(
-        &platform(AMD).with("FAKE_EXTENSIONS", "cl_amd_device_attribute_query"),
-        &["functions"],
-    );
+    let case = platform(AMD).with("FAKE_EXTENSIONS", "cl_amd_device_attribute_query");
+    let recorded = play(&case, &["functions"]);
     recorded.ran.assert_said("Fake Board (Fake)");
     let report = recorded.report();
     assert_eq!(report.kernel("bump")["shapes"][0]["global"], json!([192]));

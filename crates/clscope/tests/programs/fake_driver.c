@@ -166,6 +166,7 @@ static cl_int launch_kernel(void *queue, void *kernel, cl_uint n, void *a, void 
   return command(queue, event);
 }
 
+static cl_int task(void *queue, void *kernel, cl_uint m, void *list, Object **event) { return command(queue, event); }
 static cl_int finish(void *queue) { return usleep(1000), batch_start = 0, finished_at = device_clock(now_ns()), CL_SUCCESS; }
 static void *svm_alloc(void *context, cl_ulong flags, size_t size, cl_uint alignment) { return malloc(size); }
 
@@ -224,7 +225,10 @@ void *clGetExtensionFunctionAddress(const char *name) {
   SET(clCreateBuffer, five_arguments); SET(clCreateProgramWithSource, five_arguments); SET(clCreateKernel, kernel);
   SET(clBuildProgram, build_program); SET(clSetKernelArg, succeed); SET(clFinish, finish);
   SET(clRetainEvent, succeed); SET(clReleaseEvent, succeed); SET(clEnqueueNDRangeKernel, launch_kernel);
-  SET(clGetExtensionFunctionAddressForPlatform, extension);
+  SET(clGetExtensionFunctionAddressForPlatform, extension); SET(clEnqueueTask, task);
+#ifdef EXPORTS_API
+  SET(clEnqueueTask, clEnqueueTask);
+#endif
   if (getenv("FAKE_MODERN")) {
     SET(clEnqueueReadBuffer, transfer); SET(clEnqueueWriteBuffer, transfer); SET(clWaitForEvents, succeed);
     SET(clCreateCommandQueueWithProperties, default_queue); SET(clReleaseCommandQueue, succeed);

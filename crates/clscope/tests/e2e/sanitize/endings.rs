@@ -18,7 +18,8 @@ fn ended(case: &Case, scene: &str) -> Verdict {
 
 #[test]
 fn the_kernel_that_still_runs_is_named_in_the_summary_and_the_critical_path() {
-    let verdict = ended(&Case::on_pocl(), "endless");
+    let case = Case::on_pocl();
+    let verdict = ended(&case, "endless");
     let hang = verdict.only("hang");
     assert_eq!(hang["kernel"], "seek");
     assert_says(hang, "detail", "data = buffer#1");
