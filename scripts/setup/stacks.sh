@@ -1,6 +1,6 @@
 # The tests of stacks build a C++ program, move debug information to a file, and embed Python.
 # Those of ranks start them with MPICH's launcher.
-install_packages g++ opencl-clhpp-headers binutils libpython3-dev mpich
+install_packages g++ opencl-clhpp-headers binutils xz-utils libpython3-dev mpich
 
 # Python's frames are laid out anew in each version, and Debian has only one.
 if command -v micromamba >/dev/null; then

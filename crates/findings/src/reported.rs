@@ -43,6 +43,7 @@ pub fn add<'a>(
                         "-9999",
                         "CL_EXEC_STATUS",
                         "CL_INVALID_COMMAND_QUEUE",
+                        "CL_INVALID_EVENT",
                     ]
                     .iter()
                     .any(|status| it.message.contains(status))

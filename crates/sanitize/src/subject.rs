@@ -142,7 +142,10 @@ impl Subject {
     ) -> Option<&'a str> {
         let tokens: Vec<_> = Lexer::new(self.text(place?)?).collect();
         // A load's column is that of its operand, and a store's is that of its operator.
-        let at = column.map_or(0, |column| tokens.partition_point(|token| token.at + 1 < column));
+        // With no column, a load is taken to be on the right of the line's assignment.
+        let assignment = || tokens.iter().position(|it| it.text == "=").filter(|_| !writes);
+        let at = column.map(|column| tokens.partition_point(|token| token.at + 1 < column));
+        let at = at.or_else(assignment).unwrap_or(0);
         let start = if writes {
             tokens[..at]
                 .iter()

@@ -1,12 +1,12 @@
 //! Finds a module's file and its debug information, and asks them about addresses.
 
+use crate::table::Symbols;
 use addr2line::Loader;
 use clscope_model::stacks::{Location, Module};
 use clscope_model::units::hex;
 use clscope_sys::os_string;
 use clscope_trace::folder;
-use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
-use std::collections::BTreeMap;
+use object::{Object, ReadCache};
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -91,21 +91,12 @@ fn checksum(path: &Path) -> Option<u32> {
 
 pub struct Binary {
     loader: Loader,
-    /// Where each function with a symbol starts and ends. A stripped file has gaps between them.
-    extents: BTreeMap<u64, u64>,
+    symbols: Symbols,
 }
 
 impl Binary {
     pub(crate) fn new(path: &Path, loader: Loader) -> Self {
-        let extents = crate::code::with_file(path, |file| {
-            let symbols = file
-                .symbols()
-                .chain(file.dynamic_symbols())
-                .filter(|it| it.kind() == SymbolKind::Text);
-            let sized = symbols.filter(|it| it.size() > 0);
-            Some(sized.map(|it| (it.address(), it.address().saturating_add(it.size()))).collect())
-        });
-        Self { loader, extents: extents.unwrap_or_default() }
+        Self { loader, symbols: Symbols::of(path) }
     }
 
     /// `None` if neither the module nor its debug information is here as it was.
@@ -134,11 +125,8 @@ impl Binary {
         if frames.is_empty() {
             frames.push(Location::default());
         }
-        let has_symbol =
-            self.extents.range(..=address).next_back().is_some_and(|(_, &end)| address < end);
-        let symbol = self.loader.find_symbol(address).filter(|_| has_symbol);
         if let Some(outermost) = frames.last_mut().filter(|frame| frame.function.is_none()) {
-            outermost.function = symbol.map(demangle);
+            outermost.function = self.symbols.at(address).map(demangle);
         }
         frames
     }

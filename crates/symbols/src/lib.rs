@@ -7,6 +7,7 @@
 
 mod binary;
 pub mod code;
+mod table;
 
 use binary::Binary;
 use clscope_model::stacks::{KeptSymbols, Module, Resolved};

@@ -10,7 +10,7 @@ use crate::parameters::Takes;
 use clscope_api::{Class, Id, NVIDIA_FAULT, Quirk, Work, cl, work_items};
 use clscope_model::call::Call;
 use clscope_model::units::{bytes, counted};
-use clscope_model::{Argument, Device};
+use clscope_model::{Argument, Device, KernelId, QueueId, Shape};
 use rustc_hash::FxHashSet;
 
 /// Linux gives a thread 8 MiB of stack, and Intel's driver gives its workers that much.
@@ -40,13 +40,20 @@ struct Cause {
 }
 
 fn cause(scene: &Scene, it: &Unfinished) -> Option<Cause> {
-    let (id, shape) = (it.command.kernel?, &it.command.shape);
+    cause_of(scene, it.command.kernel?, &it.command.shape, &it.arguments, it.command.queue)
+}
+
+fn cause_of(
+    scene: &Scene,
+    id: KernelId,
+    shape: &Shape,
+    arguments: &[Argument],
+    queue: Option<QueueId>,
+) -> Option<Cause> {
     let source = scene.source(id)?;
     let body = Body::of(&source, &scene.catalog().kernels[id].name)?;
-    let items = *shape.global().first()?;
-    for ((name, takes), argument) in
-        scene.parameters(id, it.arguments.len()).iter().zip(&it.arguments)
-    {
+    let items = shape.global().first().copied().unwrap_or(0);
+    for ((name, takes), argument) in scene.parameters(id, arguments.len()).iter().zip(arguments) {
         let Some((element, size)) = body.indexed_by_global_id(name) else { continue };
         let (object, available) = match argument {
             Argument::Object(object, _) => (object, scene.state.buffer_bytes.get(object)),
@@ -71,11 +78,9 @@ fn cause(scene: &Scene, it: &Unfinished) -> Option<Cause> {
             });
         }
     }
-    let device = scene.device(it.command.queue).filter(|device| device.is_cpu())?;
-    let told = it
-        .command
-        .device(&scene.world.model)
-        .and_then(|device| scene.catalog().limits_on(id, device).private_bytes);
+    let device = scene.device(queue).filter(|device| device.is_cpu())?;
+    let told =
+        scene.catalog().limits_on(id, scene.catalog().queues[queue?].device_index?).private_bytes;
     let told = told.filter(|_| !scene.catalog().has_quirk(device, Quirk::FakePrivateBytes));
     let private = body.private_array_bytes().max(told.unwrap_or(0));
     // A CPU keeps one copy for each work-item only of what lives across a barrier.
@@ -168,7 +173,8 @@ pub fn by_signal(scene: &Scene, signal: i32) -> Failure {
     let recent = recent.map(|(call, status)| {
         format!("shortly before, {} failed with {status}", scene.call(&call))
     });
-    let mut failure = in_kernel(scene, &died).unwrap_or_else(|| on_host(scene, &died, last));
+    let in_any_kernel = in_new_launch(scene, &died).or_else(|| in_kernel(scene, &died));
+    let mut failure = in_any_kernel.unwrap_or_else(|| on_host(scene, &died, last));
     failure.detail.extend(in_flight.chain(recent));
     if let Some(pid) = forked_from(scene) {
         failure.message += &format!(
@@ -177,6 +183,28 @@ pub fn by_signal(scene: &Scene, signal: i32) -> Failure {
         (failure.fix, failure.kernel) = (AFTER_FORK.into(), None);
     }
     failure
+}
+
+/// A CPU's driver can start a kernel before the call that enqueues it returns. Its sizes are then not
+/// in the trace, but its arguments are.
+fn in_new_launch(scene: &Scene, died: &str) -> Option<Failure> {
+    let mut on_cpu =
+        scene.state.blocked.iter().filter(|it| scene.device(it.queue).is_some_and(Device::is_cpu));
+    on_cpu.find_map(|it| {
+        let (kernel, arguments) = it.launch.as_ref()?;
+        let Cause { what, fix } = cause_of(scene, *kernel, &Shape::default(), arguments, it.queue)?;
+        let message =
+            format!("{died} while it ran {}. The likely cause: {what}", scene.kernel(*kernel));
+        Some(Failure {
+            detail: vec![format!(
+                "{}: {}",
+                scene.kernel(*kernel),
+                scene.arguments(*kernel, arguments)
+            )],
+            kernel: Some(scene.catalog().kernels[*kernel].name.clone()),
+            ..scene.failure(FailureKind::Crash, Some(&it.call), message, fix)
+        })
+    })
 }
 
 /// Only a kernel on a CPU runs in the process.

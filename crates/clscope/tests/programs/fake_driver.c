@@ -226,9 +226,6 @@ void *clGetExtensionFunctionAddress(const char *name) {
   SET(clBuildProgram, build_program); SET(clSetKernelArg, succeed); SET(clFinish, finish);
   SET(clRetainEvent, succeed); SET(clReleaseEvent, succeed); SET(clEnqueueNDRangeKernel, launch_kernel);
   SET(clGetExtensionFunctionAddressForPlatform, extension); SET(clEnqueueTask, task);
-#ifdef EXPORTS_API
-  SET(clEnqueueTask, clEnqueueTask);
-#endif
   if (getenv("FAKE_MODERN")) {
     SET(clEnqueueReadBuffer, transfer); SET(clEnqueueWriteBuffer, transfer); SET(clWaitForEvents, succeed);
     SET(clCreateCommandQueueWithProperties, default_queue); SET(clReleaseCommandQueue, succeed);

@@ -120,9 +120,27 @@ pub fn site(frames: &[&Frame]) -> Option<usize> {
     // Code without a file is the user's only if no Python code has called it, as under `python -c`.
     let outermost = frames.iter().rposition(|it| it.module.is_none() && !is_generated(it));
     let is_script = |position| is_generated(frames[position]) && outermost < Some(position);
-    (0..frames.len()).min_by_key(|&position| {
-        if is_script(position) { Owner::User } else { owner(frames[position]) }
+    let project = project(frames);
+    let is_elsewhere = |it: &Frame| {
+        it.module.is_none()
+            && it
+                .file
+                .as_ref()
+                .is_some_and(|file| file.starts_with('/') && !file.starts_with(project))
+    };
+    (0..frames.len()).min_by_key(|&position| match owner(frames[position]) {
+        _ if is_script(position) => Owner::User,
+        Owner::User if is_elsewhere(frames[position]) => Owner::UserPerhaps,
+        owner => owner,
     })
+}
+
+/// The folder above that of the outermost Python script. A library can be installed anywhere, as by
+/// `pip install --target`, so Python code outside this folder may not be the user's.
+fn project<'a>(frames: &[&'a Frame]) -> &'a str {
+    let script = frames.iter().rfind(|it| it.module.is_none() && owner(it) == Owner::User);
+    let path = script.and_then(|it| it.file.as_deref()).unwrap_or_default();
+    path.rmatch_indices('/').nth(1).map_or("", |(at, _)| &path[..=at])
 }
 
 /// What is left without the loader's frames at one end, and the C library's at the other.
@@ -154,6 +172,14 @@ mod tests {
     fn site_of(stack: &[&str]) -> Option<usize> {
         let frames: Vec<_> = stack.iter().map(frame).collect();
         site(&frames.iter().collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn python_code_outside_the_project_is_taken_for_a_library() {
+        let (library, script) = ("run /tmp/site/lib.py -", "main /home/app/bin/train.py -");
+        assert_eq!(site_of(&[library, "step /home/app/model/net.py -", script]), Some(1));
+        assert_eq!(site_of(&[library, script]), Some(1));
+        assert_eq!(site_of(&[library]), Some(0));
     }
 
     #[test]

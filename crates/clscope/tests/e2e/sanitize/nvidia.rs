@@ -7,8 +7,9 @@ use super::*;
 fn compute_sanitizer_names_the_lines_and_passes_the_corrected_kernels() {
     let planted = [
         ("read_past_end", "out-of-bounds"),
-        ("in_a_helper", "out-of-bounds"),
         ("missing_barrier", "kernel-race"),
+        // This one destroys the context, so it is the last.
+        ("in_a_helper", "out-of-bounds"),
     ];
     let (case, names) = (Case::portable(), planted.map(|it| it.0));
     let clean = sanitize_kernels(&case, "fixed", "1048576", &names);
@@ -19,6 +20,7 @@ fn compute_sanitizer_names_the_lines_and_passes_the_corrected_kernels() {
     }
     let verdict = sanitize_kernels(&case, "faulty", "1048576", &names);
     planted.iter().for_each(|(kernel, rule)| _ = assert_planted(&verdict, kernel, rule));
+    assert_eq!(assert_planted(&verdict, "read_past_end", "out-of-bounds")["argument"], "in");
 }
 
 #[test]

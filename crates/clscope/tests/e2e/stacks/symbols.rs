@@ -94,6 +94,16 @@ fn without_debug_information_there_are_functions_and_then_addresses() {
 }
 
 #[test]
+fn a_stripped_files_compressed_symbols_name_its_functions() {
+    let case = Case::on_pocl();
+    install(&case, &program("stacks"));
+    let steps = "objcopy --strip-debug app mini && xz mini && \
+                 objcopy --strip-all --add-section .gnu_debugdata=mini.xz app";
+    case.bare("sh", &["-c", steps]).assert_status(0);
+    assert_eq!(site(&launches(&record(&case))[0])["function"], "light");
+}
+
+#[test]
 fn damaged_symbols_are_resolved_again_and_a_link_is_not_followed() {
     let case = Case::on_pocl();
     install(&case, &program("stacks"));

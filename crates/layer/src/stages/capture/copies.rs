@@ -10,6 +10,8 @@ use crate::base::loader::Loader;
 use clscope_api::cl::*;
 use clscope_api::{Id, status_name};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_micros(200);
@@ -18,17 +20,22 @@ const POLL: Duration = Duration::from_micros(200);
 pub struct Event {
     loader: &'static Loader,
     pub handle: u64,
+    /// Once a kernel has destroyed its context, NVIDIA's driver gives an error even for finished commands.
+    was_complete: AtomicBool,
 }
 
 impl Event {
     pub fn status(&self) -> i32 {
-        // SAFETY: we hold the event.
-        unsafe {
-            self.loader
-                .query(Id::clGetEventInfo, &[self.handle])
-                .int(CL_EVENT_COMMAND_EXECUTION_STATUS)
+        if self.was_complete.load(Acquire) {
+            return CL_COMPLETE;
         }
-        .unwrap_or(CL_INVALID_EVENT)
+        let event = [self.handle];
+        // SAFETY: we hold the event.
+        let status = unsafe { self.loader.query(Id::clGetEventInfo, &event) }
+            .int(CL_EVENT_COMMAND_EXECUTION_STATUS)
+            .unwrap_or(CL_INVALID_EVENT);
+        self.was_complete.fetch_or(status == CL_COMPLETE, AcqRel);
+        status
     }
 
     pub fn wait(&self, timeout: Duration) {
@@ -110,7 +117,13 @@ impl Copies {
         let tail = [waits.len() as u64, list, &raw mut handle as u64];
         // SAFETY: the caller's contract; the events are ours, or those of the program's call.
         match unsafe { queue.call(id, &[&[queue.handle], args, &tail].concat()) } {
-            CL_SUCCESS => self.last = Some(Arc::new(Event { loader: queue.loader, handle })),
+            CL_SUCCESS => {
+                self.last = Some(Arc::new(Event {
+                    loader: queue.loader,
+                    handle,
+                    was_complete: false.into(),
+                }))
+            }
             status => return Err(failure(id, status)),
         }
         Ok(())
