@@ -8,7 +8,7 @@ use clscope_analysis::timeline::Timeline;
 use clscope_findings::Findings;
 use clscope_model::{Trace, Window};
 use clscope_report::export::{FORMATS, Source, Writer};
-use clscope_report::summary::Report;
+use clscope_report::summary::{Brief, Report};
 use clscope_trace::frame::{Anchor, CODEC_STORED, HEADER_LEN, Header, Label, kind};
 use std::fs;
 use std::os::unix::fs::FileExt;
@@ -43,7 +43,8 @@ fn read_everything(folder: &Path) -> bool {
         return false;
     };
     let summary = summary.with_steady_state(&trace);
-    Report { summary: &summary, counters: None, all: true }.to_string();
+    Report { summary: &summary, counters: None }.to_string();
+    Brief { summary: &summary, counters: None, findings: None, next: None }.to_string();
     serde_json::to_vec(&(&summary, &timeline)).unwrap();
     if let Ok(findings) = Findings::of(&trace, &Default::default()) {
         clscope_report::findings::Text { findings: &findings, all: true }.to_string();

@@ -1,5 +1,5 @@
-# What the tests under `page` need: a browser, and the scenes in web/test that drive it.
-install_packages chromium
+# What the tests under `page` need: two browsers, and the scenes in web/test that drive them.
+install_packages chromium firefox-esr
 command -v npm >/dev/null || install_packages nodejs npm
 if ! cmp -s web/package-lock.json web/node_modules/installed.json; then
   (cd web && npm ci --ignore-scripts --loglevel=error)

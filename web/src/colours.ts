@@ -22,7 +22,7 @@ export const COLOURS = {
   waiting: "#d9d4e6",
   compile: "#f2b450",
   latency: "#e6a890",
-} satisfies Record<LabelKind, string>;
+} satisfies Record<LabelKind | "failed" | "unfinished", string>;
 
 export const SLICE_TEXT = "#101828";
 

@@ -1,9 +1,11 @@
-// The page's frame: its tabs, and the address that says which one is open.
+// The viewer's frame and its tabs.
 
+import { address } from "./address";
 import type { App } from "./app";
 import { Trace } from "./data/trace";
 import { button, type Child, div, fill, h, reason, span, svg } from "./dom";
 import { startTheme, toggleTheme } from "./theme";
+import { Links } from "./timeline/links";
 import { TimelineView } from "./timeline/view";
 import { counters } from "./views/counters";
 import { explain } from "./views/explain";
@@ -69,23 +71,23 @@ function start(trace: Trace, root: HTMLElement) {
   };
   const tabs = TABS.filter(([route]) => !lacks[route]);
   const links = tabs.map(([route, title]) =>
-    h("a", { href: `#${route}`, hidden: EXTRAS.includes(route) }, title),
+    h("a", { href: `#${route}`, hidden: EXTRAS.includes(route), onclick: address.save }, title),
   );
   const main = h("main");
   let timeline: TimelineView | undefined;
   const app: App = {
     trace,
     go(route) {
-      if (location.hash !== `#${route}`) history.pushState(null, "", `#${route}`);
+      address.push(route);
       show();
     },
     timeline() {
       app.go("timeline");
-      return timeline!;
+      return new Links(trace, timeline!);
     },
   };
   function show() {
-    const [route, rest = ""] = location.hash.slice(1).split("/");
+    const [route, rest = ""] = address.read().split("/");
     const open = Math.max(0, tabs.map((tab) => tab[0]).indexOf(route));
     const view = tabs[open][2];
     links.forEach((link, i) => link.setAttribute("aria-current", i === open ? "page" : "false"));
@@ -98,6 +100,7 @@ function start(trace: Trace, root: HTMLElement) {
   const title = h("div", { class: "command", title: command }, command);
   fill(root, h("header", {}, logo(), h("nav", {}, links), title, themeButton()), main);
   addEventListener("popstate", show);
+  addEventListener("beforeunload", address.save);
   show();
   void trace.piece<string[]>("extras").then((extras) => {
     tabs.forEach(([route], i) => extras.includes(route) && (links[i].hidden = false));

@@ -57,3 +57,7 @@ export function moment(ns: number, precision = 1, size = ns): string {
 
 /** `host_to_device` as "Host to device". */
 export const words = (key: string) => key.charAt(0).toUpperCase() + key.slice(1).replace(/_/g, " ");
+
+/** Stands before a figure that covers only the `timed` of so many commands. */
+export const atLeast = (timed: number, commands: number) =>
+  timed > 0 && timed < commands ? "≥ " : "";

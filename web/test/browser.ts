@@ -1,10 +1,17 @@
-// Drives the page in the system's Chromium, as a user would.
+// Drives the viewer in the system's Chromium or Firefox, as a user would.
 
 import assert from "node:assert/strict";
-import { type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
+import {
+  type Browser,
+  type BrowserContextOptions,
+  chromium,
+  firefox,
+  type Locator,
+  type Page,
+} from "playwright-core";
 
 /** Only keeps a failure from hanging. */
-const PATIENCE_MS = 120_000;
+const TIMEOUT_MS = Number(process.env.TEST_TIMEOUT_MS ?? 120_000);
 
 export class User {
   readonly panel: Locator;
@@ -56,7 +63,8 @@ export class User {
     await this.page.getByPlaceholder("Search names").blur();
   }
 
-  matches(): Promise<string> {
+  async matches(): Promise<string> {
+    await this.settled();
     return this.page.locator(".found").innerText();
   }
 
@@ -105,29 +113,47 @@ export class User {
   }
 }
 
+export const BROWSERS = {
+  chromium: () =>
+    chromium.launch({ executablePath: process.env.TEST_CHROMIUM ?? "/usr/bin/chromium" }),
+  // This channel drives an ordinary Firefox, through WebDriver BiDi.
+  firefox: () =>
+    firefox.launch({
+      channel: "moz-firefox",
+      executablePath: process.env.TEST_FIREFOX ?? "/usr/bin/firefox-esr",
+      firefoxUserPrefs: { "ui.prefersReducedMotion": 1 },
+    }),
+};
+
+type Use = (user: User, open: (address: string) => Promise<void>) => Promise<void>;
+
+/** In a Chromium of its own. */
+export async function browse(options: BrowserContextOptions, use: Use) {
+  const browser = await BROWSERS.chromium();
+  await inNewPage(browser, options, use).finally(() => browser.close());
+}
+
 /** Fails if the page throws, logs an error, or asks for anything but its own pieces. */
-export async function browse(
-  options: BrowserContextOptions,
-  use: (user: User, open: (address: string) => Promise<void>) => Promise<void>,
-) {
-  const browser = await chromium.launch({
-    executablePath: process.env.TEST_CHROMIUM ?? "/usr/bin/chromium",
-  });
+export async function inNewPage(browser: Browser, options: BrowserContextOptions, use: Use) {
+  const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, ...options });
   try {
-    const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, ...options });
     const faults: string[] = [];
-    page.setDefaultTimeout(PATIENCE_MS);
+    page.setDefaultTimeout(TIMEOUT_MS);
     page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
     page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
     const open = async (address: string) => {
       const own = address.split("#")[0];
-      page.on("request", (request) => request.url().startsWith(own) || faults.push(request.url()));
+      page.on(
+        "request",
+        (request) =>
+          [own, "data:"].some((it) => request.url().startsWith(it)) || faults.push(request.url()),
+      );
       await page.goto(address);
       await page.locator("nav, .notice.error").first().waitFor();
     };
     await use(new User(page), open).finally(() => assert.deepEqual(faults, []));
   } finally {
-    await browser.close();
+    await page.close();
   }
 }
 

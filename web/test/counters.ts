@@ -16,7 +16,8 @@ export const counters: Scene = async (user) => {
     tiny: "Launch",
   });
 
-  await user.card("Roofline").locator("circle").last().waitFor();
+  await user.card("Roofline").locator("circle.off-scale").first().hover();
+  await user.page.getByRole("tooltip").getByText("It is off the scale").waitFor();
   await user.card("Verdicts").getByText("copy", { exact: true }).click();
   assert.match(await user.card("copy").innerText(), /Bound by memory[^]*DRAM read\s+[\d.]+ [GM]iB/);
 

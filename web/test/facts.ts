@@ -11,6 +11,8 @@ export interface Facts {
   report: Summary;
   check: Findings;
   calls: (Span & { name: string; command?: Span & { kernel?: string } })[];
+  /** `report --all`. */
+  text: string;
   /** The lines of the program's source. */
   source: string[];
 }

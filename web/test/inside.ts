@@ -25,30 +25,36 @@ async function chart(user: User, row = 0, part = 0) {
 export const insideTail: Scene = async (user) => {
   const { page } = user;
   await user.tab("Inside");
-  assert.match(await user.card("work, launch 1").innerText(), /The tail is[^]*Group 1500 ran/);
-  const [[group, , , , unit]] = await user.rows(user.card("Slowest groups"));
+  assert.match(
+    await user.card("work, launch 1").innerText(),
+    /The tail is[^]*Work-group 1500 ran[^]*at 99% confidence/,
+  );
+  const [[group, , , , unit]] = await user.rows(user.card("Slowest work-groups"));
   assert.equal(group, "1500");
 
   const slow = await chart(user, Number(unit), 0.7);
   assert.equal(slow.colour, COLOURS.failed);
   await page.mouse.click(...slow.point);
-  assert.match(await user.card("Group 1500").innerText(), new RegExp(`Compute unit\\s+${unit}`));
+  assert.match(
+    await user.card("Work-group 1500").innerText(),
+    new RegExp(`Compute unit\\s+${unit}`),
+  );
   await page.mouse.wheel(0, -300);
   await page.keyboard.press("w");
   assert((await chart(user)).span < slow.span / 1.3);
   await page.getByRole("button", { name: "Show the whole launch" }).click();
   assert.equal((await chart(user)).span, slow.span);
 
-  const [other] = (await user.rows(user.card("Slowest groups")))[9];
-  await user.card("Slowest groups").locator("tbody tr").last().click();
-  await user.card(`Group ${other}`).waitFor();
+  const [other] = (await user.rows(user.card("Slowest work-groups")))[9];
+  await user.card("Slowest work-groups").locator("tbody tr").last().click();
+  await user.card(`Work-group ${other}`).waitFor();
   assert((await chart(user)).span < slow.span);
 };
 
 export const insideWarps: Scene = async (user) => {
   const { page } = user;
   await user.tab("Inside");
-  await user.card("Slowest groups").locator("tbody tr").first().click();
+  await user.card("Slowest work-groups").locator("tbody tr").first().click();
   assert.match(await page.locator(".notice.warning").innerText(), /b\.inside cannot be read/);
   const widths = await page
     .locator(".warps .meter > div")

@@ -16,9 +16,13 @@ export const occupancy: Scene = async (user, { report }) => {
   assert.match(resources, /census, data, scratch/);
 
   const card = user.card("Occupancy");
-  await card.locator("tbody tr", { hasText: "29.3 KiB" }).click();
+  await card.locator("tbody tr", { hasText: "30,000 B" }).click();
+  assert.match(await card.locator("tr[aria-current=true]").innerText(), /30,000 B/);
   await card.getByText("It is limited by local memory").waitFor();
-  assert.match(await card.locator("p").innerText(), /^10%: 2 groups .* would give 15%/);
+  assert.match(
+    await card.locator("p").innerText(),
+    /^10%: 2 work-groups .* instead of 30,000 would give 15%/,
+  );
   assert.equal(await card.getByRole("img").count(), 4);
   const plot = card.getByRole("img", { name: "Occupancy against local memory" });
   await plot.locator("rect").last().hover();

@@ -189,6 +189,9 @@ export const leftOut: Scene = async (user) => {
     await user.panel.locator(".notice, [aria-label=Arguments]").waitFor();
   }
   await user.page.getByText("Hatched parts are an outline").waitFor();
+  await user.find('"bump"');
+  await user.page.getByText(/^Skipped [\d,]+ matches that were left out/).waitFor();
+  assert.match(await user.matches(), /^30,000 matches, of which [\d,]+ are not in this file/);
 };
 
 export const reusedEvents: Scene = async (user) => {
@@ -199,8 +202,7 @@ export const reusedEvents: Scene = async (user) => {
 export const killed: Scene = async (user) => {
   await user.page.getByText(/In flight: clFinish/).waitFor();
   await user.tab("Timeline");
-  await user.page.getByText("1 command without times").waitFor();
-  await user.find("kind:unfinished");
+  await user.find("kind:unfinished kind:wait");
   assert.match((await user.selection("clFinish")).Duration, /never returned/);
   await user.page.keyboard.press(",");
   assert.match((await user.selection("clEnqueueNDRangeKernel")).Command, /Unfinished/);

@@ -161,10 +161,15 @@ export const longUptime: Scene = async (user) => {
   assert.equal(await user.panel.locator("h2").innerText(), "clSetKernelArg");
 };
 
-/** Six ranks, of which rank N launched `bump` N + 1 times. */
-export const ranks: Scene = async (user) => {
+/** Six ranks, of which rank N launched `bump` N + 1 times. Rank 4 has a helper process too. */
+export const ranks: Scene = async (user, { check }) => {
+  await user.page.setViewportSize({ width: 900, height: 900 });
+  await user.tab("Findings");
+  await user.card("Critical path").getByText(`of rank ${check.critical_path!.rank};`).waitFor();
   await user.tab("Processes");
   const card = user.card("Imbalance");
+  const cut = (all: Element[]) => all.filter((it) => it.scrollWidth > it.clientWidth).length;
+  assert.equal(await user.page.locator("nav, .sideways, .scroller").evaluateAll(cut), 0);
   assert.match(
     await card.getByRole("heading", { level: 1 }).innerText(),
     /^Rank \d has the most .*× the mean/,
@@ -173,11 +178,11 @@ export const ranks: Scene = async (user) => {
   await card.getByRole("button", { name: "Rank", exact: true }).click();
   assert.deepEqual(await user.column(card, 5), ["2", "3", "4", "5", "6", "7"]);
   await card.locator("tbody tr").nth(4).click();
-  const names = await user.names();
-  assert.deepEqual(
-    names.slice(names.indexOf("Rank 3")).slice(0, 2),
-    ["Rank 3", "Rank 4"],
-    "rank 3 is folded",
+  await user.page.locator(".name[aria-current=true]", { hasText: "Rank 4" }).waitFor();
+  assert.equal(
+    await user.page.locator(".name[aria-expanded=false]").count(),
+    6,
+    "the others are folded",
   );
   await user.page.getByText("6 commands").waitFor();
   assert((await user.view()).from > 0, "the view is on rank 4's time");

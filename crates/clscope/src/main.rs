@@ -2,6 +2,7 @@
 
 mod commands;
 mod device_list;
+mod help;
 mod output;
 mod progress;
 mod reading;
@@ -9,12 +10,13 @@ mod recording;
 mod save;
 #[cfg(test)]
 mod schema;
+mod summarising;
 #[cfg(test)]
 mod tests;
 mod typed;
 mod values;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clscope_record::launch;
 use commands::*;
 use std::path::PathBuf;
@@ -23,11 +25,11 @@ use std::process::ExitCode;
 /// Bad usage, or input that cannot be read.
 const USAGE: u8 = 2;
 
-/// Find out where an OpenCL program's time goes
+/// Find out why an OpenCL program is slow or wrong, and what to change
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
-#[command(after_help = "Examples:\n  clscope demo\n  clscope run -o app.trace -- ./app\n  \
-                        clscope check app.trace\n  clscope help run")]
+#[command(after_help = "Examples:\n  clscope run -- ./app\n  clscope explain -- ./app\n  \
+                        clscope sanitize -- ./app\n  clscope help run")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -35,27 +37,27 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Profile a built-in workload
+    /// Profile a built-in workload, to see what clscope does
     Demo(demo::Args),
-    /// Record a program, then print the summary on stderr
+    /// Record a program, and say where its time went or why it hangs
     Run(run::Args),
-    /// Record a program, and show line by line what to change in its kernels
+    /// Record a program, and show which lines of its kernels are slow and why
     Explain(explain::Args),
-    /// Record a program, and check its kernels and its use of memory for bugs
+    /// Record a program, and find out-of-bounds accesses, races and other bugs
     Sanitize(sanitize::Args),
-    /// Print the variables that record a program without `run`
+    /// Print the environment variables that record a program without `run`
     Env(env::Args),
-    /// Summarise a trace
+    /// Print the summary of a trace, or write an HTML report
     Report(report::Args),
     /// List a trace's calls with their arguments
     Calls(calls::Args),
-    /// Find what is wrong, what it costs and how to fix it
+    /// List what is wrong in a trace, what it costs and how to fix it
     Check(check::Args),
-    /// Explore a trace in the browser
+    /// Explore a trace's timeline and tables in the browser
     View(view::Args),
-    /// Compare runs
+    /// Compare the traces from before and after a change
     Diff(diff::Args),
-    /// Write a trace in another tool's format
+    /// Convert a trace for Perfetto, SQLite, Parquet and other tools
     Export(export::Args),
     /// List the OpenCL devices
     Devices(devices::Args),
@@ -63,19 +65,19 @@ enum Command {
     Scale(scale::Args),
     /// Write each program's source, options, log and compiled code
     Dump(dump::Args),
-    /// Work out a kernel's occupancy, with no device
+    /// Calculate a kernel's occupancy, without a device
     Occupancy(occupancy::Args),
     /// Show a trace's hardware counters, or list those that `run --counters` can sample
     Counters(counters::Args),
-    /// Rerun a captured kernel without its program
+    /// Rerun a captured kernel without its program, or try an edit of it
     Replay(replay::Args),
     /// Search for a captured kernel's best group size and build options
     Tune(tune::Args),
-    /// Take the command line of AMD's rcprof, and write its files
+    /// Accept the options of AMD's rcprof, and write its file formats
     Rcprof(Box<rcprof::Args>),
     /// Test the loader, drivers and counters, and say how to get what is missing
     Doctor(doctor::Args),
-    /// Print a shell's completions
+    /// Print the completion script for a shell
     Completions(completions::Args),
     /// Write the manual pages
     Man(man::Args),
@@ -97,7 +99,10 @@ fn main() -> ExitCode {
             || (command == "explain" || command == "sanitize") && words.any(|it| it == "--")
     });
     let failure = ExitCode::from(if is_run { launch::OWN_FAILURE } else { USAGE });
-    let cli = match Cli::try_parse() {
+    let cli = match help::grouped(Cli::command())
+        .try_get_matches()
+        .and_then(|it| Cli::from_arg_matches(&it))
+    {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();

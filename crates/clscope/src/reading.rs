@@ -12,10 +12,10 @@ use std::time::Duration;
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Window")]
 pub struct WindowOptions {
-    /// Only from this long after the start of the run, such as 250ms
+    /// Start at this time after the start of the run, such as 250ms
     #[arg(long, value_name = "TIME", value_parser = values::time)]
     from: Option<u64>,
-    /// Only up to this long after the start of the run
+    /// End at this time after the start of the run
     #[arg(long, value_name = "TIME", value_parser = values::time)]
     to: Option<u64>,
     /// Only while a marker range of this name is open; * and ? are wildcards

@@ -43,6 +43,18 @@ fn every_command_has_examples_that_parse() {
 }
 
 #[test]
+fn the_help_lists_every_command_once() {
+    let cli = Cli::command();
+    let visible = cli.get_subcommands().filter(|it| !it.is_hide_set()).map(|it| it.get_name());
+    let listed = super::help::GROUPS.iter().flat_map(|group| group.1).copied();
+    let [mut visible, mut listed] = [Vec::from_iter(visible), Vec::from_iter(listed)];
+    assert_eq!(listed[..3], ["run", "explain", "sanitize"]);
+    visible.sort_unstable();
+    listed.sort_unstable();
+    assert_eq!(visible, listed);
+}
+
+#[test]
 fn the_manuals_commands_parse() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());

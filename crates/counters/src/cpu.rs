@@ -33,7 +33,7 @@ pub(crate) static EVENTS: [Definition<Event>; 9] = [
     count(MEMORY, "cache_misses", "Cache misses", Event::Hardware(Hardware::CACHE_MISSES)),
     count(MEMORY, name::PAGE_FAULTS, "Page faults", Event::Software(Software::PAGE_FAULTS)),
     count(COMPUTE, "context_switches", "Context switches", Event::Scheduler(Software::CONTEXT_SWITCHES)),
-    count(COMPUTE, "migrations", "Moves between cores", Event::Scheduler(Software::CPU_MIGRATIONS)),
+    count(COMPUTE, "migrations", "Migrations between cores", Event::Scheduler(Software::CPU_MIGRATIONS)),
 ];
 
 /// The names of the counters that this user can read on this machine, or why there are none.

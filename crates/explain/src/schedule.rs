@@ -189,7 +189,7 @@ pub fn explain(trace: &Trace, catalog: &Catalog, options: &Options) -> Outcome {
                 explanation.kernels.push(Kernel::of(profile));
                 continue;
             }
-            _ if minor[at] => "it has little of the time; --kernel explains it".into(),
+            _ if minor[at] => "it takes little of the time; --kernel explains it".into(),
             (Some(Err(why)), ..) | (.., Err(why)) => why.clone(),
             (None, None, Ok(_)) => unreachable!("a capture with no profile is measured"),
         };

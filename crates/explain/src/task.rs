@@ -53,7 +53,7 @@ impl Task {
         if setup.job.device.is_none() && device.name != capture.launch.device.name {
             let name = &capture.launch.device.name;
             return Err(Error::Refused(format!(
-                "{name} is not here; choose another with --device"
+                "{name} is not on this machine; choose another with --device"
             )));
         }
         let mut profile = Profile {

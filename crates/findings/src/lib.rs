@@ -91,7 +91,7 @@ impl Findings {
             Origins::of(trace, checked.iter().map(|it| (&it.info.host, it.info.started_ns)));
         let mut all =
             Self { schema: SCHEMA, window: trace.window().cloned(), problems, ..Self::default() };
-        let (mut by_process, mut longest_ns) = (Vec::new(), 0);
+        let (mut by_process, mut paths) = (Vec::new(), Vec::new());
         for Checked { info, found: mut own, wall_ns, .. } in checked {
             let origin_ns = origins.on(&info.host).unwrap_or(0);
             for Finding { first, .. } in &mut own.findings {
@@ -106,14 +106,30 @@ impl Findings {
                     all.skipped.push(skipped);
                 }
             }
-            if wall_ns > longest_ns {
-                (all.critical_path, longest_ns) = (own.critical_path, wall_ns);
-            }
+            paths.push((wall_ns, own.critical_path));
         }
+        all.critical_path = leading_path(paths);
         all.findings = merge(by_process);
         all.findings.sort_by_key(|finding| (rank(finding), finding.first.offset_ns, finding.rule));
         Ok(all)
     }
+}
+
+/// The path of the process that ran longest. Ranks that wait for each other all run about as long, and
+/// then the one with the most device time on its path is the one that they wait for.
+fn leading_path(paths: Vec<(u64, Option<CriticalPath>)>) -> Option<CriticalPath> {
+    let longest_ns = paths.iter().map(|it| it.0).max().filter(|&ns| ns > 0)?;
+    let device_ns = |path: &CriticalPath| {
+        let parts =
+            path.parts.iter().filter(|it| matches!(it.kind, StepKind::Kernel | StepKind::Command));
+        parts.map(|it| it.total_ns).fold(0, u64::saturating_add)
+    };
+    let weight = |(wall_ns, path): &(u64, Option<CriticalPath>)| {
+        let of_rank =
+            path.as_ref().filter(|it| it.rank.is_some() && *wall_ns >= longest_ns / 5 * 4);
+        (of_rank.map(device_ns), *wall_ns)
+    };
+    paths.into_iter().rev().max_by_key(weight)?.1
 }
 
 fn rank(finding: &Finding) -> impl Ord + use<> {
@@ -144,4 +160,38 @@ fn merge(by_process: Vec<Vec<Finding>>) -> Vec<Finding> {
         }
     }
     merged
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Of processes with a rank, a wall time and a time in kernels: the position of the one that leads.
+    fn leader(processes: &[(Option<u32>, u64, u64)]) -> u32 {
+        let path = |(&(rank, wall_ns, total_ns), pid): (&(_, _, _), _)| {
+            let parts = vec![Part { kind: StepKind::Kernel, name: "k".into(), count: 1, total_ns }];
+            let (start_ns, end_ns, steps, steps_left_out, host) = Default::default();
+            (
+                wall_ns,
+                Some(CriticalPath {
+                    pid,
+                    rank,
+                    start_ns,
+                    end_ns,
+                    parts,
+                    steps,
+                    steps_left_out,
+                    host,
+                }),
+            )
+        };
+        leading_path(processes.iter().zip(0..).map(path).collect()).unwrap().pid
+    }
+
+    #[test]
+    fn the_critical_path_is_that_of_the_rank_that_the_others_wait_for() {
+        assert_eq!(leader(&[(Some(0), 101, 10), (Some(1), 100, 10), (Some(2), 99, 80)]), 2);
+        assert_eq!(leader(&[(Some(0), 100, 10), (Some(1), 50, 40)]), 0);
+        assert_eq!(leader(&[(None, 100, 10), (None, 99, 80)]), 0);
+    }
 }

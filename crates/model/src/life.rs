@@ -3,6 +3,7 @@
 use clscope_trace::ProcessInfo;
 use clscope_trace::read::{Run, Trace};
 use rustc_hash::FxHashMap;
+use std::path::Path;
 
 /// When the run began on each host: with its first launcher, or without one with its first process.
 #[derive(Clone)]
@@ -45,4 +46,12 @@ pub fn start_ns(trace: &Trace, info: &ProcessInfo) -> Option<u64> {
     // The kernel rounds a process's start down, to before its launcher's perhaps.
     let runs = trace.runs.iter().filter(|run| run.host == info.host);
     runs.map(|run| run.start_ns).min().max(Some(info.started_ns).filter(|&ns| ns != 0))
+}
+
+/// When the launcher saw a process end. An image that was replaced by `exec` ended earlier.
+pub fn end_ns(trace: &Trace, info: &ProcessInfo, log: &Path) -> Option<u64> {
+    let (process, image) = log.file_stem()?.to_str()?.rsplit_once('-')?;
+    let next = format!("{process}-{}", image.parse::<u32>().ok()?.checked_add(1)?);
+    let is_replaced = trace.logs().iter().any(|it| it.file_stem() == Some(next.as_ref()));
+    run_of(trace, info).filter(|_| !is_replaced)?.end_ns
 }

@@ -64,7 +64,7 @@ pub fn on_library_start() {
     scan();
 }
 
-/// Without the hook, a loader that the program opened itself is recorded only if it takes layers.
+/// Without the hook, a loader that the program opened itself is recorded only if it supports layers.
 pub extern "C" fn note_missed_loaders() {
     if !HOOK_IS_CALLED.load(Relaxed) && host::trace().is_some() {
         elf::for_each_matching(is_new_loader, note_unattached);

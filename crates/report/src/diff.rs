@@ -137,7 +137,7 @@ fn headline(f: &mut Formatter, comparison: &Comparison) -> fmt::Result {
                 "No time changed by more than the noise."
             }
             true => "No kernel or transfer changed by more than the noise.",
-            false => "No kernel or transfer has true times on both sides.",
+            false => "No kernel or transfer has valid timestamps on both sides.",
         };
         writeln!(f, "{BOLD}{text}{BOLD:#}")?;
     }
@@ -176,14 +176,13 @@ impl Display for Text<'_> {
         table(KERNEL, kernels, limit(failing.max(8)), width).fmt(f)?;
         table(TRANSFER, transfers, usize::MAX, width).fmt(f)?;
         table("Calls", calls, limit(5), width).fmt(f)?;
-        let typical =
-            "For commands, the change is in count × typical time, which interruptions leave alone";
+        let typical = "For commands, the change is that of count × typical time, which occasional interruptions do not affect";
         writeln!(f, "{DIM}{typical}.{DIM:#}")?;
         if before.traces.len() + after.traces.len() == 2 {
             writeln!(
                 f,
-                "{DIM}With one trace a side, kernels are assumed to differ by {}% between runs. \
-                 Give several to measure that.{DIM:#}",
+                "{DIM}With one trace on each side, kernels are assumed to differ by {}% between runs. \
+                 Give several traces to measure that.{DIM:#}",
                 comparison.noise_percent
             )?;
         }

@@ -114,6 +114,9 @@ impl Text<'_> {
             });
             [row].into_iter().chain(inside)
         });
+        if let Some(rank) = path.rank {
+            writeln!(f, "The critical path is that of rank {rank}, process {}.", path.pid)?;
+        }
         Table::new(
             &["Critical path", ">time", ">share", ">steps"],
             rows,
@@ -164,7 +167,7 @@ impl Text<'_> {
         for (reason, rules) in reasons {
             writeln!(
                 f,
-                "{WARNING}Not checked in full, as {reason}: {}.{WARNING:#}",
+                "{WARNING}Not checked in full, because {reason}: {}.{WARNING:#}",
                 rules.join(", ")
             )?;
         }
@@ -172,13 +175,13 @@ impl Text<'_> {
             (0, _) if self.findings.calls == 0 => writeln!(f, "There is no call to check."),
             (0, _) => writeln!(f, "No findings."),
             (_, 0) => writeln!(f, "{}.", totals(findings)),
-            _ => writeln!(f, "{}; --all shows the {left_out} left out.", totals(findings)),
+            _ => writeln!(f, "{}; --all shows {left_out} more.", totals(findings)),
         }
     }
 }
 
-/// The first three findings, of different rules where there are enough, which end the summary of a run.
-pub struct Top<'a>(pub &'a Findings);
+/// The first things to change, of different rules where there are enough.
+pub(crate) struct Top<'a>(pub &'a Findings);
 
 impl Display for Top<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -189,22 +192,29 @@ impl Display for Top<'_> {
         let scope = if self.0.is_abridged { " at the start of the run" } else { "" };
         writeln!(
             f,
-            "{BOLD}Findings{BOLD:#}{scope}: {}. `clscope check` has them all, with fixes.",
+            "{BOLD}Findings{BOLD:#}{scope}: {}. `clscope check` lists them all.",
             totals(findings)
         )?;
+        // A hang or a crash leads the summary. Notes count only by what they save, and where nothing is worse.
+        let are_notes = findings.iter().all(|it| it.severity == Severity::Note);
+        let matters = |it: &&Finding| match it.severity {
+            Severity::Note => are_notes && it.saving_ns.is_some(),
+            _ => !["hang", "crash"].contains(&it.rule),
+        };
         // One rule's repeats must not hide what the next has to say.
-        let (mut rules, mut shown) = (BTreeSet::new(), Vec::from_iter(findings.iter().enumerate()));
+        let (mut rules, mut shown) =
+            (BTreeSet::new(), Vec::from_iter(findings.iter().filter(matters).enumerate()));
         shown.sort_by_cached_key(|(_, finding)| !rules.insert(finding.rule));
-        shown.truncate(3);
+        shown.truncate(if are_notes { 1 } else { 3 });
         shown.sort_by_key(|&(rank, _)| rank);
         for (_, finding) in shown {
             let source = finding.first.source.as_ref();
             let place = source.map(|source| format!(" ({})", plain(&source.place(), 60)));
-            let text = format!("{}{}.", plain(&finding.message, 200), place.unwrap_or_default());
+            let (message, fix) = (plain(&finding.message, 200), plain(&finding.fix, 300));
             let (heading, width) = heading(finding);
             write!(f, "  {heading}:")?;
-            wrapped(f, &text, width + 3, 4)?;
+            wrapped(f, &format!("{message}{}. {fix}.", place.unwrap_or_default()), width + 3, 4)?;
         }
-        Ok(())
+        writeln!(f)
     }
 }

@@ -37,8 +37,9 @@ fn extent(kernel: &KernelCoverage, engine: Engine) -> String {
     let mean = partial.iter().sum::<f64>() / partial.len().max(1) as f64;
     let parts = [
         (!whole.is_empty()).then(|| format!("{} whole", whole.len())),
-        (!partial.is_empty())
-            .then(|| format!("{} in part ({} of groups)", partial.len(), percent(mean.max(1e-6)))),
+        (!partial.is_empty()).then(|| {
+            format!("{} in part ({} of work-groups)", partial.len(), percent(mean.max(1e-6)))
+        }),
     ];
     Some(Vec::from_iter(parts.into_iter().flatten()).join(", "))
         .filter(|it| !it.is_empty())

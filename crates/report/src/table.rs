@@ -32,6 +32,10 @@ impl Table {
         rows.truncate(rows.len() - left_out);
         Self { columns: columns.into(), rows, left_out }
     }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
 }
 
 impl Display for Table {

@@ -306,18 +306,18 @@ impl Judge<'_> {
             ),
             _ if is_in_step => (
                 Harm::Warning,
-                "Put a barrier between the two. They are in one warp, but not every GPU runs a warp in step",
+                "Put a barrier between the two. They are in one warp, but not every GPU runs a warp in lockstep",
             ),
             _ if is_one_group => {
                 (Harm::Error, "Put a barrier between the two, or use atomic functions")
             }
             _ => (
                 Harm::Error,
-                "A barrier cannot order different groups. Use atomic functions, a second buffer for the output, or a second launch",
+                "A barrier cannot order different work-groups. Use atomic functions, a second buffer for the output, or a second launch",
             ),
         };
         let between =
-            if is_one_group { "with no barrier between them" } else { "in another group" };
+            if is_one_group { "with no barrier between them" } else { "in another work-group" };
         let action = format!(
             "has a data race on {}: {}, and {}, {between}",
             self.title(&object, space),
@@ -354,8 +354,8 @@ impl Judge<'_> {
                 )
             }
             Event::Divergence(counts) => {
-                let group = access.group_id.map_or("a group".into(), |id| {
-                    format!("group {}", id_text(&id[..subject.launch().global.len()]))
+                let group = access.group_id.map_or("a work-group".into(), |id| {
+                    format!("work-group {}", id_text(&id[..subject.launch().global.len()]))
                 });
                 let action = match (counts, accesses.get(1)) {
                     (Some([came, all]), _) => format!(

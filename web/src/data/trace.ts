@@ -1,7 +1,8 @@
-// All that the page knows of a trace, and the way to get more.
+// All that the viewer knows of a trace, and the way to get more.
 
-import { COLOURS, kernelColour, softColour } from "../colours";
+import { COLOURS } from "../colours";
 import { groupBy, most, sum } from "../numbers";
+import { kernelNames, label, type Label } from "./labels";
 import { piece } from "./pieces";
 import { type Block, type Place, Process, type Slice, Slices, Track } from "./tracks";
 import type * as Piece from "./types";
@@ -10,14 +11,6 @@ import type * as Piece from "./types";
 const KEPT = 800;
 /** Fewer than a browser's connections, so that a click does not wait behind the drawing. */
 const AT_ONCE = 4;
-
-export interface Label {
-  text: string;
-  kind: Piece.LabelKind;
-  colour: string;
-  /** Its row in the table of kernels. */
-  kernel?: number;
-}
 
 export interface Detail extends Piece.CallText {
   stack: Piece.Stack | null;
@@ -33,6 +26,8 @@ export function stepName({ kind, name }: { kind: Piece.StepKind; name: string })
 
 export class Trace {
   readonly labels: Label[];
+  /** By row of the table of kernels. No two are the same. */
+  readonly kernelNames: string[];
   readonly processes: Process[];
   readonly end: number;
   /** Told when there is more to draw, or why there is not. */
@@ -49,12 +44,8 @@ export class Trace {
     private readonly timeline: Piece.TimelinePiece,
   ) {
     this.processes = timeline.processes.map((process, number) => new Process(number, process));
-    this.labels = timeline.labels.map(([text, kind]) => ({
-      text,
-      kind,
-      colour: kind === "range" ? softColour(text) : COLOURS[kind],
-    }));
-    this.matchKernels();
+    this.kernelNames = kernelNames(summary.kernels);
+    this.labels = timeline.labels.map((it) => label(it, summary.kernels, this.kernelNames));
     const tracks = this.tracks();
     this.end = Math.max(
       1000,
@@ -82,26 +73,7 @@ export class Trace {
     return this.processes.flatMap((process) => process.tracks);
   }
 
-  /** Kernels that differ only in their code are paired in the order of their time. */
-  private matchKernels() {
-    const totals = new Float64Array(this.labels.length);
-    for (const block of this.tracks().flatMap((track) => track.blocks)) {
-      for (const [label, , total] of block.piece.totals) totals[label] += total;
-    }
-    const numbers = [...this.labels.keys()].sort((a, b) => totals[b] - totals[a]);
-    const byKey = groupBy(numbers, (number) => JSON.stringify(this.timeline.labels[number]));
-    this.summary.kernels.forEach(({ name, display_name, program, options }, kernel) => {
-      const number = byKey.get(JSON.stringify([name, "kernel", [program, options]]))?.shift();
-      if (number === undefined) return;
-      Object.assign(this.labels[number], {
-        kernel,
-        text: display_name,
-        colour: kernelColour(kernel),
-      });
-    });
-  }
-
-  /** How many events there are, and how many are in the page only as a sketch. */
+  /** How many events there are, and how many are in the file only as a sketch. */
   events(): { all: number; sketched: number } {
     const blocks = this.tracks().flatMap((track) => (track.holdsEvents ? track.blocks : []));
     return {
@@ -183,8 +155,8 @@ export class Trace {
 
   /** Undefined for a kernel that only command buffers launched. */
   kernel(row: number): Promise<Piece.KernelPiece> | undefined {
-    const label = this.labels.findIndex((label) => label.kernel === row);
-    return label < 0 ? undefined : piece(`kernel/${label}`);
+    const number = this.labels.findIndex((it) => it.kernel_row === row && !it.trouble);
+    return number < 0 ? undefined : piece(`kernel/${number}`);
   }
 
   findings(): Promise<Piece.Findings> {
@@ -200,7 +172,7 @@ export class Trace {
   stepColour({ kind, name }: { kind: Piece.StepKind; name: string }): string {
     if (kind === "host" || kind === "latency") return COLOURS[kind];
     const text = kind === "command" ? name.replace(/^clEnqueue/, "") : name;
-    return this.labels.find((label) => label.text === text)?.colour ?? COLOURS[kind];
+    return this.labels.find((it) => it.name === text && !it.trouble)?.colour ?? COLOURS[kind];
   }
 
   private addPath(path: Piece.CriticalPath) {
@@ -210,8 +182,8 @@ export class Trace {
     const value: number[] = [];
     for (const [text, alike] of groupBy([...steps.keys()], (i) => stepName(steps[i]))) {
       const step = steps[alike[0]];
-      const label = this.labels.push({ text, kind: step.kind, colour: this.stepColour(step) }) - 1;
-      for (const i of alike) value[i] = label;
+      for (const i of alike) value[i] = this.labels.length;
+      this.labels.push({ text, name: text, kind: step.kind, colour: this.stepColour(step) });
     }
     const whole = { start_ns, end_ns, count: steps.length, cover: [], values: [], totals: [] };
     const track = new Track(process, process.tracks.length, { kind: "path", blocks: [whole] });

@@ -131,6 +131,12 @@ export class Track {
     return !["memory", "path", "samples"].includes(this.kind);
   }
 
+  /** The label of a slice, if its block has been read. */
+  valueAt(index: number): number | undefined {
+    const block = this.blocks.at(Math.floor(index / this.blocks[0].piece.count));
+    return block?.slices?.value[index - block.first];
+  }
+
   within(from: number, to: number): Block[] {
     const first = firstFrom(this.reach, from);
     let last = first;

@@ -22,6 +22,7 @@ export type {
   HostTime,
   KernelLaunches as KernelPiece,
   KernelSummary as KernelRow,
+  Label as LabelPiece,
   Launch,
   Launches,
   Overview as Summary,

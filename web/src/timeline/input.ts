@@ -13,7 +13,7 @@ export const HELP: [keys: string, effect: string][] = [
   [", .", "previous and next slice"],
   ["/", "search"],
   ["0", "show the whole run"],
-  ["Esc", "select nothing"],
+  ["Esc", "clear the selection"],
 ];
 
 interface Drag {
@@ -82,10 +82,12 @@ interface Target {
   element: HTMLElement;
   canvas: HTMLElement;
   scroller: HTMLElement;
+  panel: HTMLElement;
   viewport: Viewport;
   search: SearchBar;
   clear(): void;
-  click(event: MouseEvent): void;
+  click(time: number, event?: MouseEvent): void;
+  zoomToClicked(): void;
   frameSelection(): void;
   hover(event?: MouseEvent): void;
   markRange(a: number, b: number): void;
@@ -99,12 +101,37 @@ export function listen(view: Target, ruler: HTMLElement, map: HTMLElement) {
   const timeOf = (event: MouseEvent) => Math.round(viewport.time(xOf(event)));
   let pointerX: number | undefined;
 
+  // The first click of a double-click can open the panel or scroll the rows, so the second may land
+  // on anything.
+  let [first, isSecond] = [undefined as MouseEvent | undefined, false];
+  const onPress = (event: MouseEvent) => {
+    const [x, y] = [
+      event.clientX - (first?.clientX ?? NaN),
+      event.clientY - (first?.clientY ?? NaN),
+    ];
+    [first, isSecond] = [undefined, event.detail === 2 && Math.hypot(x, y) < 8];
+    if (!isSecond) return;
+    event.preventDefault();
+    view.zoomToClicked();
+  };
+  view.element.addEventListener("mousedown", onPress, true);
+  view.element.addEventListener(
+    "click",
+    (event) => isSecond && event.detail && event.stopPropagation(),
+    true,
+  );
+  const click = (event: MouseEvent, isOnRows: boolean) => {
+    if (isSecond) return;
+    first = event;
+    view.click(timeOf(event), isOnRows ? event : undefined);
+  };
+
   const measure = (down: PointerEvent): Drag => {
     const anchor = timeOf(down);
     return {
       move: (event) => view.markRange(anchor, timeOf(event)),
       end: () => view.showStatistics(),
-      click: () => view.clear(),
+      click: (event) => click(event, false),
     };
   };
   const pan = (down: PointerEvent): Drag => {
@@ -115,7 +142,7 @@ export function listen(view: Target, ruler: HTMLElement, map: HTMLElement) {
         scroller.scrollTop += last.clientY - event.clientY;
         last = event;
       },
-      click: (event) => view.click(event),
+      click: (event) => click(event, true),
     };
   };
   draggable(canvas, (down) => (down.shiftKey ? measure(down) : pan(down)));
@@ -143,7 +170,6 @@ export function listen(view: Target, ruler: HTMLElement, map: HTMLElement) {
     };
     element.addEventListener("wheel", onWheel, { passive: false });
   }
-  canvas.addEventListener("dblclick", () => view.frameSelection());
   canvas.addEventListener("pointermove", (event) => {
     pointerX = xOf(event);
     view.hover(event.buttons ? undefined : event);
@@ -165,6 +191,8 @@ export function listen(view: Target, ruler: HTMLElement, map: HTMLElement) {
   ];
   addEventListener("keydown", (event) => {
     const isTyping = event.target instanceof HTMLInputElement && event.target.type !== "checkbox";
-    if (!isTyping && view.element.isConnected) press(keys, event);
+    const scrollsPanel =
+      view.panel.contains(event.target as Node) && /^(Arrow|Home)/.test(event.key);
+    if (!isTyping && !scrollsPanel && view.element.isConnected) press(keys, event);
   });
 }

@@ -16,12 +16,19 @@ export class Names {
     const { shown } = this;
     if (visible.length === shown.length && visible.every((row, i) => row === shown[i])) return;
     this.shown = visible;
-    fill(this.element, visible.map(this.name));
+    const focused = shown[[...this.element.children].indexOf(document.activeElement!)]?.row;
+    const elements = visible.map(this.name);
+    fill(this.element, elements);
+    elements[visible.findIndex(({ row }) => row === focused)]?.focus({ preventScroll: true });
   }
 
   private readonly name = ({ row, depth, top, height }: Placed) => {
     const style = `top:${top}px;height:${height}px;padding-left:${12 + 14 * depth}px`;
-    const attributes = { style, title: `${row.title}\n${row.note}` };
+    const attributes = {
+      style,
+      title: `${row.title}\n${row.note}`,
+      "aria-current": row === this.rows.marked,
+    };
     const text = [span("clip", row.title), span("clip muted", row.note)];
     if (!row.children) return h("div", { ...attributes, class: "name" }, text);
     const fold = () => {

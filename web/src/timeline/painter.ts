@@ -1,7 +1,7 @@
 // Draws one track. Slices wider than a pixel are boxes; the rest are gathered into columns of pixels.
 
 import { SLICE_TEXT } from "../colours";
-import type { Label } from "../data/trace";
+import { type Label, troubleWords } from "../data/labels";
 import type { Block, Slices, Track } from "../data/tracks";
 import { ink } from "../theme";
 import { duration } from "../units";
@@ -14,6 +14,15 @@ const FEW = 512;
 /** How many strengths of colour tell how much of a column is covered. */
 const SHADES = 4;
 const DIMMED = 0.2;
+/** A sketch has only the leading labels. So a row of one kernel reads blocks from this width on. */
+const NARROWEST_FILTERED = 12;
+
+interface Content {
+  /** Makes the tracks a level, with this value at the top. */
+  peak?: number;
+  /** The labels to draw. */
+  only?: (label: number) => boolean;
+}
 
 export interface Span {
   from: number;
@@ -65,32 +74,42 @@ export class Painter {
     this.lead = new Float32Array(columns);
   }
 
-  /** Draws tracks over each other. `peak` makes them a level, with that value at the top. */
-  paint(tracks: Track[], top: number, height: number, peak?: number) {
+  /** Draws tracks over each other. */
+  paint(tracks: Track[], top: number, height: number, { peak, only }: Content = {}) {
     const { span, scale } = this;
     this.lead.fill(-1);
     this.cover.fill(0);
     const add = peak === undefined ? this.vote : this.raise;
-    const coarse: Block[] = [];
+    const [coarse, marked]: Block[][] = [[], []];
     for (const block of tracks.flatMap((track) => track.within(span.from, span.to))) {
-      const { cover, values, count } = block.piece;
-      const bin = ((block.end - block.start) * scale) / cover.length;
-      const wantsSlices = !this.style.sketchOnly && (bin > WIDEST_BIN || count <= FEW);
+      const { cover, values, count, totals } = block.piece;
+      const own = only ? totals.filter(([label]) => only(label)) : totals;
+      if (only && own.length === 0) continue;
+      const [left, width] = [(block.start - span.from) * scale, (block.end - block.start) * scale];
+      const [bin, isMixed] = [width / cover.length, own.length < totals.length];
+      const isWide = isMixed ? width > NARROWEST_FILTERED : bin > WIDEST_BIN;
+      const wantsSlices = !this.style.sketchOnly && (isWide || count <= FEW);
       if (wantsSlices && !block.leftOut) this.needed.push(block);
-      if (wantsSlices && block.leftOut && bin > 2 * WIDEST_BIN) coarse.push(block);
+      if (wantsSlices && block.leftOut && (isMixed || bin > 2 * WIDEST_BIN)) coarse.push(block);
       if (wantsSlices && block.slices) {
-        this.slices(block.slices, top, height, add);
-        if (block.track.kind === "ranges") this.marks(block.slices, top + height / 2);
-        continue;
-      }
-      const left = (block.start - span.from) * scale;
-      for (let i = 0; i < cover.length; i++) {
-        if (cover[i]) add(left + i * bin, left + (i + 1) * bin, values[i], cover[i] / 255);
+        this.slices(block.slices, top, height, add, only);
+        if (own.some(([label]) => this.isInstant(block, label))) marked.push(block);
+      } else if (isMixed) {
+        for (const [label, , ns] of own)
+          add(left, left + width, label, ns / Math.max(1, block.end - block.start));
+      } else {
+        for (let i = 0; i < cover.length; i++) {
+          if (cover[i]) add(left + i * bin, left + (i + 1) * bin, values[i], cover[i] / 255);
+        }
       }
     }
     if (peak === undefined) this.columns(top, height);
     else this.level(top, height, peak);
-    for (const block of coarse) this.hatch(block, top, height);
+    for (const block of marked) this.marks(block, top + height / 2, only);
+    for (const { start, end } of coarse) {
+      this.sawLeftOut = true;
+      this.hatch((start - span.from) * scale, (end - span.from) * scale, top, height);
+    }
   }
 
   /** Draws a level that is given for each column. */
@@ -100,10 +119,10 @@ export class Painter {
     this.level(top, height, peak);
   }
 
-  /** A match of the search always takes a column; otherwise, the label with most of it does. */
+  /** A match of the search always takes a column, then a failure, then the label with most of it. */
   private readonly vote = (left: number, right: number, label: number, density: number) => {
     const { cover, leader, lead } = this;
-    const bonus = this.matches?.[label] ? 2 : 0;
+    const bonus = this.matches?.[label] ? 4 : this.labels[label].trouble ? 2 : 0;
     const last = Math.min(cover.length - 1, Math.max(Math.floor(left), Math.ceil(right) - 1));
     for (let x = Math.max(0, Math.floor(left)); x <= last; x++) {
       const part = (Math.min(right, x + 1) - Math.max(left, x)) * density;
@@ -124,11 +143,18 @@ export class Painter {
     }
   };
 
-  private slices(slices: Slices, top: number, height: number, add: Painter["vote"]) {
+  private slices(
+    slices: Slices,
+    top: number,
+    height: number,
+    add: Painter["vote"],
+    only: Content["only"],
+  ) {
     const { span, scale } = this;
     const { start, end, value } = slices;
     const widest = add === this.vote ? 2 : Infinity;
     for (let [i, last] = slices.within(span.from, span.to); i < last; i++) {
+      if (only && !only(value[i])) continue;
       const left = (start[i] - span.from) * scale;
       const right = (end[i] - span.from) * scale;
       if (right - left < widest) add(left, right, value[i], 1);
@@ -145,21 +171,27 @@ export class Painter {
     }
   }
 
+  /** Whether slices with this label can be instants: marks, and commands that did not run. */
+  private isInstant({ track }: Block, label: number): boolean {
+    const { kind, trouble } = this.labels[label];
+    return kind === "mark" || (track.kind === "commands" && Boolean(trouble));
+  }
+
   /** Instants are diamonds, where there is room for one. */
-  private marks(slices: Slices, y: number) {
-    const { context, span } = this;
+  private marks(block: Block, y: number, only: Content["only"]) {
+    const [{ context, span }, slices] = [this, block.slices!];
     let free = -Infinity;
     for (let [i, last] = slices.within(span.from, span.to); i < last; i++) {
-      const [x, label] = [
-        Math.floor((slices.start[i] - span.from) * this.scale) + 0.5,
-        slices.value[i],
-      ];
-      if (this.labels[label].kind !== "mark" || x < free) continue;
+      const x = Math.floor((slices.start[i] - span.from) * this.scale) + 0.5;
+      const label = slices.value[i];
+      if (x < free || slices.end[i] > slices.start[i]) continue;
+      if (!this.isInstant(block, label) || only?.(label) === false) continue;
       free = x + 6;
       context.globalAlpha = this.matches && !this.matches[label] ? DIMMED : 1;
       context.fillStyle = this.labels[label].colour;
       context.fill(new Path2D(`M${x} ${y - 6}l5 6l-5 6l-5 -6z`));
     }
+    context.globalAlpha = 1;
   }
 
   private box(
@@ -171,7 +203,9 @@ export class Painter {
     ns: number,
   ) {
     const { context } = this;
-    const { colour, text: name } = this.labels[number];
+    const label = this.labels[number];
+    const { colour, trouble } = label;
+    const name = trouble ? `${label.text}, ${troubleWords(label)}` : label.text;
     const width = right - left - (right - left > 4 ? 0.75 : 0);
     const isDimmed = this.matches && !this.matches[number];
     context.globalAlpha = isDimmed ? DIMMED : 1;
@@ -180,6 +214,9 @@ export class Painter {
     context.beginPath();
     context.roundRect(left, top + 1, width, height - 2, 3);
     context.fill();
+    // Its end is not known.
+    if (trouble === "unfinished")
+      this.hatch(Math.max(left + width / 2, right - 70), right, top, height);
     const [x, y] = [Math.max(left, 0) + 5, top + height / 2 + 0.5];
     const room = right - x - 5;
     const text = this.measure(name) <= room ? name : name.replace(/^cl(Enqueue)?(?=[A-Z])/, "");
@@ -190,7 +227,8 @@ export class Painter {
     if (whole <= room) context.fillText(text, x, y);
     else if (letters > 1) context.fillText(`${text.slice(0, letters)}…`, x, y, room);
     context.globalAlpha = 0.62;
-    if (whole + 56 < room && text === name) context.fillText(duration(ns), x + whole + 7, y);
+    if (whole + 56 < room && text === name && trouble !== "unfinished")
+      context.fillText(duration(ns), x + whole + 7, y);
   }
 
   private measure(text: string): number {
@@ -237,11 +275,9 @@ export class Painter {
     }
   }
 
-  private hatch(block: Block, top: number, height: number) {
-    const { context, span, scale } = this;
-    const left = Math.max(0, (block.start - span.from) * scale);
-    const right = Math.min(span.width, (block.end - span.from) * scale);
-    this.sawLeftOut = true;
+  private hatch(from: number, to: number, top: number, height: number) {
+    const { context, span } = this;
+    const [left, right] = [Math.max(0, from), Math.min(span.width, to)];
     context.beginPath();
     for (let x = Math.ceil(left / 10) * 10; x < right; x += 10) {
       context.moveTo(x, top + height - 1);

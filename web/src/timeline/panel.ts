@@ -1,17 +1,14 @@
-// What the panel under the timeline says of a slice, of a range, and of nothing.
+// What the panel under the timeline says of a slice, and when nothing is selected.
 
 import type { App } from "../app";
 import { isLeftOut, LEFT_OUT } from "../data/pieces";
-import { type Statistic, statistics } from "../data/queries";
-import type { Detail } from "../data/trace";
-import { type Link, type Place, Relation, type Slice } from "../data/tracks";
+import { type Label, troubleWords } from "../data/labels";
+import type { Detail, Trace } from "../data/trace";
+import { type Link, type Place, Relation, type Slice, type Track } from "../data/tracks";
 import { type Child, div, h, later, link, span } from "../dom";
-import { bandwidth, bytes, count, duration, moment, share, words } from "../units";
+import { bandwidth, bytes, count, duration, moment, words } from "../units";
 import { fields, named, nothing, notice, stackList } from "../widgets/parts";
-import { sampledFlame } from "../widgets/samples";
-import { coloured, figure, table, text } from "../widgets/table";
 import { HELP } from "./input";
-import type { Range } from "./viewport";
 
 const KINDS = {
   calls: "Call",
@@ -24,7 +21,13 @@ const KINDS = {
 const RELATIONS = ["Enqueued by", "Its command", "Waited for", "Awaited by"];
 const MOST_LINKS = 12;
 
-const section = (title: string, ...body: Child[]) =>
+/** Such as "Kernel, failed". */
+export function kindWords(label: Label | undefined, track: Track["kind"]): string {
+  const kind = label?.kind === "kernel" && track === "commands" ? "Kernel" : KINDS[track];
+  return label?.trouble ? `${kind}, ${troubleWords(label)}` : kind;
+}
+
+export const section = (title: string, ...body: Child[]) =>
   h("section", { "aria-label": title }, h("h3", {}, title), body);
 
 export function help(): Child {
@@ -65,7 +68,12 @@ function links(app: App, slice: Slice): [string, Child][] {
 }
 
 /** What only the call's record can tell. `called` is when that call began. */
-function outcome(slice: Slice, detail: Detail, called: number): [string, Child][] {
+function outcome(
+  { labels, summary }: Trace,
+  slice: Slice,
+  detail: Detail,
+  called: number,
+): [string, Child][] {
   const { status, outcome, command_status, bytes: size } = detail;
   if (slice.track.kind === "calls") {
     return [
@@ -74,9 +82,13 @@ function outcome(slice: Slice, detail: Detail, called: number): [string, Child][
       ["Command", outcome !== "timed" && outcome && `${words(outcome)} ${command_status ?? ""}`],
     ];
   }
+  const { trouble, other } = labels[slice.value];
+  if (trouble) return [["Status", command_status && span("bad", command_status)]];
   const [ns, queued] = [slice.end - slice.start, called + detail.queued];
+  const copies = summary.other_commands.find((row) => row.kind === other)?.has_bandwidth ?? true;
+  const speed = copies && size !== null && ns > 0 ? ` at ${bandwidth((1e9 * size) / ns)}` : "";
   return [
-    ["Moved", size !== null && bytes(size) + (ns > 0 ? ` at ${bandwidth((1e9 * size) / ns)}` : "")],
+    [copies ? "Moved" : "Size", size !== null && bytes(size) + speed],
     [
       "Before it ran",
       `${duration(detail.submitted)} queued, ${duration(slice.start - queued - detail.submitted)} submitted`,
@@ -89,7 +101,7 @@ function callSections(
   hasStacks: boolean,
 ): Child {
   const none = hasStacks
-    ? "No stack is kept for this call."
+    ? "No stack is recorded for this kind of call."
     : "Record with `clscope run --stacks` to see it.";
   return [
     kernel_arguments.length > 0 &&
@@ -102,20 +114,52 @@ function callSections(
   ];
 }
 
+function times({ track, start, end }: Slice, label?: Label): [string, Child][] {
+  const [at, ns] = [moment(start), moment(end - start)];
+  if (track.kind === "commands" && label?.trouble === "failed") {
+    return [
+      ["Enqueued", at],
+      ["Duration", "unknown, because it failed"],
+    ];
+  }
+  if (label?.trouble !== "unfinished")
+    return [
+      ["Start", at],
+      ["Duration", ns],
+    ];
+  if (track.kind !== "commands") {
+    return [
+      ["Start", at],
+      [
+        "Duration",
+        `${ns}, and it ${track.kind === "calls" ? "never returned" : "was never closed"}`,
+      ],
+    ];
+  }
+  if (end === start)
+    return [
+      ["Enqueued", at],
+      ["Duration", "unknown: it was still behind other commands at the end"],
+    ];
+  return [
+    ["Earliest start", at],
+    [
+      "Duration",
+      `unknown: it had not finished ${duration(end - start)} later, when the recording ended`,
+    ],
+  ];
+}
+
 export function slicePanel(app: App, slice: Slice): Child {
   const { trace } = app;
-  const { track, start, end, value } = slice;
+  const { track, start, value } = slice;
   const label = track.kind === "memory" ? undefined : trace.labels[value];
   const caller = slice.links.find((other) => other.relation === Relation.EnqueuedBy);
   const call = track.kind === "calls" ? { ...slice, time: start } : caller;
   const isMissing = call && isLeftOut(`details/${trace.blockOf(call).id}`);
   const detail = call && !isMissing ? trace.detail(call) : undefined;
   const facts: [string, Child][] = [
-    ["Start", moment(start)],
-    [
-      "Duration",
-      moment(end - start) + (label?.kind === "unfinished" ? ", and it never returned" : ""),
-    ],
+    ...times(slice, label),
     ["Process", trace.processes.length > 1 && track.process.name],
     ...where(slice),
   ];
@@ -124,17 +168,17 @@ export function slicePanel(app: App, slice: Slice): Child {
   const hasStacks = trace.summary.call_sites.length > 0;
   const rest = detail?.then((detail) => {
     list.replaceChildren(
-      fields([...facts, ...outcome(slice, detail, call?.time ?? 0), ...related]),
+      fields([...facts, ...outcome(trace, slice, detail, call?.time ?? 0), ...related]),
     );
     return callSections(detail, hasStacks);
   });
-  const kernel = label?.kernel;
+  const kernel = label?.kernel_row;
   return [
     div(
       "panel-head",
       h("h2", {}, label ? named(label.colour, label.text) : `${bytes(value)} in use`),
-      span("muted", label?.kind === "kernel" && track.holdsEvents ? "Kernel" : KINDS[track.kind]),
-      kernel !== undefined &&
+      span("muted", kindWords(label, track.kind)),
+      kernel != null &&
         link("All its launches and its source →", () => app.go(`kernels/${kernel}`)),
     ),
     div(
@@ -143,68 +187,5 @@ export function slicePanel(app: App, slice: Slice): Child {
       rest && later(rest),
       isMissing && notice("note", `The arguments and the stack were ${LEFT_OUT}`),
     ),
-  ];
-}
-
-export function rangePanel(app: App, [from, to]: Range): Child {
-  const { labels } = app.trace;
-  const colour = (row: Statistic) => labels[row.label].colour;
-  const name = (row: Statistic) => labels[row.label].text;
-  const kind = (row: Statistic) =>
-    ["kernel", "failed"].includes(labels[row.label].kind)
-      ? words(labels[row.label].kind)
-      : KINDS[row.kind];
-  const body = statistics(app.trace, from, to).then(({ rows, estimated }) => {
-    const about = (text: string) => (estimated ? `≈ ${text}` : text);
-    const list = table<Statistic>(
-      rows,
-      [
-        coloured("Name", name, colour),
-        text("Kind", kind),
-        figure(
-          "Time in range",
-          (row) => row.total,
-          (ns) => about(duration(ns)),
-          colour,
-        ),
-        figure(
-          "Of range",
-          (row) => row.total,
-          (ns) => about(share(ns, to - from)),
-        ),
-        figure(
-          "Count",
-          (row) => Math.round(row.count),
-          (number) => about(count(number)),
-        ),
-        figure(
-          "Shortest",
-          (row) => row.shortest,
-          (ns) => about(duration(ns)),
-        ),
-        figure(
-          "Longest",
-          (row) => row.longest,
-          (ns) => about(duration(ns)),
-        ),
-      ],
-      { sort: "Time in range", open: (row) => app.timeline().findName(name(row)) },
-    );
-    return [
-      estimated &&
-        notice("note", `These are estimates: detail at the range's ends was ${LEFT_OUT}`),
-      rows.length > 0 ? list : nothing("Nothing happened in OpenCL here."),
-    ];
-  });
-  return [
-    div(
-      "panel-head",
-      h("h2", {}, `Range of ${duration(to - from)}`),
-      span("muted", `${moment(from)} to ${moment(to)}, summed over all threads and queues`),
-      link("Zoom to it", () => app.timeline().frameSelection()),
-    ),
-    app.trace.summary.host_profile &&
-      div("sections one", section("Host's stacks", sampledFlame(app.trace, [from, to]))),
-    later(body, "sections one"),
   ];
 }

@@ -2,7 +2,7 @@
 
 import type { CounterTrack, Series } from "../data/counters";
 import type { Trace } from "../data/trace";
-import type { Process, Track } from "../data/tracks";
+import type { Place, Process, Track } from "../data/tracks";
 import type { Device } from "../data/types";
 import { firstFrom, groupBy, most, sum } from "../numbers";
 import { bytes, counted, duration } from "../units";
@@ -14,6 +14,8 @@ const [HEADER, LEVEL, PADDING, LEAST] = [26, 46, 5, 40];
 const UNFOLDED = 4;
 
 export interface Row {
+  /** Of a process or a device, which links can lead to. */
+  id?: string;
   title: string;
   note: string;
   /** Written beside an unfolded group, where there is more room. */
@@ -25,7 +27,17 @@ export interface Row {
   /** In the memory row, the bytes at its top. */
   peak?: number;
   counter?: CounterTrack;
+  /** A device's commands are shown either by queue or by kernel. */
+  grouping?: Grouping;
+  /** In a row by kernel, the labels that it shows. Its tracks lie over each other. */
+  only?: (label: number) => boolean;
 }
+
+export type Grouping = "queue" | "kernel";
+
+export const processId = ({ number }: Process) => `${number}`;
+export const deviceId = (process: Process, device: string | null) =>
+  `${processId(process)}.${device}`;
 
 export interface Subtrack {
   track: Track;
@@ -63,7 +75,26 @@ function threadRows({ tracks, piece }: Process): Row[] {
   });
 }
 
-function deviceRows({ tracks, piece }: Process): Row[] {
+/** A row for each kernel on these tracks, the one with the most time first, and one for all other commands. */
+function kernelRows({ labels, kernelNames }: Trace, tracks: Track[]): Row[] {
+  const OTHER = kernelNames.length;
+  const rowOf = (label: number) => labels[label].kernel_row ?? OTHER;
+  const totals = tracks.flatMap((track) => track.blocks.flatMap((block) => block.piece.totals));
+  const groups = [...groupBy(totals, ([label]) => rowOf(label))].sort(([a], [b]) => a - b);
+  return groups.map(([row, totals]) => {
+    const number = sum(totals, ([, count]) => count);
+    return {
+      title: kernelNames[row] ?? "Other commands",
+      note: row === OTHER ? counted(number, "command") : counted(number, "launch", "launches"),
+      tracks,
+      grouping: "kernel",
+      only: (label) => rowOf(label) === row,
+    };
+  });
+}
+
+function deviceRows(trace: Trace, process: Process): Row[] {
+  const { tracks, piece } = process;
   const commands = groupBy(
     tracks.filter((track) => track.kind === "commands"),
     (track) => track.piece.queue,
@@ -83,15 +114,22 @@ function deviceRows({ tracks, piece }: Process): Row[] {
     groupBy(piece.devices, (device) => device.parent),
   ];
   const group = ({ id, name, parent, compute_units }: Device): Row[] => {
-    const children = [
-      ...(queuesOn.get(id) ?? []),
+    const own = queuesOn.get(id) ?? [];
+    const children: Row[] = [
+      ...own.map((row): Row => ({ ...row, grouping: "queue" })),
+      ...kernelRows(
+        trace,
+        own.flatMap((row) => row.tracks),
+      ),
       ...(id ? (partsOf.get(id) ?? []) : []).flatMap(group),
     ];
     queuesOn.delete(id);
     const title = `${parent ? "Sub-device" : "Device"} ${id?.replace(/^[^#]*/, "") ?? ""}`;
     const units = compute_units !== null && counted(compute_units, "compute unit");
     const about = [!parent && name, units].filter(Boolean).join(" · ");
-    return children.length ? [{ title, note: "", about, children, tracks: [] }] : [];
+    return children.length
+      ? [{ id: deviceId(process, id), title, note: "", about, children, tracks: [] }]
+      : [];
   };
   const groups = (partsOf.get(null) ?? []).flatMap(group);
   const strays = [...commands.values()].map((tracks) => ({
@@ -102,7 +140,7 @@ function deviceRows({ tracks, piece }: Process): Row[] {
   return [...groups, ...[...queuesOn.values()].flat(), ...strays];
 }
 
-function processRows(process: Process): Row[] {
+function processRows(trace: Trace, process: Process): Row[] {
   const threads = threadRows(process);
   const memory = process.tracks
     .filter((track) => track.kind === "memory")
@@ -111,28 +149,33 @@ function processRows(process: Process): Row[] {
       return { title: "Memory in use", note: `peak ${bytes(peak)}`, tracks: [track], peak };
     });
   const host = { title: "Host", note: "", children: threads, tracks: [] };
-  return [host, ...deviceRows(process), ...memory];
+  return [host, ...deviceRows(trace, process), ...memory];
 }
 
 function descendants(row: Row): Track[] {
-  return [...row.tracks, ...(row.children ?? []).flatMap(descendants)];
+  return [...(row.only ? [] : row.tracks), ...(row.children ?? []).flatMap(descendants)];
 }
 
 export class Rows {
   placed: Placed[] = [];
-  subtracks = new Map<Track, Subtrack>();
   height = 0;
+  grouping: Grouping = "queue";
+  /** The row that a link has led to. */
+  marked?: Row;
+  private subtracks = new Map<Track, Subtrack[]>();
   private bottoms: number[] = [];
   private readonly roots: Row[];
   /** By process, the list that its rows are in. */
   private readonly lists: Row[][];
 
-  constructor({ processes }: Trace) {
-    this.lists = processes.map(processRows);
-    const group = ({ name, piece, number }: Process): Row => ({
-      title: name,
-      note: piece.host,
-      about: `${piece.command.join(" ")} · process ${piece.pid}`,
+  constructor(trace: Trace) {
+    const { processes } = trace;
+    this.lists = processes.map((process) => processRows(trace, process));
+    const group = (process: Process, number: number): Row => ({
+      id: processId(process),
+      title: process.name,
+      note: process.piece.host,
+      about: `${process.piece.command.join(" ")} · process ${process.piece.pid}`,
       children: this.lists[number],
       folded: number > 0 && processes.length > UNFOLDED,
       tracks: [],
@@ -160,39 +203,60 @@ export class Rows {
     this.place();
   }
 
-  /** Unfolds the groups that hide `track`. */
+  /** Unfolds the groups that hide the first row that `is` takes, and gives that row. */
+  private open(is: (row: Row) => boolean, rows = this.roots): Row | undefined {
+    for (const row of rows) {
+      const found = is(row) ? row : this.open(is, row.children ?? []);
+      if (found && row.children) row.folded = false;
+      if (found) return found;
+    }
+  }
+
   reveal(track: Track) {
-    const open = (row: Row): boolean => {
-      if (!row.children?.some(open)) return row.tracks.includes(track);
-      row.folded = false;
-      return true;
-    };
-    if (this.roots.some(open)) this.place();
+    if (this.open((row) => row.tracks.includes(track))) this.place();
+  }
+
+  /** Marks the row with this id, and folds all other processes. An empty id marks none. */
+  mark(id: string): Placed | undefined {
+    if (id && this.lists.length > 1) for (const root of this.roots) root.folded = true;
+    this.marked = this.open((row) => row.id === id);
+    this.place();
+    return this.placed.find(({ row }) => row === this.marked);
+  }
+
+  /** Where a slice is drawn, unless a group hides it. */
+  of({ track, index }: Place): Subtrack | undefined {
+    const label = track.valueAt(index);
+    const shows = ({ row }: Subtrack) => !row.only || (label !== undefined && row.only(label));
+    return this.subtracks.get(track)?.find(shows);
   }
 
   place() {
-    [this.placed, this.subtracks, this.height] = [[], new Map<Track, Subtrack>(), 0];
+    [this.placed, this.height] = [[], 0];
     const add = (row: Row, depth: number) => {
+      if (row.grouping && row.grouping !== this.grouping) return;
       const top = this.height;
-      const subtrack = row.peak === undefined ? SUBTRACK : LEVEL;
-      const height = row.children
-        ? HEADER
-        : Math.max(LEAST, row.tracks.length * subtrack + 2 * PADDING);
-      const inset = (height - row.tracks.length * subtrack) / 2;
+      const each = row.peak === undefined ? SUBTRACK : LEVEL;
+      const all = each * (row.only ? 1 : row.tracks.length);
+      const height = row.children ? HEADER : Math.max(LEAST, all + 2 * PADDING);
+      const first = top + (height - all) / 2;
       const subtracks = row.folded
         ? preview(row).map((track) => ({ track, row, top: top + 4, height: HEADER - 7 }))
         : row.tracks.map((track, i) => ({
             track,
             row,
-            top: top + inset + i * subtrack,
-            height: subtrack,
+            top: first + (row.only ? 0 : i * each),
+            height: each,
           }));
-      for (const subtrack of subtracks) this.subtracks.set(subtrack.track, subtrack);
       this.placed.push({ row, depth, top, height, subtracks });
       this.height += height;
       if (!row.folded) row.children?.forEach((child) => add(child, depth + 1));
     };
     this.roots.forEach((row) => add(row, 0));
+    this.subtracks = groupBy(
+      this.placed.flatMap((it) => it.subtracks),
+      (it) => it.track,
+    );
     this.bottoms = this.placed.map(({ top, height }) => top + height);
   }
 

@@ -1,7 +1,8 @@
 // Draws the rows, and over them the arrows and what is selected.
 
 import { Relation, type Slice } from "../data/tracks";
-import type { Label } from "../data/trace";
+import type { Label } from "../data/labels";
+import type { Search } from "../data/search";
 import { ink } from "../theme";
 import { drawCounter } from "./counters";
 import { Painter } from "./painter";
@@ -21,7 +22,7 @@ export interface Scene {
   selected?: Slice;
   hovered?: Slice;
   range?: Range;
-  matches?: boolean[];
+  search?: Search;
   allArrows: boolean;
 }
 
@@ -36,7 +37,7 @@ export function drawScene(context: Context, scene: Scene) {
     context.fillRect(Math.round(viewport.x(time)), 0, 1, height);
   context.translate(0, -scroll);
   const painter = new Painter(context, viewport, scene.labels);
-  painter.matches = scene.matches;
+  painter.matches = scene.search?.matches;
   for (const { row, top, height, subtracks } of visible) {
     context.fillStyle = ink.band;
     if (row.children) context.fillRect(0, top, viewport.width, height);
@@ -45,7 +46,7 @@ export function drawScene(context: Context, scene: Scene) {
     context.fillStyle = ink.muted;
     if (row.about && !row.folded) context.fillText(row.about, 10, top + height / 2);
     for (const subtrack of subtracks)
-      painter.paint([subtrack.track], subtrack.top, subtrack.height, row.peak);
+      painter.paint([subtrack.track], subtrack.top, subtrack.height, row);
     if (row.counter) drawCounter(painter, viewport, row.counter, top, height);
   }
   let arrows = 0;
@@ -61,6 +62,7 @@ export function drawScene(context: Context, scene: Scene) {
     arrows += drawLinks(context, scene, selected, all, 1.6);
   }
   context.translate(0, scroll);
+  if (scene.search?.during) veil(context, viewport, scene.search.during, height);
   if (range) shade(context, viewport, range, height);
   return { painter, arrows };
 }
@@ -68,7 +70,8 @@ export function drawScene(context: Context, scene: Scene) {
 function commandsInView({ from, to }: Viewport, visible: Placed[]): Slice[] {
   const found: Slice[] = [];
   const subtracks = visible.flatMap(({ row, subtracks }) => (row.folded ? [] : subtracks));
-  for (const { track } of subtracks.filter((subtrack) => subtrack.track.kind === "commands")) {
+  const tracks = new Set(subtracks.map(({ track }) => track));
+  for (const track of [...tracks].filter(({ kind }) => kind === "commands")) {
     for (const { slices } of track.within(from, to)) {
       if (!slices) return [];
       const [first, last] = slices.within(from, to);
@@ -80,7 +83,7 @@ function commandsInView({ from, to }: Viewport, visible: Placed[]): Slice[] {
 }
 
 function outline(context: Context, { viewport, rows }: Scene, slice: Slice, lineWidth: number) {
-  const subtrack = rows.subtracks.get(slice.track);
+  const subtrack = rows.of(slice);
   if (!subtrack) return;
   const left = Math.max(-8, viewport.x(slice.start));
   const right = Math.min(viewport.width + 8, viewport.x(slice.end));
@@ -105,10 +108,10 @@ function drawLinks(
   width: number,
 ) {
   const { viewport, rows } = scene;
-  const own = rows.subtracks.get(slice.track);
+  const own = rows.of(slice);
   let drawn = 0;
-  for (const { relation, track, time } of slice.links) {
-    const other = rows.subtracks.get(track);
+  for (const link of slice.links) {
+    const [{ relation, time }, other] = [link, rows.of(link)];
     if (!own || !other || own.row.folded || !wanted.includes(relation)) continue;
     const isWait = relation === Relation.WaitsFor || relation === Relation.AwaitedBy;
     const here: End = [viewport.x(relation === Relation.AwaitedBy ? slice.end : slice.start), own];
@@ -145,10 +148,20 @@ function arrow(context: Context, [fromX, from]: End, [toX, to]: End, isWait: boo
   context.fill();
 }
 
+const edges = (viewport: Viewport, range: Range) =>
+  range.map((time) => Math.round(Math.max(-2, Math.min(viewport.width + 2, viewport.x(time)))));
+
+/** Dims all that is outside `range`. */
+function veil(context: Context, viewport: Viewport, range: Range, height: number) {
+  const [left, right] = edges(viewport, range);
+  Object.assign(context, { fillStyle: ink.surface, globalAlpha: 0.75 });
+  context.fillRect(0, 0, left, height);
+  context.fillRect(right, 0, viewport.width - right, height);
+  context.globalAlpha = 1;
+}
+
 function shade(context: Context, viewport: Viewport, range: Range, height: number) {
-  const [left, right] = range.map((time) =>
-    Math.round(Math.max(-2, Math.min(viewport.width + 2, viewport.x(time)))),
-  );
+  const [left, right] = edges(viewport, range);
   context.fillStyle = ink.accent;
   context.globalAlpha = 0.12;
   context.fillRect(left, 0, right - left, height);

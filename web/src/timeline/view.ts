@@ -1,31 +1,29 @@
-// The timeline: its elements, what is selected in it, and the ways in which other views steer it.
+// The timeline: its elements, and what is selected in it.
 
 import type { App } from "../app";
 import { readSeries, type Series } from "../data/counters";
 import { LEFT_OUT } from "../data/pieces";
-import { sliceNear } from "../data/queries";
+import { type Found, Sequence, type Step } from "../data/sequence";
 import type { Trace } from "../data/trace";
-import { type Place, Relation, type Slice, type Track } from "../data/tracks";
-import type { Finding, ProcessRow, Who } from "../data/types";
+import { type Place, Relation, type Slice } from "../data/tracks";
 import { type Child, div, fill, h, reason, span } from "../dom";
 import { clamp } from "../numbers";
 import { themeListeners } from "../theme";
-import { bytes, counted, duration } from "../units";
+import { count, duration } from "../units";
 import { notice, tool, withCode } from "../widgets/parts";
 import { tooltip } from "../widgets/tooltip";
-import { sampleAt } from "./counters";
 import { draggable, listen } from "./input";
 import { Names } from "./names";
 import { contextOf } from "./painter";
-import { help, rangePanel, slicePanel } from "./panel";
-import { Rows } from "./rows";
+import { help, slicePanel } from "./panel";
+import { describe, under } from "./pointer";
+import { rangePanel } from "./range";
+import { type Grouping, Rows } from "./rows";
 import { drawRuler, Minimap } from "./ruler";
 import { drawScene } from "./scene";
 import { SearchBar } from "./search";
+import { load, numbersOf, save, sliceAt, type State } from "./state";
 import { type Range, Viewport } from "./viewport";
-
-/** How near a slice the pointer has to be, in pixels. */
-const SLACK = 4;
 
 export class TimelineView {
   readonly element: HTMLElement;
@@ -42,12 +40,20 @@ export class TimelineView {
   private readonly status = div("status");
   private readonly shown = span("shown muted");
   private readonly arrows = h("input", { type: "checkbox", checked: true });
-  private readonly panel = h("aside", { class: "panel", "aria-label": "Selection" });
+  private readonly byKernel = h("input", { type: "checkbox" });
+  readonly panel = h("aside", { class: "panel", "aria-label": "Selection" });
   private selected?: Slice;
   private hovered?: Slice;
   private range?: Range;
   private scroll = 0;
   private failure = "";
+  /** Says what the last step to another slice passed over. */
+  private skipped = "";
+  /** The selected slice as the address has it. It is known before the slice has been read. */
+  private sliceNumbers?: number[];
+  /** The range that the last click was in, and so ended. */
+  private clickedRange?: Range;
+  private choice = Promise.resolve();
   /** Counts selections, so that a slow one does not replace a later one. */
   private turn = 0;
   private lastFrame?: number;
@@ -111,10 +117,17 @@ export class TimelineView {
   private toolbar(): HTMLElement {
     const { viewport } = this;
     this.arrows.onchange = this.redraw;
+    this.byKernel.onchange = () => this.group(this.byKernel.checked ? "kernel" : "queue");
     return div(
       "toolbar",
       this.search.parts,
       this.shown,
+      h(
+        "label",
+        { title: "Show one row for each kernel, instead of one for each queue" },
+        this.byKernel,
+        "By kernel",
+      ),
       h("label", {}, this.arrows, "Arrows"),
       div(
         "joined",
@@ -125,15 +138,49 @@ export class TimelineView {
     );
   }
 
-  /** An element forgets its scroll while it is out of the page. */
+  private group(grouping: Grouping) {
+    this.rows.grouping = grouping;
+    this.byKernel.checked = grouping === "kernel";
+    this.rows.place();
+    this.redraw();
+  }
+
+  /** Shows what the address holds, or else what it showed before. */
   opened() {
-    this.draw(this.scroll);
+    const state = load(this.trace);
+    if (state) this.restore(state);
+    // An element forgets its scroll while it is out of the document.
+    else this.draw(this.scroll);
+  }
+
+  private restore({ view, range, slice, query, row, grouping }: State) {
+    this.reset();
+    this.group(grouping);
+    this.viewport.show(...view, false);
+    this.search.set(query);
+    if (range) this.markRange(...range);
+    this.showStatistics();
+    this.sliceNumbers = slice;
+    if (slice) this.choose(sliceAt(this.trace, slice), (slice) => this.scrollTo(slice));
+    this.markRow(row);
+  }
+
+  /** Drops the selection, the search and the marked row. */
+  reset() {
+    this.clear();
+    this.search.set("");
+    this.rows.mark("");
+  }
+
+  markRow(id: string) {
+    const placed = this.rows.mark(id);
+    this.draw(placed?.top ?? this.scroll);
   }
 
   private readonly redraw = () => {
     if (this.isDue) return;
     this.isDue = true;
-    this.element.ariaBusy = "true";
+    this.element.setAttribute("aria-busy", "true");
     requestAnimationFrame((now) => {
       this.isDue = false;
       const isMoving = this.viewport.advance(now - (this.lastFrame ?? now - 16));
@@ -152,7 +199,7 @@ export class TimelineView {
     const { painter, arrows } = drawScene(contextOf(this.canvas, viewport.width, height), {
       ...{ viewport, rows, scroll, height, selected, hovered, range },
       labels: trace.labels,
-      matches: this.search.current?.matches,
+      search: this.search.current,
       allArrows: this.arrows.checked,
     });
     this.minimap.draw(viewport);
@@ -161,13 +208,17 @@ export class TimelineView {
     this.shown.textContent = `${duration(viewport.to - viewport.from)} in view`;
     this.tell(
       this.failure ||
+        this.skipped ||
         (painter.sawLeftOut ? `Hatched parts are an outline. Their detail was ${LEFT_OUT}` : ""),
     );
     this.names.draw(rows.within(scroll, scroll + height));
+    const [query, row, { grouping }] = [this.search.box.value, rows.marked?.id ?? "", rows];
+    save({ view: viewport.goal, range, slice: this.sliceNumbers, query, row, grouping });
     // What the canvas shows, for tests and other tools that cannot look at it.
     Object.assign(this.canvas.dataset, { from: viewport.from, to: viewport.to, arrows });
     const awaitsCounters = this.series?.some((series) => series.reading > 0) ?? true;
-    this.element.ariaBusy = `${this.isDue || this.awaitsPath || awaitsCounters || trace.isReading}`;
+    const isBusy = this.isDue || this.awaitsPath || awaitsCounters || trace.isReading;
+    this.element.setAttribute("aria-busy", `${isBusy}`);
   }
 
   private tell(message: string) {
@@ -176,68 +227,66 @@ export class TimelineView {
 
   private under({ clientX, clientY }: MouseEvent) {
     const { left, top } = this.canvas.getBoundingClientRect();
-    const [time, slack] = [this.viewport.time(clientX - left), SLACK / this.viewport.scale];
-    const y = clientY - top + this.scroll;
-    const [subtracks, counter] = [this.rows.at(y), this.rows.within(y, y)[0]?.row.counter];
-    const blocks = subtracks.flatMap(({ track }) => track.within(time - slack, time + slack));
-    const distance = ({ start, end }: { start: number; end: number }) =>
-      Math.max(start - time, time - end, 0);
-    blocks.sort((a, b) => distance(a) - distance(b));
-    const nearest = () =>
-      blocks
-        .flatMap((block) => sliceNear(block, time, slack) ?? [])
-        .sort((a, b) => distance(a) - distance(b))
-        .at(0);
-    return {
-      block: blocks.at(0),
-      nearest,
-      sample: counter && sampleAt(counter, this.viewport, time),
-    };
+    return under(this.viewport, this.rows, clientX - left, clientY - top + this.scroll);
   }
 
   hover(event?: MouseEvent) {
-    const under = event && this.under(event);
-    const slice = under?.nearest();
+    const slice = event && describe(this.trace, event, this.under(event));
+    if (!event) tooltip.hide();
     if (slice || this.hovered) this.redraw();
     this.hovered = slice;
     this.canvas.style.cursor = slice ? "pointer" : "";
-    if (event && slice) {
-      const isLevel = slice.track.kind === "memory";
-      const title = isLevel ? `${bytes(slice.value)} in use` : this.trace.labels[slice.value].text;
-      tooltip.show(event, title, duration(slice.end - slice.start));
-    } else if (event && under?.block?.track.holdsEvents && !under.block.slices) {
-      const { piece, start, end, leftOut } = under.block;
-      const title = `${counted(piece.count, "event")} in ${duration(end - start)}`;
-      tooltip.show(event, title, leftOut ? "Not in this file one by one" : "Zoom in, or click");
-    } else if (event && under?.sample) tooltip.show(event, ...under.sample);
-    else tooltip.hide();
   }
 
-  click(event: MouseEvent) {
-    const { block, nearest } = this.under(event);
-    if (!block) return this.clear();
-    this.choose(this.trace.read(block).then(nearest), () => {});
+  /** `event` is undefined for a click on the ruler. */
+  click(time: number, event?: MouseEvent) {
+    const [{ range }, target] = [this, event && this.under(event)];
+    this.clickedRange = range && range[0] <= time && time <= range[1] ? range : undefined;
+    if (!target?.block) return this.clear();
+    // The panel may open over the slice.
+    this.choose(this.trace.read(target.block).then(target.nearest), (slice) =>
+      this.scrollTo(slice),
+    );
+  }
+
+  /** The second click of a double-click. */
+  zoomToClicked() {
+    if (this.clickedRange) {
+      this.markRange(...this.clickedRange);
+      this.showStatistics();
+    }
+    void this.choice.then(() => this.frameSelection());
   }
 
   /** Selects a slice once it is read, and then lets `steer` bring it into view. */
-  private choose(coming: Promise<Slice | undefined>, steer: (slice: Slice) => void) {
+  choose(
+    coming: Promise<Slice | undefined>,
+    steer: (slice: Slice) => void,
+    orElse = () => this.clear(),
+  ) {
     const turn = ++this.turn;
-    coming.then(
+    this.panel.setAttribute("aria-busy", "true");
+    this.choice = coming.then(
       (slice) => {
         if (turn !== this.turn) return;
-        if (!slice) return this.clear();
+        if (!slice) return orElse();
         this.select(slice, undefined, slicePanel(this.app, slice));
         steer(slice);
       },
-      (error) =>
-        turn === this.turn && this.select(undefined, undefined, notice("note", reason(error))),
+      (error) => {
+        if (turn === this.turn) this.select(undefined, undefined, notice("note", reason(error)));
+      },
     );
   }
 
   private select(slice: Slice | undefined, range: Range | undefined, about?: Child) {
     this.turn++;
-    [this.selected, this.range] = [slice, range];
+    [this.selected, this.range, this.skipped] = [slice, range, ""];
+    this.sliceNumbers = slice && numbersOf(slice);
     fill(this.panel, about ?? help()).classList.toggle("open", about !== undefined);
+    this.panel.removeAttribute("aria-busy");
+    // With the focus, the arrow keys scroll it.
+    this.panel.querySelectorAll<HTMLElement>(".sections").forEach((it) => (it.tabIndex = 0));
     this.redraw();
   }
 
@@ -261,15 +310,15 @@ export class TimelineView {
     else if (selected) this.viewport.frame(selected.start, selected.end, 0.25);
   }
 
-  private scrollTo(track: Track) {
-    this.rows.reveal(track);
-    const [top, height] = [this.rows.subtracks.get(track)?.top ?? 0, this.scroller.clientHeight];
-    const isInView = top >= this.scroll && top + 30 <= this.scroll + height;
-    this.draw(isInView ? this.scroll : top - height / 2);
+  scrollTo(place: Place) {
+    this.rows.reveal(place.track);
+    const [own, room] = [this.rows.of(place), this.scroller.clientHeight];
+    const isInView = !own || (own.top >= this.scroll && own.top + own.height <= this.scroll + room);
+    this.draw(isInView ? this.scroll : own.top - room / 2);
   }
 
   /** Shows a slice with its surroundings, and the other end of its call's arrow if that is near. */
-  private readonly focus = (slice: Slice) => {
+  readonly focus = (slice: Slice) => {
     const { start, end, links } = slice;
     const partner = links.find(
       ({ relation }) => relation === Relation.EnqueuedBy || relation === Relation.Enqueues,
@@ -277,7 +326,7 @@ export class TimelineView {
     const time =
       partner && Math.abs(partner.time - start) < 12 * (end - start) ? partner.time : start;
     this.viewport.frame(Math.min(start, time), Math.max(end, time), 1);
-    this.scrollTo(slice.track);
+    this.scrollTo(slice);
   };
 
   /** Moves only if the slice cannot be made out where the view is. */
@@ -288,95 +337,37 @@ export class TimelineView {
     else if (slice.end < from || slice.start > to) {
       this.viewport.show(middle - (to - from) / 2, middle + (to - from) / 2);
     }
-    this.scrollTo(slice.track);
+    this.scrollTo(slice);
   };
 
-  step(by: 1 | -1) {
-    if (!this.selected) return;
-    const { track, index } = this.selected;
-    this.choose(
-      this.trace.slice({ track, index: clamp(index + by, 0, track.count - 1) }),
-      this.keepInView,
-    );
+  /** Goes to the next or previous slice of the selected one's row. */
+  step(by: Step) {
+    const { selected } = this;
+    if (!selected) return;
+    this.rows.reveal(selected.track);
+    const { tracks = [], only = () => true } = this.rows.of(selected)?.row ?? {};
+    const alike = tracks.filter((track) => track.kind === selected.track.kind);
+    this.goTo(new Sequence(this.trace, alike, only).beyond(selected, by), "slices");
   }
 
-  private nextMatch(step: 1 | -1) {
-    const { selected, viewport } = this;
-    const search = this.search.current;
-    if (!search?.count) return;
-    const next = search.next(selected ?? (step > 0 ? viewport.from : viewport.to), step);
-    const orWhyNot = (slice?: Slice) =>
-      slice ?? Promise.reject(new Error(`The matches were ${LEFT_OUT}`));
-    this.choose(next.then(orWhyNot), this.keepInView);
+  private nextMatch(step: Step) {
+    const origin = this.selected ?? (step > 0 ? this.viewport.from : this.viewport.to);
+    const sequence = this.search.current?.sequence;
+    if (sequence) this.goTo(sequence.around(origin, step), "matches");
   }
 
-  /** Shows the whole run with what matches `query` standing out. */
-  find(query: string) {
-    this.search.set(query);
-    if (!this.range) this.viewport.show(0, this.viewport.end);
-    this.search.box.focus();
-  }
-
-  findName(name: string) {
-    this.find(`"${name}"`);
-  }
-
-  /** `from` and `to` are shown if the slice itself is not in the file. */
-  showPlace(place: Place, from: number, to: number) {
-    this.select(undefined, undefined, div("contents"));
-    this.search.set("");
-    if (this.trace.blockOf(place).leftOut) {
-      this.viewport.frame(from, to, 20);
-      this.scrollTo(place.track);
-    }
-    this.choose(this.trace.slice(place), this.focus);
-  }
-
-  /** Times are on the process's own clock. */
-  showRange(who: Who, startNs: number, endNs: number) {
-    const process = this.trace.processAt(who, startNs);
-    if (!process) return;
-    const [from, to] = [startNs - process.piece.origin_ns, endNs - process.piece.origin_ns];
-    this.search.set("");
-    this.markRange(from, to);
-    this.showStatistics();
-    this.viewport.frame(from, to, 0.3);
-    this.scrollTo(process.tracks[0]);
-  }
-
-  /** Selects the call that spans these times, or else the times themselves. */
-  showCall(first: Finding["first"]) {
-    const { tid, start_ns, end_ns } = first;
-    const process = this.trace.processAt(first, start_ns);
-    const start = start_ns - (process?.piece.origin_ns ?? 0);
-    // On a host that has been up for over 104 days, a number no longer holds every nanosecond.
-    const [ns, slack] = [end_ns - start_ns, Math.floor(end_ns * Number.EPSILON * 2)];
-    const near = (a: number, b: number) => Math.abs(a - b) <= slack;
-    const tracks = process?.tracks.filter(
-      (track) => track.kind === "calls" && track.piece.tid === tid,
-    );
-    const blocks = (tracks ?? [])
-      .flatMap((track) => track.within(start - slack, start + slack))
-      .filter((block) => !block.leftOut);
-    const turn = ++this.turn;
-    const show = () => {
-      if (turn !== this.turn) return;
-      const calls = blocks.map((block) => sliceNear(block, start + ns / 2, slack));
-      const call = calls.find(
-        (call) => call && near(call.start, start) && near(call.end - call.start, ns),
-      );
-      if (call) this.showPlace(call, call.start, call.end);
-      else this.showRange(first, start_ns, end_ns);
+  private goTo(coming: Promise<Found>, things: string) {
+    let message = "";
+    const slice = coming.then(({ slice, skipped }) => {
+      if (skipped) message = `Skipped ${count(skipped)} ${things} that were ${LEFT_OUT}`;
+      return slice ?? this.selected;
+    });
+    const orElse = () =>
+      this.select(undefined, undefined, message ? notice("note", message) : undefined);
+    const steer = (slice: Slice) => {
+      this.skipped = message;
+      this.keepInView(slice);
     };
-    Promise.all(blocks.map((block) => this.trace.read(block))).then(show, show);
-  }
-
-  showProcess({ pid, host, start_ns, end_ns }: ProcessRow) {
-    const own = this.trace.processes.find(
-      ({ piece }) => piece.pid === pid && piece.host === host && piece.end_ns > start_ns,
-    );
-    if (!own) return;
-    this.viewport.frame(start_ns - own.piece.origin_ns, end_ns - own.piece.origin_ns, 0.05);
-    this.scrollTo(own.tracks[0]);
+    this.choose(slice, steer, orElse);
   }
 }

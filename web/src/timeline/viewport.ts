@@ -12,7 +12,8 @@ export class Viewport {
   to: number;
   /** In CSS pixels. */
   width = 1;
-  private goal: [number, number];
+  /** Where it is gliding to. */
+  goal: Range;
 
   constructor(
     readonly end: number,

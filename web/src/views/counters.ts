@@ -4,6 +4,7 @@ import type { App } from "../app";
 import { COLOURS, kernelColour } from "../colours";
 import { amount, rate } from "../data/counters";
 import type { CountersPiece, DeviceCounters, Figure, KernelCounters } from "../data/counters";
+import { ofKernel } from "../data/search";
 import { type Child, div, h, later, link, span } from "../dom";
 import { duration, metric, percent, share, words } from "../units";
 import { card, notice, nothing } from "../widgets/parts";
@@ -35,7 +36,7 @@ function verdicts(dots: Dot[]): Child {
         (_, { kernel }) => share(kernel.measured_ns, kernel.total_ns),
       ),
     ],
-    { sort: "Total", open: (dot) => dot.open(), limit: 12, filter: ({ kernel }) => kernel.name },
+    { sort: "Total", open: (dot) => dot.open(), limit: 12, filter: true },
   );
 }
 
@@ -48,7 +49,14 @@ function meter(it: Figure): Child {
   ];
 }
 
+/** Its row in the table of kernels, or -1. */
+const rankOf = ({ trace }: App, kernel: KernelCounters) =>
+  trace.summary.kernels.findIndex((row) =>
+    (["name", "program", "options"] as const).every((key) => row[key] === kernel[key]),
+  );
+
 function details(app: App, kernel: KernelCounters): Child {
+  const rank = rankOf(app, kernel);
   const shares = kernel.counters.filter((it) => it.unit === "share");
   const others = kernel.counters.filter((it) => it.unit !== "share");
   const rest = table<Figure>(others, [
@@ -66,11 +74,13 @@ function details(app: App, kernel: KernelCounters): Child {
   ]);
   return card(
     kernel.name,
-    link("See it on the timeline", () => app.timeline().findName(kernel.name)),
+    rank >= 0 &&
+      link("See it on the timeline", () => app.timeline().find(ofKernel(app.trace, rank))),
     kernel.advice && h("p", {}, h("b", {}, `Bound by ${kernel.verdict}. `), `${kernel.advice}.`),
     shares.length > 0 && div("gauges", shares.map(meter)),
     others.length > 0 && rest,
-    kernel.counters.length === 0 && nothing("No sample was this kernel's alone."),
+    kernel.counters.length === 0 &&
+      nothing("Every sample of this kernel also covers other work, so none can be used."),
   );
 }
 
@@ -92,9 +102,7 @@ function about({ name, source, interval_ns, energy_joules, sampled_ns }: DeviceC
 
 function view(app: App, { kernels, devices, notes }: CountersPiece, chosen: number): Child {
   const dots = kernels.map((kernel, position) => {
-    const rank = app.trace.summary.kernels.findIndex((row) =>
-      (["name", "program", "options"] as const).every((key) => row[key] === kernel[key]),
-    );
+    const rank = rankOf(app, kernel);
     return {
       kernel,
       colour: kernelColour(Math.max(0, rank)),

@@ -146,7 +146,7 @@ function kernelTable(app: App, kernels: Entry[]): Child {
     {
       open: (row) => app.go(`explain/${kernels.indexOf(row)}`),
       limit: 6,
-      filter: (row) => row.name,
+      filter: kernels.length > 6,
     },
   );
   return card("Measured kernels", "click one to see its lines", list);

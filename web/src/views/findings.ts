@@ -2,6 +2,7 @@
 
 import type { App } from "../app";
 import { stepName } from "../data/trace";
+import { processName } from "../data/tracks";
 import type { CriticalPath, Finding, Findings } from "../data/types";
 import { type Child, div, h, later, link, span } from "../dom";
 import { groupBy } from "../numbers";
@@ -25,6 +26,7 @@ export function findingLine(app: App, finding: Finding, ...more: Child[]): HTMLE
     kernel_source && link("Show the line", () => void showSource(app, finding)),
     first.source && h("code", { title: first.source.file ?? false }, framePlace(first.source)),
     span("", finding.rule),
+    span("", finding.count === 1 ? "once" : `${count(finding.count)} times`),
     finding.processes > 1 && span("", `in ${count(finding.processes)} processes`),
   ];
   return h(
@@ -74,13 +76,13 @@ function criticalPath(app: App, path: CriticalPath): Child {
     ],
     { sort: "Time", open, limit: 8 },
   );
-  const brief = `The timeline leaves out its ${counted(path.steps_left_out, "briefest step")}.`;
+  const brief = `The timeline leaves out its ${counted(path.steps_left_out, "shortest step")}.`;
   return card(
     "Critical path",
-    `the chain that set the ${duration(whole)} of process ${path.pid}; click a row for its longest step`,
+    `the chain that set the ${duration(whole)} of ${processName(path).toLowerCase()}; click a row for its longest step`,
     stackedBar(parts),
     steps,
-    path.host.length > 0 && activityTable(path.host, whole, 5),
+    path.host.length > 0 && activityTable(app, path.host, whole, 5),
     path.steps_left_out > 0 && div("more muted", brief),
   );
 }
@@ -99,7 +101,7 @@ function all(app: App, { findings, skipped, critical_path }: Findings): Child {
   return [
     card(
       "Findings",
-      "the gravest first",
+      "the most severe first",
       findings.length ? findings.map(line) : nothing("No rule found anything."),
     ),
     silent,

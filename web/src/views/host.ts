@@ -2,6 +2,7 @@
 
 import type { App } from "../app";
 import { COLOURS } from "../colours";
+import { named } from "../data/search";
 import type { HostActivity, HostFunction } from "../data/types";
 import type { Child } from "../dom";
 import { duration, share } from "../units";
@@ -17,8 +18,23 @@ const STATES = {
   child: "waiting for a child process",
 };
 
+/** Links each row to the timeline's samples that are named after its function, if there are any. */
+function toSamples<Row>(app: App, nameOf: (row: Row) => string | undefined) {
+  const sampled = app.trace.labels.filter(({ kind }) => kind === "running" || kind === "waiting");
+  const kinds = new Map(sampled.map(({ name, kind }) => [name, kind]));
+  return {
+    opens: (row: Row) => kinds.has(nameOf(row) ?? ""),
+    open: (row: Row) => app.timeline().find(named(nameOf(row)!, kinds.get(nameOf(row)!)!)),
+  };
+}
+
+function sampleName({ site, callee, state }: HostActivity): string | undefined {
+  const frame = callee ?? site;
+  return frame ? frameName(frame) + (state === "running" ? "" : `, ${STATES[state]}`) : undefined;
+}
+
 /** Shares are of `whole`. */
-export function activityTable(rows: HostActivity[], whole: number, limit: number): Child {
+export function activityTable(app: App, rows: HostActivity[], whole: number, limit: number): Child {
   const place = ({ site }: HostActivity) =>
     site ? `${frameName(site)} (${framePlace(site)})` : "unknown code";
   const colour = (row: HostActivity) =>
@@ -36,11 +52,12 @@ export function activityTable(rows: HostActivity[], whole: number, limit: number
       text("State", (row) => STATES[row.state]),
       text("Mostly in", ({ callee }) => (callee ? frameName(callee) : "")),
     ],
-    { sort: "Time", limit },
+    { sort: "Time", limit, ...toSamples(app, sampleName) },
   );
 }
 
-export function host({ trace }: App): Child {
+export function host(app: App): Child {
+  const { trace } = app;
   const { idle, idle_ns, knows_idleness, functions } = trace.summary.host_profile!;
   const place = ({ file, module, line }: HostFunction) =>
     ((file ?? module)?.split("/").pop() ?? "") + (line ? `:${line}` : "");
@@ -55,15 +72,19 @@ export function host({ trace }: App): Child {
         duration,
         () => COLOURS.running,
       ),
-      figure("With what it calls", (row) => row.total_ns, duration),
+      figure("Total", (row) => row.total_ns, duration),
     ],
-    { sort: "Self", filter: (row) => `${row.function} ${row.file}` },
+    {
+      sort: "Self",
+      filter: (row) => row.file ?? "",
+      ...toSamples<HostFunction>(app, (row) => row.function ?? undefined),
+    },
   );
   return [
     card(
       knows_idleness ? "While no device was busy" : "Outside OpenCL",
       null,
-      activityTable(idle, idle_ns, 8),
+      activityTable(app, idle, idle_ns, 8),
     ),
     card(
       "Flame graph",

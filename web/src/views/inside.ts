@@ -25,7 +25,7 @@ function about([number, unit, start, ns, warps]: Group, figures: Figures): Child
   };
   const lacksWarps = figures.warps && warps.length === 0;
   return card(
-    `Group ${idText(idOf(number, figures))}`,
+    `Work-group ${idText(idOf(number, figures))}`,
     null,
     fields([
       ["Time", `${duration(ns)}, ${times(overMedian(ns, figures))} the median`],
@@ -33,16 +33,17 @@ function about([number, unit, start, ns, warps]: Group, figures: Figures): Child
       ["Compute unit", `${unit}`],
     ]),
     warps.length > 0 && div("warps", warps.map(warp)),
-    lacksWarps && nothing("Warps are kept for the slowest groups, the last ones and a sample."),
+    lacksWarps &&
+      nothing("Warps are kept for the slowest work-groups, the last ones and a sample."),
   );
 }
 
-function groupTable(rows: Listed[], figures: Figures, chart: GroupChart): Child {
+function groupTable(name: string, rows: Listed[], figures: Figures, chart: GroupChart): Child {
   const colour = (row: Listed) => heatColour(overMedian(row.ns, figures));
   return table(
     rows,
     [
-      text("Group", (row) => idText(row.id)),
+      text("Work-group", (row) => idText(row.id)),
       figure("Time", (row) => row.ns, duration, colour),
       figure(
         "Of median",
@@ -52,7 +53,7 @@ function groupTable(rows: Listed[], figures: Figures, chart: GroupChart): Child 
       figure("End", (row) => row.start_ns + row.ns, duration),
       figure("Unit", (row) => row.unit, String),
     ],
-    { open: (row) => chart.show(row.id) },
+    { name, open: (row) => chart.show(row.id) },
   );
 }
 
@@ -67,7 +68,7 @@ function unitTable({ units }: Figures): Child {
         duration,
         () => COLOURS.kernel,
       ),
-      figure("Groups", (row) => row.groups, count),
+      figure("Work-groups", (row) => row.groups, count),
       figure("Out of work at", (row) => row.end_ns, duration),
     ],
     { sort: "Out of work at", limit: 10 },
@@ -75,18 +76,18 @@ function unitTable({ units }: Figures): Child {
 }
 
 function launch(inside: Inside): Child {
-  const { figures, picture, time_change_percent: change } = inside;
+  const { figures, picture } = inside;
   const selection = div("contents");
   const chart = new GroupChart(inside, (group) => fill(selection, group && about(group, figures)));
   const subject = `${inside.kernel}${inside.edited ? ", edited" : ""}, launch ${inside.launch}`;
-  const groups = `${counted(figures.groups, "group")} of ${figures.local.join("×")}`;
+  const groups = `${counted(figures.groups, "work-group")} of ${figures.local.join("×")}`;
   const drawn =
     picture.groups.length < figures.groups
       ? `${count(picture.groups.length)} are drawn: the slowest, the last and a sample, over each unit's working time`
-      : "wheel to zoom, drag to pan, click a group";
+      : "wheel to zoom, drag to pan, click a work-group";
   const output = inside.matches ? " Its output matches the capture." : "";
   const warps: [string, string][] = figures.warps
-    ? [["Warps idle in their groups", percent(figures.warps.idle_share)]]
+    ? [["Idle warps", percent(figures.warps.idle_share)]]
     : [];
   return [
     card(
@@ -94,12 +95,7 @@ function launch(inside: Inside): Child {
       inside.device,
       h("h1", {}, inside.headline),
       inside.advice.length > 0 && h("p", {}, inside.advice.join(" ")),
-      h(
-        "p",
-        { class: "muted" },
-        `Instrumenting changed the kernel's time by ${change < 0 ? "" : "+"}${change.toFixed(1)}%; `,
-        `the medians are ${duration(inside.plain_ns)} and ${duration(inside.instrumented_ns)}.${output}`,
-      ),
+      h("p", { class: "muted" }, inside.overhead, output),
     ),
     inside.matches === false &&
       notice("warning", "The instrumented kernel's output differs from the capture."),
@@ -110,7 +106,7 @@ function launch(inside: Inside): Child {
       ["Imbalance", times(figures.imbalance, 2)],
       ["Units idle", percent(figures.idle_share)],
       ["Units used", `${figures.units.length} of ${figures.compute_units}`],
-      ["Median group", duration(figures.group_time.median_ns)],
+      ["Median work-group", duration(figures.group_time.median_ns)],
       ...warps,
     ),
     card("Work-groups", `${groups}; ${drawn}`, chart.element),
@@ -118,11 +114,11 @@ function launch(inside: Inside): Child {
     div(
       "columns",
       card(
-        "Slowest groups",
+        "Slowest work-groups",
         "click one to see it above",
-        groupTable(figures.slowest, figures, chart),
+        groupTable("slowest", figures.slowest, figures, chart),
       ),
-      card("Last to finish", null, groupTable(figures.last, figures, chart)),
+      card("Last to finish", null, groupTable("last", figures.last, figures, chart)),
     ),
     card("Compute units", null, unitTable(figures)),
   ];

@@ -3,10 +3,11 @@
 import type { App } from "../app";
 import { kernelColour } from "../colours";
 import { piece } from "../data/pieces";
+import { ofKernel } from "../data/search";
 import type { KernelPiece, KernelRow, Launch } from "../data/types";
 import { button, type Child, div, h, later, link, span } from "../dom";
 import { sum } from "../numbers";
-import { count, duration, moment, share, wholePercent } from "../units";
+import { atLeast, count, duration, moment, share, wholePercent } from "../units";
 import { histogram, overTime } from "../widgets/charts";
 import { card, nothing, swatch, tiles } from "../widgets/parts";
 import { source } from "../widgets/source";
@@ -14,24 +15,22 @@ import { coloured, figure, table, text } from "../widgets/table";
 import { indirectSource, resourceCards } from "./resources";
 import { siteTable } from "./sites";
 
-function total({ total_ns, estimated, total_error_ns }: KernelRow): string {
-  if (!estimated) return duration(total_ns);
-  return total_error_ns === null
-    ? `≈ ${duration(total_ns)}`
-    : `${duration(total_ns)} ± ${duration(total_error_ns)}`;
+function total({ total_ns, estimated, total_error_ns, timed, count }: KernelRow): string {
+  if (total_ns === null || !estimated) return atLeast(timed, count) + duration(total_ns);
+  return `${duration(total_ns)} ±${share(total_error_ns, total_ns)}`;
 }
 
 /** With a `limit`, only that many rows and the main columns. */
 export function kernelTable(app: App, limit?: number): Child {
   const rows = app.trace.summary.kernels.map((row, rank) => ({ ...row, rank }));
-  if (rows.length === 0) return nothing("No kernel was launched.");
+  if (rows.length === 0) return nothing(`${app.trace.summary.no_kernels}.`);
   type Row = (typeof rows)[0];
   const [whole, full] = [sum(rows, (row) => row.total_ns), limit === undefined];
   const colour = (row: Row) => kernelColour(row.rank);
   return table<Row>(
     rows.slice(0, limit),
     [
-      coloured("Kernel", (row) => row.display_name, colour),
+      coloured("Kernel", (row) => app.trace.kernelNames[row.rank], colour),
       figure(
         "Total",
         (row) => row.total_ns,
@@ -55,7 +54,7 @@ export function kernelTable(app: App, limit?: number): Child {
     {
       sort: "Total",
       open: (row) => app.go(`kernels/${row.rank}`),
-      filter: (row) => row.display_name,
+      filter: full,
     },
   );
 }
@@ -116,8 +115,8 @@ async function sourceOf(app: App, rank: number, name: string): Promise<Child> {
 function kernelPage(app: App, rank: number): Child {
   const { kernels, call_sites } = app.trace.summary;
   const [row, colour, kernel] = [kernels[rank], kernelColour(rank), app.trace.kernel(rank)];
-  const sites = call_sites.filter((site) => site.name === row.name);
-  const find = () => app.timeline().findName(row.display_name);
+  const sites = call_sites.filter((site) => site.kernel === rank);
+  const find = () => app.timeline().find(ofKernel(app.trace, rank));
   const sourceCard = card(
     "Source",
     [row.program, " ", row.options && h("code", {}, row.options)],
@@ -127,7 +126,7 @@ function kernelPage(app: App, rank: number): Child {
     div(
       "title",
       link("← Kernels", () => app.go("kernels")),
-      h("h1", {}, swatch(colour), span("clip", row.display_name)),
+      h("h1", {}, swatch(colour), span("clip", app.trace.kernelNames[rank])),
       kernel && button("Find on the timeline", find, { class: "plain" }),
     ),
     tiles(
@@ -143,22 +142,17 @@ function kernelPage(app: App, rank: number): Child {
         row.timed < row.count ? `Launches, ${count(row.timed)} timed` : "Launches",
         count(row.count),
       ],
-      ["Min", duration(row.min_ns)],
+      [row.timed < row.count ? "Min of the timed" : "Min", duration(row.min_ns)],
       ["Median", duration(row.median_ns)],
       ["95%", duration(row.p95_ns)],
-      ["Max", duration(row.max_ns)],
+      [row.timed < row.count ? "Max of the timed" : "Max", duration(row.max_ns)],
     ),
     div(
       "columns",
       kernel && later(kernel.then((kernel) => launches(app, kernel, colour))),
       div(
         "pile",
-        sites.length > 0 &&
-          card(
-            "Launched from",
-            null,
-            siteTable(sites, 5, () => colour),
-          ),
+        sites.length > 0 && card("Launched from", null, siteTable(app, sites, 10)),
         shapes(row),
       ),
     ),

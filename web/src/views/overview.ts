@@ -2,10 +2,10 @@
 
 import type { App } from "../app";
 import { isLeftOut, LEFT_OUT } from "../data/pieces";
-import type { DeviceRow } from "../data/types";
+import type { DeviceRow, KernelRow } from "../data/types";
 import { type Child, div, h, later, link, span } from "../dom";
 import { knownSum, sum } from "../numbers";
-import { bytes, count, counted, duration, share, words } from "../units";
+import { atLeast, bytes, count, counted, duration, share, words } from "../units";
 import {
   card,
   hostParts,
@@ -20,7 +20,7 @@ import { figure, table, text } from "../widgets/table";
 import { findingLine } from "./findings";
 import { activityTable } from "./host";
 import { kernelTable } from "./kernels";
-import { commandColour, siteTable } from "./sites";
+import { siteTable } from "./sites";
 import { callTable, rangeTable, transferTable } from "./tables";
 
 const ROWS = 5;
@@ -38,8 +38,9 @@ function leftOut({ trace }: App): Child {
 
 function devices(app: App): Child {
   const { devices, processes } = app.trace.summary;
-  if (devices.length === 0) return nothing("No device was given any work.");
-  const name = (row: DeviceRow) => `${row.parent ? "└ " : ""}${row.board_name ?? row.name ?? row.id}`;
+  if (devices.length === 0) return nothing("The program enqueued no command on any device.");
+  const name = (row: DeviceRow) =>
+    `${row.parent ? "└ " : ""}${row.board_name ?? row.name ?? row.id}`;
   const busy = (row: DeviceRow) => (row.busy_ns === null ? null : row.busy_ns / row.wall_ns);
   const idle = (ns: number | null, { longest_idle_start_ns: start, ...who }: DeviceRow) =>
     ns === null || start === null
@@ -51,11 +52,24 @@ function devices(app: App): Child {
       (devices.every((row) => row.rank !== null)
         ? figure<DeviceRow>("Rank", (row) => row.rank, String)
         : figure<DeviceRow>("Process", (row) => row.pid, String)),
-    figure("Busy", busy, (_, row) => share(row.busy_ns, row.wall_ns)),
+    figure(
+      "Busy",
+      busy,
+      (_, row) => atLeast(row.timed, row.commands) + share(row.busy_ns, row.wall_ns),
+    ),
     figure<DeviceRow>("Commands", (row) => row.commands, count),
     figure("Longest gap", (row) => row.longest_idle_ns, idle),
   ];
-  return table(devices, columns, { limit: ROWS });
+  return table(devices, columns, { limit: ROWS, open: (row) => app.timeline().showDevice(row) });
+}
+
+function kernelTime(kernels: KernelRow[]): string {
+  const bound = atLeast(
+    sum(kernels, (row) => row.timed),
+    sum(kernels, (row) => row.count),
+  );
+  const ns = knownSum(kernels, (row) => row.total_ns);
+  return (kernels.some((row) => row.estimated) ? "≈ " : bound) + duration(ns);
 }
 
 export function overview(app: App): Child {
@@ -123,7 +137,7 @@ export function overview(app: App): Child {
       notice("warning", "`clscope report --all` lists more that is incomplete."),
     tiles(
       ["Wall time", duration(summary.wall_ns)],
-      ["Kernel time", duration(knownSum(summary.kernels, (row) => row.total_ns))],
+      ["Kernel time", kernelTime(summary.kernels)],
       ["OpenCL calls", count(sum(summary.calls, (row) => row.count))],
       ["Commands", count(summary.commands.count)],
       ["Transferred", bytes(knownSum(summary.transfers, (row) => row.bytes))],
@@ -141,14 +155,14 @@ export function overview(app: App): Child {
         card(
           "Host",
           all("host", "Flame graph"),
-          activityTable(profile.idle, profile.idle_ns, ROWS),
+          activityTable(app, profile.idle, profile.idle_ns, ROWS),
         ),
       card("Devices", null, devices(app)),
       card("Calls", all("calls", "All calls"), callTable(app, ROWS)),
       summary.ranges.length > 0 &&
         card("Ranges", all("ranges", "All ranges"), rangeTable(app, ROWS)),
       sites.length > 0 &&
-        card("Call sites", all("sites", "Flame graph"), siteTable(sites, ROWS, commandColour(app))),
+        card("Call sites", all("sites", "Flame graph"), siteTable(app, sites, ROWS)),
     ),
     summary.caveats.map((note) => notice("note", `${note}.`)),
     leftOut(app),

@@ -4,17 +4,21 @@ import type { App } from "../app";
 import { COLOURS } from "../colours";
 import { processName } from "../data/tracks";
 import type { ProcessRow, RankRow } from "../data/types";
-import { type Child, h } from "../dom";
-import { most } from "../numbers";
+import { type Child, div, h } from "../dom";
+import { most, sum } from "../numbers";
 import { bytes, count, duration, words } from "../units";
 import { card, hostParts, legend, notice, stackedBar } from "../widgets/parts";
 import { figure, table, text } from "../widgets/table";
 
 function rankTable(app: App): Child {
-  const { ranks, processes } = app.trace.summary;
+  const { ranks, processes, devices } = app.trace.summary;
+  // A rank's other processes are helpers of the one that enqueues the most.
   const open = ({ rank }: RankRow) => {
-    const own = processes.find((process) => process.rank === rank);
-    if (own) app.timeline().showProcess(own);
+    const used = devices.filter((device) => device.rank === rank);
+    const commands = ({ pid }: ProcessRow) => sum(used, (it) => (it.pid === pid ? it.commands : 0));
+    const own = processes.filter((process) => process.rank === rank);
+    const [main] = own.sort((a, b) => commands(b) - commands(a));
+    if (main) app.timeline().showProcess(main);
   };
   return table<RankRow>(
     ranks,
@@ -32,7 +36,7 @@ function rankTable(app: App): Child {
       figure("Launches", (row) => row.launches, count),
       figure("Wall time", (row) => row.wall_ns, duration),
     ],
-    { sort: "Kernels", open, limit: 16, filter: (row) => `${row.rank} ${row.host}` },
+    { sort: "Kernels", open, limit: 16, filter: true },
   );
 }
 
@@ -52,13 +56,13 @@ export function processes(app: App): Child {
     ],
     {
       open: (row) => app.timeline().showProcess(row),
-      filter: (row) => `${processName(row)} ${row.host} ${row.pid}`,
+      filter: (row) => `${row.pid}`,
     },
   );
   const hint = "click one to see it on the timeline";
   return [
     verdict && card("Imbalance", hint, h("h1", {}, `${words(verdict)}.`), rankTable(app)),
     alignment && notice("note", `Clocks: ${alignment}.`),
-    card("Processes", hint, legend(hostParts(host_time)), list),
+    card("Processes", hint, legend(hostParts(host_time)), div("wide", list)),
   ];
 }

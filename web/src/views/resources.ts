@@ -1,5 +1,6 @@
 // The cards of a kernel's page that show its resources, its occupancy and its compiled code.
 
+import { address } from "../address";
 import type { App } from "../app";
 import type { CodePiece, LaunchGroup, OnDevice, Plots, ResourcesPiece } from "../data/resources";
 import type { View } from "../data/resources";
@@ -18,15 +19,33 @@ const TITLES: Record<View, string> = {
   log: "Build log",
 };
 
+/** The position that the address holds under `key`, if it is below `count`. */
+function chosen(key: string, count: number): number {
+  const position = Math.trunc(Number(address.get(key)));
+  return position > 0 && position < count ? position : 0;
+}
+
+const remember = (key: string, position: number) =>
+  address.set({ [key]: position ? `${position}` : "" });
+
 /** A row of buttons, of which one is pressed, and what that one shows. */
-function chooser(labels: string[], show: (index: number) => Child): Child {
+function chooser(key: string, labels: string[], show: (index: number) => Child): Child {
   const shown = div("");
   const choose = (index: number) => {
     buttons.forEach((one, i) => one.setAttribute("aria-pressed", `${i === index}`));
     fill(shown, show(index));
   };
-  const buttons = labels.map((label, i) => button(label, () => choose(i), { class: "plain" }));
-  choose(0);
+  const buttons = labels.map((label, i) =>
+    button(
+      label,
+      () => {
+        remember(key, i);
+        choose(i);
+      },
+      { class: "plain" },
+    ),
+  );
+  choose(chosen(key, labels.length));
   return div("chooser", labels.length > 1 && div("choices", buttons), shown);
 }
 
@@ -39,7 +58,7 @@ function resources(on: OnDevice): Child {
     ["Spilled", on.spill_bytes, bytes],
     ["Local memory", on.local_bytes, bytes],
     ["Private memory", on.private_bytes, bytes],
-    ["Largest group", on.max_group_size, count],
+    ["Largest work-group", on.max_group_size, count],
     ["Preferred multiple", on.preferred_multiple, count],
   ];
   const known = figures.flatMap(([label, value, show]): [string, string][] =>
@@ -47,7 +66,7 @@ function resources(on: OnDevice): Child {
   );
   const notes = [
     on.arguments && ["Arguments: ", h("code", {}, on.arguments.join(", ") || "none"), ". "],
-    on.required_group_size && `It requires groups of ${on.required_group_size.join(" × ")}. `,
+    on.required_group_size && `It requires work-groups of ${on.required_group_size.join(" × ")}. `,
     on.architecture?.startsWith("sm_") && "Its local memory includes a few bytes of the driver's. ",
     on.counted_by && `Registers are as ${on.counted_by} counts them`,
     on.counted_by && (on.approximate ? "; the program's own driver may differ." : "."),
@@ -65,9 +84,9 @@ function plotted(launch: LaunchGroup, plots: Plots | null, colour: string): Chil
       "p",
       {},
       h("strong", {}, `${launch.at_best ? "At best " : ""}${wholePercent(occupancy)}`),
-      `: ${counted(groups_per_unit, "group")} on each compute unit, `,
+      `: ${counted(groups_per_unit, "work-group")} on each compute unit, `,
       `or ${waves_per_unit} of its ${max_waves_per_unit} waves. `,
-      launch.at_best && "The driver chose the group size, and does not tell it. ",
+      launch.at_best && "The driver chose the work-group size, and does not report it. ",
       plots.limits && `It is limited by ${plots.limits}. `,
       plots.changes && `Using ${plots.changes}.`,
     ),
@@ -78,7 +97,12 @@ function plotted(launch: LaunchGroup, plots: Plots | null, colour: string): Chil
   ];
 }
 
-function occupancy(on: OnDevice, piece: Promise<ResourcesPiece[0]>, colour: string): Child {
+function occupancy(
+  on: OnDevice,
+  piece: Promise<ResourcesPiece[0]>,
+  colour: string,
+  isPartial: boolean,
+): Child {
   if (on.no_occupancy) return card("Occupancy", null, nothing(`Unknown: ${on.no_occupancy}.`));
   if (on.driver_occupancy !== null) {
     const share = h("strong", {}, wholePercent(on.driver_occupancy));
@@ -87,20 +111,33 @@ function occupancy(on: OnDevice, piece: Promise<ResourcesPiece[0]>, colour: stri
   if (on.launches.length === 0)
     return card("Occupancy", null, nothing("Unknown: only command buffers launched it."));
   const shown = div("");
-  const open = (launch: LaunchGroup) => {
+  const current = () => on.launches[chosen("plot", on.launches.length)];
+  const plot = (launch: LaunchGroup) => {
     const own = (all: ResourcesPiece[0]) => all.plots[on.launches.indexOf(launch)];
     fill(shown, later(piece.then((all) => plotted(launch, own(all), colour))));
   };
-  open(on.launches[0]);
+  const open = (launch: LaunchGroup) => {
+    remember("plot", on.launches.indexOf(launch));
+    plot(launch);
+  };
+  plot(current());
   const columns = [
     text<LaunchGroup>(
       "Work-group size",
       (launch) => launch.group_size ?? 0,
       (launch) => (launch.group_size === null ? "the driver's choice" : count(launch.group_size)),
     ),
-    figure<LaunchGroup>("Local memory", (launch) => launch.local_bytes, bytes),
+    figure<LaunchGroup>(
+      "Local memory",
+      (launch) => launch.local_bytes,
+      (size) => `${count(size)} B`,
+    ),
     figure<LaunchGroup>("Launches", (launch) => launch.count, count),
-    figure<LaunchGroup>("Total", (launch) => launch.total_ns, duration),
+    figure<LaunchGroup>(
+      "Total",
+      (launch) => launch.total_ns,
+      (ns) => (isPartial && ns !== null ? "≥ " : "") + duration(ns),
+    ),
     figure<LaunchGroup>(
       "Occupancy",
       (launch) => (launch.theoretical ?? launch.at_best)?.occupancy ?? null,
@@ -111,7 +148,13 @@ function occupancy(on: OnDevice, piece: Promise<ResourcesPiece[0]>, colour: stri
   return card(
     "Occupancy",
     several ? "theoretical; click a row to plot it" : "theoretical",
-    several && table(on.launches, columns, { sort: "Total", open, limit: 5 }),
+    several &&
+      table(on.launches, columns, {
+        sort: "Total",
+        open,
+        limit: 5,
+        isChosen: (launch) => launch === current(),
+      }),
     shown,
   );
 }
@@ -137,26 +180,29 @@ export function resourceCards(
   colour: string,
   sourceCard: Child,
 ): Child {
+  const { timed, count: launches } = app.trace.summary.kernels[rank];
   const cards = (device: number) => {
     const name = `resources/${rank}`;
     const piece = app.trace.piece<ResourcesPiece>(name).then((all) => all[device]);
     const compiled = piece.then(({ views }) => {
       const all = (["ptx", "il", "machine", "log"] as const).filter((view) => views.includes(view));
       if (all.length === 0)
-        return nothing("The trace has no binary of it. Record with `--binaries` to keep one.");
+        return nothing(
+          "The trace has no binary of this kernel. Record with `--binaries` to keep one.",
+        );
       const show = (i: number) => later(code(app, `${name}/${device}`, kernel, all[i]));
       const titles = all.map((view) => TITLES[view]);
-      return [all.length === 1 && div("muted", titles), chooser(titles, show)];
+      return [all.length === 1 && div("muted", titles), chooser("code", titles, show)];
     });
     const on = devices[device];
     return div(
       "pile",
       resources(on),
-      occupancy(on, piece, colour),
+      occupancy(on, piece, colour, timed < launches),
       sourceCard,
       card("Compiled code", null, later(compiled)),
     );
   };
   const names = devices.map((on) => on.device ?? "?");
-  return devices.length > 0 ? chooser(names, cards) : sourceCard;
+  return devices.length > 0 ? chooser("device", names, cards) : sourceCard;
 }

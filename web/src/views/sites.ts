@@ -1,20 +1,21 @@
 // The program's own lines, by what they cost.
 
 import type { App } from "../app";
+import { kernelColour } from "../colours";
 import type { CallSite, DeviceStack, Frame } from "../data/types";
 import { type Child, h, span } from "../dom";
-import { bytes, count, duration } from "../units";
+import { atLeast, bytes, count, duration } from "../units";
 import { flameGraph, frameStep, type Path } from "../widgets/flame";
 import { card, frameName, framePlace, nothing } from "../widgets/parts";
 import { figure, table, text } from "../widgets/table";
 
-/** With a `limit`, only that many rows and the main columns. */
-export function siteTable(
-  sites: CallSite[],
-  limit: number | undefined,
-  colour: (name: string) => string,
-): Child {
-  const full = limit === undefined;
+/** With a `limit`, only the main columns, and at first only that many rows. */
+export function siteTable(app: App, sites: CallSite[], limit?: number): Child {
+  const { summary, kernelNames } = app.trace;
+  const [full, byName] = [limit === undefined, commandColour(app)];
+  const colour = ({ kernel, name }: CallSite) =>
+    kernel === null ? byName(name) : kernelColour(kernel);
+  const bound = (row: CallSite) => (row.estimated ? "≈ " : atLeast(row.timed, row.commands));
   const line = ({ site }: CallSite) =>
     h(
       "span",
@@ -25,28 +26,34 @@ export function siteTable(
   const orNone = (show: (value: number) => string) => (value: number | null) =>
     value ? show(value) : span("muted", "–");
   return table<CallSite>(
-    sites.slice(0, limit),
+    sites,
     [
       text("Line", (row) => framePlace(row.site), line),
-      text("Kernel or function", (row) => row.name),
+      text("Kernel or function", ({ kernel, name }) =>
+        kernel === null ? name : kernelNames[kernel],
+      ),
       figure(
         "Device time",
         (row) => row.total_ns,
-        (ns, row) =>
-          row.commands ? (row.estimated ? "≈ " : "") + duration(ns) : span("muted", "–"),
-        (row) => colour(row.name),
+        (ns, row) => (row.commands ? bound(row) + duration(ns) : span("muted", "–")),
+        colour,
       ),
       full && figure("In the call", (row) => row.host_ns, duration),
       figure("Count", (row) => row.count, count),
       full && figure("Allocated", (row) => row.allocated_bytes, orNone(bytes)),
       full && figure("Errors", (row) => row.errors, orNone(count)),
     ],
-    { sort: "Device time", filter: (row) => `${row.site.file} ${row.site.function} ${row.name}` },
+    {
+      sort: "Device time",
+      limit,
+      filter: full && ((row) => row.site.file ?? ""),
+      open: (row) => app.timeline().find(`site:${summary.call_sites.indexOf(row) + 1}`),
+    },
   );
 }
 
 /** The colour that the timeline gives a kernel, or the command of a function. */
-export function commandColour({ trace }: App) {
+function commandColour({ trace }: App) {
   return (name: string) =>
     trace.stepColour({ kind: name.startsWith("clEnqueue") ? "command" : "kernel", name });
 }
@@ -78,13 +85,13 @@ export function sites(app: App): Child {
     timed.length > 0 &&
       card(
         "Flame graph",
-        "device time by stack; click a frame to zoom",
+        `${timed.some((it) => it.timed < it.count) ? "estimated " : ""}device time by stack; click a frame to zoom`,
         flameGraph(
           "All device time",
           "command",
           timed.map((stack) => path(app, stack)),
         ),
       ),
-    card("Call sites", null, siteTable(call_sites, undefined, commandColour(app))),
+    card("Call sites", "click a row to find its calls on the timeline", siteTable(app, call_sites)),
   ];
 }

@@ -2,30 +2,20 @@
 
 import type { App } from "../app";
 import { COLOURS, softColour } from "../colours";
+import { isCall, named } from "../data/search";
 import type { RangeRow, Summary, Totals } from "../data/types";
 import { type Child, span } from "../dom";
 import { most, sum } from "../numbers";
-import { bandwidth, bytes, count, duration, moment, words } from "../units";
+import { atLeast, bandwidth, bytes, count, duration, moment, words } from "../units";
 import { card, nothing, tiles } from "../widgets/parts";
 import { coloured, figure, table, text } from "../widgets/table";
 
-type Commands = Totals & { name: string; colour: string; query?: string };
+type Commands = Totals & { name: string; colour: string; kind: string; has_bandwidth: boolean };
 
-/** Makes a table's rows searchable, there and on the timeline. */
-const byName = (app: App) => ({
-  open: ({ name }: { name: string }) => app.timeline().findName(name),
-  filter: ({ name }: { name: string }) => name,
-});
-
-function commandTable(
-  title: string,
-  rows: Commands[],
-  brief: boolean,
-  open?: (row: Commands) => void,
-) {
+function commandTable(app: App, title: string, rows: Commands[], brief: boolean) {
   const size = (value: number | null) => (value === null ? span("muted", "–") : bytes(value));
-  const speed = ({ timed_bytes, total_ns }: Commands) =>
-    timed_bytes && total_ns ? (1e9 * timed_bytes) / total_ns : null;
+  const speed = ({ timed_bytes, total_ns, has_bandwidth }: Commands) =>
+    has_bandwidth && timed_bytes && total_ns ? (1e9 * timed_bytes) / total_ns : null;
   return table<Commands>(
     rows,
     [
@@ -37,15 +27,17 @@ function commandTable(
       figure(
         "Time",
         (row) => row.total_ns,
-        duration,
+        (ns, row) => atLeast(row.timed, row.count) + duration(ns),
         (row) => row.colour,
       ),
       figure("Count", (row) => row.count, count),
       figure("Bytes", (row) => row.bytes, size),
       !brief && figure("Mean size", (row) => row.bytes && row.bytes / row.count, size),
-      figure("Speed", speed, (value, row) => (row.bytes ? bandwidth(value) : size(null))),
+      figure("Bandwidth", speed, (value, row) =>
+        row.has_bandwidth ? bandwidth(value) : size(null),
+      ),
     ],
-    { sort: "Time", open },
+    { sort: "Time", open: (row) => app.timeline().find(`kind:${row.kind}`) },
   );
 }
 
@@ -54,10 +46,11 @@ export function transferTable(app: App, brief: boolean): Child {
     ...row,
     name: words(row.direction),
     colour: COLOURS[row.direction],
-    query: `kind:${row.direction}`,
+    kind: row.direction,
+    has_bandwidth: true,
   }));
-  if (rows.length === 0) return nothing("Nothing was copied to or from a device by a command.");
-  return commandTable("Direction", rows, brief, (row) => app.timeline().find(row.query ?? ""));
+  if (rows.length === 0) return nothing("The program enqueued no read, write or copy.");
+  return commandTable(app, "Direction", rows, brief);
 }
 
 export function transfers(app: App): Child {
@@ -68,16 +61,21 @@ export function transfers(app: App): Child {
   }));
   return [
     card("Transfers", "click a row to find it on the timeline", transferTable(app, false)),
-    others.length > 0 && card("Other commands", null, commandTable("Kind", others, false)),
+    others.length > 0 && card("Other commands", null, commandTable(app, "Kind", others, false)),
   ];
 }
 
 /** With a `limit`, only that many rows and the main columns. */
 export function callTable(app: App, limit?: number): Child {
   const { labels, summary } = app.trace;
-  const colour = ({ name }: Summary["calls"][0]) =>
-    labels.find((label) => label.text === name && label.kind !== "failed")?.colour ??
-    COLOURS.failed;
+  const kinds = new Map(
+    labels
+      .filter(isCall)
+      .reverse()
+      .map(({ name, kind }) => [name, kind]),
+  );
+  const kind = ({ name }: Summary["calls"][0]) => kinds.get(name) ?? "call";
+  const colour = (row: Summary["calls"][0]) => COLOURS[kind(row)];
   const errors = (number: number | null) => span(number ? "bad" : "muted", count(number));
   return table<Summary["calls"][0]>(
     summary.calls.slice(0, limit),
@@ -88,7 +86,11 @@ export function callTable(app: App, limit?: number): Child {
       figure("Mean", (row) => row.total_ns / row.count, duration),
       limit === undefined && figure("Errors", (row) => row.errors, errors),
     ],
-    { sort: "Total", ...byName(app) },
+    {
+      sort: "Total",
+      filter: limit === undefined,
+      open: (row) => app.timeline().find(named(row.name, kind(row))),
+    },
   );
 }
 
@@ -104,11 +106,15 @@ export function calls(app: App): Child {
     ],
     {
       sort: "Count",
-      open: (row) => app.timeline().find(row.in_command ? `"${row.name}"` : "kind:failed"),
+      name: "errors",
+      open: ({ name, in_command, status }) => {
+        const which = named(name, in_command ? "command_failed" : "call_failed");
+        app.timeline().find(status ? `${which} status:${status}` : which);
+      },
     },
   );
   return [
-    errors.length > 0 && card("Errors", null, failures),
+    errors.length > 0 && card("Errors", "click a row to find it on the timeline", failures),
     card("Calls", "click a row to find it on the timeline", callTable(app)),
   ];
 }
@@ -116,17 +122,30 @@ export function calls(app: App): Child {
 export function rangeTable(app: App, limit?: number): Child {
   const colour = (row: RangeRow) => softColour(row.name);
   const onDevice = (ns: number | null, row: RangeRow) =>
-    row.commands ? duration(ns) : span("muted", "–");
+    row.commands ? atLeast(row.timed, row.commands) + duration(ns) : span("muted", "–");
   return table<RangeRow>(
     app.trace.summary.ranges.slice(0, limit),
     [
       coloured("Range", (row) => row.name, colour),
-      figure("Host time", (row) => row.host_ns, duration, colour),
-      figure("Count", (row) => row.count, count),
+      figure(
+        "Host time",
+        (row) => row.host_ns,
+        (ns, row) => (row.open ? "≥ " : "") + duration(ns),
+        colour,
+      ),
+      figure(
+        "Count",
+        (row) => row.count,
+        (all, { open }) => count(all) + (open ? `, ${count(open)} never closed` : ""),
+      ),
       figure("Device time", (row) => row.device_ns, onDevice),
       limit === undefined && figure("Commands", (row) => row.commands, count),
     ],
-    { sort: "Host time", ...byName(app) },
+    {
+      sort: "Host time",
+      filter: limit === undefined,
+      open: (row) => app.timeline().find(named(row.name, "range")),
+    },
   );
 }
 
@@ -135,7 +154,7 @@ export function ranges(app: App): Child {
   const instants = table<Summary["marks"][0]>(
     marks,
     [text("Mark", (row) => row.name), figure("Count", (row) => row.count, count)],
-    { sort: "Count", ...byName(app) },
+    { sort: "Count", filter: true, open: (row) => app.timeline().find(named(row.name, "mark")) },
   );
   return [
     ranges.length > 0 &&
@@ -177,7 +196,7 @@ export function memory(app: App): Child {
     ],
     {
       sort: "Size",
-      filter: (row) => row.id,
+      filter: true,
       open: ({ process, call, start }) =>
         app
           .timeline()
@@ -198,7 +217,7 @@ export function memory(app: App): Child {
       "Memory objects",
       rows.length < made
         ? `the largest ${count(rows.length)}`
-        : "click one to see the call that made it",
+        : "click one to see the call that created it",
       rows.length > 0 ? objects : nothing("No device memory was allocated."),
     ),
   ];

@@ -39,19 +39,22 @@ export function roofline(bytesPerSecond: number, peak: number, dots: Dot[]): SVG
   const mark = (dot: (typeof placed)[0], rank: number): Child => {
     const { kernel, instructions_per_byte: intensity, instructions_per_second: speed } = dot;
     const [cx, cy] = [x(Math.log10(intensity)), y(Math.log10(speed))];
+    const [across, down] = [intensity, speed].map(Math.log10);
+    const isOff = across < first || across > last || down < low || down > high;
     const about = tip(
       kernel.name,
       `${metric(speed)} warp instructions a second, ${metric(intensity)} for each byte of DRAM`,
-      `${percent(Math.min(1, speed / Math.min(peak, intensity * bytesPerSecond)))} of its roof`,
+      `${percent(Math.min(1, speed / Math.min(peak, intensity * bytesPerSecond)))} of its roof${isOff ? ". It is off the scale, and drawn at the edge" : ""}`,
     );
     const isFree = (at: number) =>
       taken.every(([x, y]) => Math.abs(x - cx) > 120 || Math.abs(y - at) > 12);
     const at = rank < LABELLED ? [cy + 14, cy - 7].find(isFree) : undefined;
     if (at !== undefined) taken.push([cx, at]);
-    const [side, anchor] = cx > RIGHT - 120 ? [-1, "end"] : [1, "start"];
+    const [side, anchor] = cx > RIGHT - (isOff ? 200 : 120) ? [-1, "end"] : [1, "start"];
     return [
       svg("circle", {
-        class: "mark opens",
+        class: `mark opens${isOff ? " off-scale" : ""}`,
+        color: dot.colour,
         cx,
         cy,
         r: 5,
@@ -59,7 +62,14 @@ export function roofline(bytesPerSecond: number, peak: number, dots: Dot[]): SVG
         ...about,
         onclick: dot.open,
       }),
-      at !== undefined && label(cx + 8 * side, at, anchor, kernel.name.slice(0, 24), "name-of"),
+      at !== undefined &&
+        label(
+          cx + 8 * side,
+          at,
+          anchor,
+          kernel.name.slice(0, 24) + (isOff ? " (off the scale)" : ""),
+          "name-of",
+        ),
     ];
   };
   const roofs = `M${x(first)} ${y(roof - ridge + first)}L${x(ridge)} ${y(roof)}H${RIGHT}`;

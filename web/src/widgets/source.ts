@@ -37,17 +37,20 @@ export function coloured(text: string): Child[][] {
 }
 
 /** The line that defines `kernel`, or failing that first names it; -1 if a macro makes its name. */
-function lineOf(lines: string[], kernel: string): number {
+function lineOf(text: string, kernel: string): number {
   const name = kernel.replace(/\W/g, ".");
+  const code = text.replace(TOKEN, (token, comment) =>
+    comment ? token.replace(/./g, " ") : token,
+  );
   for (const pattern of [
-    `\\bvoid\\s+${name}\\s*\\(`,
+    // A definition has a body, and a declaration has a semicolon first.
+    `\\bvoid\\s+${name}\\s*\\([^;{}]*\\{`,
     `^(\\w+ <(_pocl_kernel_)?)?${name}(_workgroup)?>?:$`,
-    `\\b${name}\\s*\\(`,
+    `\\b${name}\\s*\\([^;{}]*\\{`,
     `\\b${name}\\b`,
   ]) {
-    const expression = new RegExp(pattern);
-    const found = lines.findIndex((line) => expression.test(line));
-    if (found >= 0) return found;
+    const found = code.search(new RegExp(pattern, "m"));
+    if (found >= 0) return code.slice(0, found).split("\n").length - 1;
   }
   return -1;
 }
@@ -60,7 +63,7 @@ export const listing = (text: string, kernel: string) =>
 
 function numbered(text: string, kernel: string, parts: (text: string) => Child[][]): Child {
   const lines = text.trimEnd().split(/\r?\n/);
-  const own = lineOf(lines, kernel);
+  const own = lineOf(lines.join("\n"), kernel);
   const first = Math.max(0, own - MOST_LINES / 2);
   const rows = parts(lines.slice(first, first + MOST_LINES).join("\n")).map((line, i) =>
     h("div", { class: first + i === own && "own", "data-line": first + i + 1 }, line),

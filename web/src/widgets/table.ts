@@ -1,9 +1,10 @@
-// A table that sorts by any column, and shows a long list a part at a time.
+// A table that sorts and filters, and shows a long list a part at a time. The address holds its state.
 
+import { address } from "../address";
 import { button, type Child, div, fill, h, link, span } from "../dom";
 import { most } from "../numbers";
 import { count } from "../units";
-import { named } from "./parts";
+import { named, nothing } from "./parts";
 
 const PAGE = 200;
 
@@ -48,24 +49,44 @@ interface Options<Row> {
   /** The title of the column that it starts sorted by. */
   sort?: string;
   open?: (row: Row) => void;
+  /** The rows that `open` can do something with. By default, all. */
+  opens?: (row: Row) => boolean;
+  /** The row that is marked as the chosen one. */
+  isChosen?: (row: Row) => boolean;
   /** Rows to show at first. */
   limit?: number;
-  /** What a filter is matched against; with this, a long table has one. */
-  filter?: (row: Row) => string;
+  /** Gives it a filter. That matches all that a row shows, and the text that a function adds. */
+  filter?: boolean | ((row: Row) => string);
+  /** Its name in the address, where another table of the view starts with the same column. */
+  name?: string;
 }
 
 export function table<Row>(
   rows: Row[],
   all: (Column<Row> | false)[],
-  { sort, open, limit = PAGE, filter }: Options<Row> = {},
+  { sort, open, opens, isChosen, limit = PAGE, filter, name }: Options<Row> = {},
 ): HTMLElement {
   const columns = all.filter((column) => column !== false);
   const peaks = columns.map(({ bar, value }) =>
     bar ? most(rows, (row) => Number(value(row))) : 0,
   );
   const [body, more] = [h("tbody"), div("more")];
-  let sorted = columns.find((column) => column.title === sort);
-  let [direction, query] = [-1, ""];
+  const key = name ?? columns[0].title.toLowerCase().replace(/\W+/g, "_");
+  const [, minus, title] = /^(-?)(.*)/.exec(address.get(`${key}.sort`) || `-${sort}`)!;
+  let sorted = columns.find((column) => column.title === title);
+  let direction = minus ? -1 : 1;
+  const value = address.get(`${key}.filter`);
+  const box = h("input", { type: "search", class: "filter", placeholder: "Filter", value });
+  const texts = new Map<Row, string>();
+
+  function textOf(row: Row): string {
+    if (!texts.has(row)) {
+      const shown = columns.map(({ cell }) => div("", cell(row)).textContent);
+      const added = typeof filter === "function" ? filter(row) : "";
+      texts.set(row, [...shown, added].join(" ").toLowerCase());
+    }
+    return texts.get(row)!;
+  }
 
   function compare(a: number | string | null, b: number | string | null): number {
     if (a === null || b === null) return Number(a === null) - Number(b === null);
@@ -80,16 +101,24 @@ export function table<Row>(
       const meter = div("meter", h("div", { style }));
       return h("td", { class: `${kind} barred` }, div("", meter, span("", cell(row))));
     });
-    if (!open) return h("tr", {}, cells);
-    const onkeydown = (event: KeyboardEvent) => event.key === "Enter" && open(row);
-    return h("tr", { class: "opens", tabindex: 0, onclick: () => open(row), onkeydown }, cells);
+    if (!open || opens?.(row) === false) return h("tr", {}, cells);
+    const onclick = ({ target }: Event) => {
+      // A link in a cell leads somewhere else.
+      if ((target as Element).closest("button")) return;
+      open(row);
+      if (!isChosen) return;
+      for (const other of body.children) other.removeAttribute("aria-current");
+      element.setAttribute("aria-current", "true");
+    };
+    const onkeydown = (event: KeyboardEvent) => event.key === "Enter" && onclick(event);
+    const attributes = { class: "opens", tabindex: 0, "aria-current": isChosen?.(row) };
+    const element = h("tr", { ...attributes, onclick, onkeydown }, cells);
+    return element;
   }
 
   function draw() {
-    const [shown, by] = [
-      rows.filter((row) => !query || filter?.(row).toLowerCase().includes(query)),
-      sorted,
-    ];
+    const [query, by] = [box.value.trim(), sorted];
+    const shown = rows.filter((row) => !query || textOf(row).includes(query.toLowerCase()));
     if (by) shown.sort((a, b) => compare(by.value(a), by.value(b)));
     const order = direction > 0 ? "ascending" : "descending";
     heads.forEach((head, i) => head.setAttribute("aria-sort", columns[i] === by ? order : "none"));
@@ -101,23 +130,33 @@ export function table<Row>(
       draw();
     };
     const label = step < hidden ? `${count(step)} of ${count(hidden)}` : count(step);
-    fill(more, hidden > 0 && link(`Show ${label} more`, extend));
+    const isEmpty = query && shown.length === 0;
+    fill(
+      more,
+      hidden > 0 && link(`Show ${label} more`, extend),
+      isEmpty && nothing(`None of the ${count(rows.length)} rows contains “${query}”.`),
+    );
   }
 
   const heads = columns.map((column) => {
     const choose = () => {
       direction = column === sorted ? -direction : column.kind === "text" ? 1 : -1;
       sorted = column;
+      address.set({ [`${key}.sort`]: (direction < 0 ? "-" : "") + column.title });
       draw();
     };
     return h("th", { class: column.kind, scope: "col" }, button(column.title, choose));
   });
-  const box = h("input", { type: "search", class: "filter", placeholder: "Filter" });
   box.oninput = () => {
-    query = box.value.trim().toLowerCase();
+    address.set({ [`${key}.filter`]: box.value });
     draw();
   };
   draw();
   const grid = h("table", {}, h("thead", {}, h("tr", {}, heads)), body);
-  return div("table", filter && rows.length > 12 && box, div("sideways", grid), more);
+  return div(
+    "table",
+    (value !== "" || (Boolean(filter) && rows.length > 1)) && box,
+    div("sideways", grid),
+    more,
+  );
 }

@@ -332,7 +332,7 @@ impl Comparison {
         Self { failed, ..comparison }
     }
 
-    /// Whether any kernel or transfer has true times on both sides.
+    /// Whether any kernel or transfer has valid timestamps on both sides.
     pub fn judges_commands(&self) -> bool {
         let mut rows = self.kernels.iter().chain(&self.transfers).chain(&self.all_kernels);
         rows.any(|row| row.change.is_some())

@@ -74,7 +74,7 @@ impl Profile {
         let mut all = self.kernels.iter().map(|(_, series)| series).chain(self.transfers.values());
         let is_timed = all.any(|series| series.timed > 0);
         let problem = self.problems.iter().find(|problem| problem.loses_work());
-        let untimed = (!is_timed).then_some("no kernel or transfer in it has a true time");
+        let untimed = (!is_timed).then_some("no kernel or transfer in it has valid timestamps");
         problem.map(|problem| problem.message.as_str()).or(untimed)
     }
 }

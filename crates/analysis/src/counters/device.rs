@@ -112,7 +112,7 @@ impl<'a> Totals<'a> {
         if seen.unexplained_ns > (seen.busy_ns / 10.0).max(1e6) {
             notes.push(format!(
                 "{device} was busy for {} with work that has no times in the trace, such as another \
-                 program's; kernels that ran beside it may show its counts",
+                 program's; kernels that ran at the same time may show its counts",
                 duration(seen.unexplained_ns as u64)
             ));
         }

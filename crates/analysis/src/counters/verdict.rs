@@ -61,7 +61,7 @@ fn advice(bound: Bound, nearest: Option<&str>, figures: &[Figure], used: &Kernel
     let below = |name, limit| find(figures, name).map(|it| it.value).filter(|&part| part < limit);
     match (bound, below(name::UNITS_ACTIVE, NEAR_PEAK), below(name::OCCUPANCY, 0.5)) {
         (Bound::Memory, ..) if nearest == Some(name::DRAM_USE) => {
-            "Move fewer bytes: narrower types, fused kernels, or reuse through local memory".into()
+            "Move fewer bytes: use narrower types, fuse kernels, or reuse data through local memory".into()
         }
         (Bound::Memory, ..) => {
             "Have neighbouring work-items use neighbouring addresses, and keep reused values in \
@@ -70,24 +70,24 @@ fn advice(bound: Bound, nearest: Option<&str>, figures: &[Figure], used: &Kernel
         }
         (Bound::Compute, ..) => "Do less arithmetic, or do it in a cheaper type".into(),
         (Bound::Latency, Some(active), _) if has_plenty => format!(
-            "Only {} of the SMs had work: even out the work-groups, or give each more to do",
+            "Only {} of the SMs had work: balance the work between work-groups, or give each work-group more work",
             percent(active)
         ),
         (Bound::Latency, Some(active), _) => {
             format!("Only {} of the SMs had work: launch more work-groups", percent(active))
         }
         (Bound::Latency, _, Some(occupancy)) if has_plenty => format!(
-            "It reached {} occupancy: lift what limits that, or give each work-item more to do",
+            "It reached {} occupancy. Raise occupancy by using fewer registers or less local memory, or do more work per work-item",
             percent(occupancy)
         ),
         (Bound::Latency, _, Some(occupancy)) => {
             format!("It reached {} occupancy: launch more work-items", percent(occupancy))
         }
         (Bound::Latency, ..) => {
-            "Its work-items wait: give each independent loads, and fewer barriers".into()
+            "Its work-items mostly wait. Give each work-item several independent loads, and use fewer barriers".into()
         }
         (Bound::Launch, ..) => format!(
-            "It runs for {}: do more in a launch, or fuse it with its neighbours",
+            "It runs for {}: do more work in each launch, or fuse it with the kernels before and after it",
             duration(used.total_ns / used.launches)
         ),
     }

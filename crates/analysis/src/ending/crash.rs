@@ -88,14 +88,14 @@ fn cause_of(
     let whole = private.saturating_mul(group);
     (whole >= STACK_BYTES / 2).then(|| Cause {
         what: format!(
-            "{} of private memory × a group of {} is {}, too much for the stack of the driver's thread",
+            "{} of private memory × a work-group of {} is {}, too much for the stack of the driver's thread",
             bytes(private),
             counted(group, "work-item", "work-items"),
             bytes(whole)
         ),
         fix: match STACK_BYTES / 8 / private {
             0 => "Move the private arrays to a buffer".into(),
-            most => format!("Use smaller groups, of at most {most} work-items, or move the private arrays to a buffer"),
+            most => format!("Use smaller work-groups, of at most {most} work-items, or move the private arrays to a buffer"),
         },
     })
 }
@@ -152,7 +152,7 @@ pub fn lost_context(scene: &Scene) -> Option<Failure> {
     let on_gpu =
         suspects.iter().filter(|it| scene.device(it.command.queue).is_some_and(Device::is_gpu));
     let lead = format!(
-        "{} failed with {status}, as calls do once an illegal access has destroyed the GPU's context. That happened in",
+        "{} failed with {status}, which means that an illegal access has destroyed the GPU's context. That happened in",
         scene.cite(call).function
     );
     let mut failure = blame(scene, FailureKind::LostContext, lead, &Vec::from_iter(on_gpu))?;
@@ -249,7 +249,7 @@ fn on_host(scene: &Scene, died: &str, last: Option<CallRef>) -> Failure {
                 Class::Command(Work::Kernel) => SANITIZE,
                 Class::Command(Work::Read | Work::Write | Work::Memcpy) => sizes,
                 Class::Build => {
-                    "The driver's compiler crashed. `clscope dump` writes the source, to cut down and report"
+                    "The driver's compiler crashed. `clscope dump` writes the source, so that you can reduce it and report the bug"
                 }
                 _ => {
                     "Check the call's handles and pointers with `clscope calls`. If they are right, a kernel may have damaged the heap: run `clscope sanitize`"

@@ -119,7 +119,7 @@ impl Hang<'_> {
         match (root, self.running()) {
             (_, Some(it)) if it.command.kernel.is_some() => (
                 format!("{}, which {} still running", scene.title(it), if scene.process.alive { "is" } else { "was" }),
-                "Check its loops' conditions with these arguments, and that all work-items of a group reach \
+                "Check its loops' conditions with these arguments, and that all work-items of a work-group reach \
                  each barrier. `clscope sanitize` checks the barriers"
                     .into(),
             ),

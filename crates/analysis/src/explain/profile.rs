@@ -194,7 +194,7 @@ impl Profile {
     pub fn read(path: &Path) -> Result<Self, String> {
         let is_known = |it: Self| match it.schema <= SCHEMA {
             true => Ok(it),
-            false => Err(io::Error::other("a later clscope wrote it")),
+            false => Err(io::Error::other("a newer clscope wrote it")),
         };
         folder::read_json(path, MAX_BYTES).and_then(is_known).map_err(|cause| {
             let name = path.file_name().unwrap_or_default().display();

@@ -152,7 +152,10 @@ impl Evidence<'_> {
         (
             Bound::Launch,
             summary,
-            Some("Do more work in each launch, or fuse it with its neighbours".into()),
+            Some(
+                "Do more work in each launch, or fuse it with the kernels before and after it"
+                    .into(),
+            ),
         )
     }
 
@@ -284,7 +287,7 @@ impl Evidence<'_> {
             let limits =
                 limited_by.iter().map(|&it| words::limit(it)).collect::<Vec<_>>().join(" and ");
             return Some(format!(
-                "Occupancy is limited to {} by {limits}. Use less of that",
+                "Occupancy is limited to {} by {limits}. Reduce that resource",
                 percent(low)
             ));
         }
@@ -294,7 +297,7 @@ impl Evidence<'_> {
                  uses any, or load wider vectors"
                     .into()
             }
-            cause => format!("Most of its time goes to {}. Start with the lines that have the most", cause.title()),
+            cause => format!("Most of its time goes to {}. Start with the lines that take the most time", cause.title()),
         })
     }
 }
@@ -316,6 +319,6 @@ fn relieve(unit: &str) -> &'static str {
         name::ALU_USE | name::MULTIPLY_USE => {
             "Do less index arithmetic: use 32-bit indexes, move it out of loops, and avoid division"
         }
-        _ => "Execute fewer instructions on the lines that have the most time",
+        _ => "Execute fewer instructions on the lines that take the most time",
     }
 }

@@ -248,7 +248,7 @@ impl<'a> Judge<'a> {
                 self.full_lanes
             ),
             fix: "Have neighbouring work-items take the same branch and loop equally often, for example by \
-                  giving this work to the first work-items of each group",
+                  giving this work to the first work-items of each work-group",
             share: idle
                 * time(line, |cause| {
                     matches!(cause, Cause::Instructions | Cause::SpecialFunctions)
@@ -325,8 +325,7 @@ impl<'a> Judge<'a> {
             false => (
                 Kind::Spill,
                 "values that do not fit in registers",
-                "Keep fewer values alive at once: unroll less, or use smaller tiles. Raise or drop \
-                 -cl-nv-maxrregcount if it is set",
+                "Keep fewer values alive at once: unroll less, or use smaller tiles. Raise or remove -cl-nv-maxrregcount if it is set",
             ),
         };
         (instructions > 0).then(|| Waste {
@@ -376,7 +375,7 @@ impl<'a> Judge<'a> {
                 "Its {} atomic requests go to a few addresses: one slice of L2 gets {imbalance:.0} times its share",
                 count(own)
             ),
-            fix: "Combine the values of a work-group in local memory, and make one atomic operation for the group",
+            fix: "Combine the values of a work-group in local memory, and make one atomic operation for the work-group",
             share: time(atomics, |_| true),
             relief: vec![(name::ATOMIC_USE, spared), (name::L2_USE, spared), (name::L1_USE, spared)],
         })
@@ -390,7 +389,7 @@ impl<'a> Judge<'a> {
             kind: Kind::BarrierWait,
             counts: None,
             message: format!("Warps spend {} of their time here, waiting for the rest of their work-group", percent(share)),
-            fix: "Spread the work before the barrier evenly over the group's warps, or use smaller work-groups \
+            fix: "Spread the work before the barrier evenly over the work-group's warps, or use smaller work-groups \
                   or fewer barriers",
             share,
             relief: Vec::new(),

@@ -13,7 +13,7 @@ pub fn limit(limit: Limit) -> &'static str {
         Limit::Registers => "registers",
         Limit::ScalarRegisters => "scalar registers",
         Limit::LocalMemory => "local memory",
-        Limit::Groups => "the number of groups",
+        Limit::Groups => "the number of work-groups",
         Limit::Waves => "the number of waves",
     }
 }
@@ -27,21 +27,28 @@ pub fn limits(estimate: &Estimate) -> Option<String> {
 pub fn amount(resource: Resource, value: u32) -> String {
     let value = count(value.into());
     match resource {
-        Resource::GroupSize => format!("groups of {value}"),
+        Resource::GroupSize => format!("work-groups of {value}"),
         Resource::Registers => format!("{value} registers"),
         Resource::ScalarRegisters => format!("{value} scalar registers"),
         Resource::LocalBytes => format!("{value} bytes of local memory"),
     }
 }
 
-/// `64 registers would give 50%`.
-pub fn change(change: &Change) -> String {
-    let parts: Vec<_> = change.of.iter().map(|&part| amount(part, part.of(change.to))).collect();
+/// `64 registers instead of 72 would give 50%`.
+pub fn change(estimate: &Estimate, change: &Change) -> String {
+    let part = |&part: &Resource| {
+        format!(
+            "{} instead of {}",
+            amount(part, part.of(change.to)),
+            count(part.of(estimate.demand).into())
+        )
+    };
+    let parts: Vec<_> = change.of.iter().map(part).collect();
     format!("{} would give {}", parts.join(" and "), percent(change.occupancy))
 }
 
 /// All of them in one clause. `None` if nothing would help.
 pub fn changes(estimate: &Estimate) -> Option<String> {
-    let all: Vec<_> = estimate.changes.iter().map(change).collect();
+    let all: Vec<_> = estimate.changes.iter().map(|it| change(estimate, it)).collect();
     (!all.is_empty()).then(|| all.join("; "))
 }

@@ -28,6 +28,7 @@ pub use scope::{Scope, Setting};
 pub use sites::{CallSite, DeviceStack};
 pub use steady::SteadyState;
 pub use sweep::Busy;
+pub(crate) use tables::other_kind;
 pub use tables::{
     CallSummary, CommandSummary, ErrorSummary, Outcomes, Totals, TransferSummary, UnfinishedSummary,
 };
@@ -260,7 +261,7 @@ impl Summary {
         let empty = empty
             .or_else(|| trace.window().filter(|_| wall_ns == 0).map(|_| Emptiness::of_window()));
         let launched = trace.runs.first().map(|run| &run.command);
-        let ranks = ranks.finish();
+        let (ranks, kernels) = (ranks.finish(), tables.kernels());
         Ok(Self {
             schema: SCHEMA,
             complete: problems.is_empty(),
@@ -277,7 +278,6 @@ impl Summary {
             host_profile: sampled.finish(trace),
             steady_state: None,
             devices,
-            kernels: tables.kernels(),
             transfers: tables.transfers(),
             other_commands: tables.other_commands(),
             ranges: tables.markers.ranges(),
@@ -294,7 +294,8 @@ impl Summary {
             calls: tables.calls(),
             errors: tables.errors(|failure| sites.of_failure(failure)),
             untraced_functions: tables.untraced.into_iter().collect(),
-            call_sites: sites.call_sites(),
+            call_sites: sites.call_sites(&kernels),
+            kernels,
             missing_modules: sites.missing.iter().cloned().collect(),
             device_stacks: sites.into_device_stacks(),
             imbalance: Imbalance::of(&ranks),

@@ -14,7 +14,9 @@ use clscope_model::argument::Decoder;
 use clscope_model::call::{Call, Known, text};
 use clscope_model::command::Command;
 use clscope_model::walk::{Observer, World};
-use clscope_model::{Argument, Catalog, KernelId, MemoryUse, Outcome, Process, Spans, Trace};
+use clscope_model::{
+    Allocation, Argument, Catalog, KernelId, MemoryUse, Outcome, Process, Spans, Trace,
+};
 use clscope_trace::read::{Damage, Note, StatusBlock};
 use clscope_trace::{NoteKind, ProcessInfo};
 use serde::Serialize;
@@ -284,7 +286,7 @@ impl Observer for Summarizer<'_> {
     #[inline(always)]
     fn leave(&mut self, world: &World, call: &Call, command: Option<&Command>) {
         if let Some(stack) = call.stack() {
-            self.sites.call(stack, call, command);
+            self.sites.call(world, stack, call, command);
         }
         command.into_iter().for_each(|command| self.ranges.issue(command, call.raw.tid));
         if self.window.is_some() {
@@ -349,6 +351,13 @@ impl Observer for Summarizer<'_> {
         }
         for &kernel in &command.batched {
             self.launches(kernel).add(None, command.timing, Outcome::NoTrueTimes);
+        }
+    }
+
+    fn sized(&mut self, world: &World, handle: u64, allocation: Allocation) {
+        self.sites.sized(handle, allocation.bytes);
+        if self.window.is_some_and(|window| window.contains(world.now_ns)) {
+            self.memory.after_call(&world.model.memory.usage);
         }
     }
 

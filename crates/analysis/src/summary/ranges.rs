@@ -22,6 +22,8 @@ pub struct RangeSummary {
     pub name: String,
     pub count: u64,
     pub host_ns: u64,
+    /// How many were still open when the recording ended. They count until then.
+    pub open: u64,
     /// Kernels and commands that move data, how many of them were timed, and for how long.
     pub commands: u64,
     pub timed: u64,
@@ -51,6 +53,7 @@ impl Markers {
     fn add(&mut self, range: RangeSummary) {
         let row = row(&mut self.ranges, range.name);
         row.count += range.count;
+        row.open += range.open;
         row.host_ns = row.host_ns.saturating_add(range.host_ns);
         row.commands += range.commands;
         row.timed += range.timed;
@@ -180,7 +183,10 @@ impl RangeTotals {
 
     /// Closes what is still open at `end_ns`.
     pub fn finish(&mut self, end_ns: u64, window: Option<&Spans>) -> Markers {
-        self.ranges.take_open().into_iter().for_each(|range| self.close(range, end_ns, window));
+        for range in self.ranges.take_open() {
+            self.instances.entry(range.number).and_modify(|it| it.totals.open = 1);
+            self.close(range, end_ns, window);
+        }
         std::mem::take(&mut self.markers)
     }
 }

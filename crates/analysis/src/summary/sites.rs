@@ -1,5 +1,6 @@
 //! Time by where in the program it was asked for.
 
+use super::KernelSummary;
 use super::estimate::DeviceTime;
 use super::tables::{Failure, merge, sorted_by};
 use clscope_api::{Class, Param};
@@ -7,7 +8,7 @@ use clscope_model::call::{Call, Known};
 use clscope_model::command::Command;
 use clscope_model::stacks::{Frame, StackId};
 use clscope_model::walk::World;
-use clscope_model::{KernelId, Outcome, Status};
+use clscope_model::{Kernel, KernelId, Outcome, Status};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -22,6 +23,8 @@ pub struct CallSite {
     pub site: Frame,
     /// The kernel, or else the OpenCL function.
     pub name: String,
+    /// The kernel's position in `kernels`.
+    pub kernel: Option<usize>,
     /// Calls, and those of them that failed or whose command did.
     pub count: u64,
     pub errors: u64,
@@ -33,7 +36,7 @@ pub struct CallSite {
     /// Device time of the timed commands; under `--sample`, an estimate for all.
     pub total_ns: Option<u64>,
     pub estimated: bool,
-    /// In buffers and shared memory.
+    /// In buffers, images and shared memory.
     pub allocated_bytes: u64,
 }
 
@@ -76,11 +79,13 @@ pub struct SiteSums {
     sums: FxHashMap<(StackId, usize, Option<KernelId>), Sums>,
     /// By stack, function, status and whether it was the command that failed.
     errors: FxHashMap<(StackId, usize, Option<Status>, bool), u64>,
+    /// By handle, the stack and function that created a memory object whose size is yet to come.
+    awaiting_size: FxHashMap<u64, (StackId, usize)>,
 }
 
 impl SiteSums {
     #[inline(never)]
-    pub fn call(&mut self, stack: StackId, call: &Call, command: Option<&Command>) {
+    pub fn call(&mut self, world: &World, stack: StackId, call: &Call, command: Option<&Command>) {
         let Some(host_ns) = call.duration_ns() else { return };
         let (function, failed) = (call.raw.function(), call.failed());
         let allocates = matches!(call.known.class, Class::Create | Class::Allocate) && !failed;
@@ -96,7 +101,17 @@ impl SiteSums {
             });
         if failed {
             *self.errors.entry((stack, function, call.status(), false)).or_default() += 1;
+        } else if world.model.awaits_size(call) {
+            self.awaiting_size.insert(call.raw.result(), (stack, function));
         }
+    }
+
+    pub fn sized(&mut self, handle: u64, allocated_bytes: u64) {
+        let Some((stack, function)) = self.awaiting_size.remove(&handle) else { return };
+        self.sums
+            .entry((stack, function, None))
+            .or_default()
+            .add(Sums { allocated_bytes, ..Sums::default() });
     }
 
     pub fn completed(&mut self, command: &Command, outcome: Outcome) {
@@ -114,13 +129,14 @@ impl SiteSums {
         let function_name = |function: usize| functions[function].signature.name.clone();
         for ((stack, function, kernel), sums) in self.sums {
             let Some(site) = world.stacks.site(stack) else { continue };
-            let kernel = kernel.map(|kernel| world.model.catalog.kernels[kernel].name.clone());
-            let name = kernel.unwrap_or_else(|| function_name(function));
+            let kernel = kernel.map(|kernel| world.model.catalog.kernels[kernel].clone());
+            let name =
+                kernel.as_ref().map_or_else(|| function_name(function), |it| it.name.clone());
             if sums.device.commands > 0 {
                 let frames = world.stacks.frames(stack).cloned().collect();
                 sites.by_stack.entry((name.clone(), frames)).or_default().add(sums);
             }
-            sites.by_site.entry((site.clone(), name)).or_default().add(sums);
+            sites.by_site.entry((site.clone(), name, kernel)).or_default().add(sums);
         }
         for ((stack, function, status, in_command), count) in self.errors {
             if let Some(site) = world.stacks.site(stack) {
@@ -135,7 +151,7 @@ impl SiteSums {
 /// Sums by name, which add up across processes.
 #[derive(Default)]
 pub struct Sites {
-    by_site: BTreeMap<(Frame, String), Sums>,
+    by_site: BTreeMap<(Frame, String, Option<Kernel>), Sums>,
     by_stack: BTreeMap<(String, Vec<Frame>), Sums>,
     errors: BTreeMap<Failure, BTreeMap<Frame, u64>>,
     pub missing: BTreeSet<String>,
@@ -155,10 +171,12 @@ impl Sites {
         sites.into_iter().map(|(site, _)| site.clone()).collect()
     }
 
-    pub fn call_sites(&self) -> Vec<CallSite> {
-        let rows = self.by_site.iter().map(|((site, name), sums)| CallSite {
+    pub fn call_sites(&self, kernels: &[KernelSummary]) -> Vec<CallSite> {
+        let positions: FxHashMap<_, _> = kernels.iter().map(|it| &it.kernel).zip(0..).collect();
+        let rows = self.by_site.iter().map(|((site, name, kernel), sums)| CallSite {
             site: site.clone(),
             name: name.clone(),
+            kernel: kernel.as_ref().and_then(|kernel| positions.get(kernel).copied()),
             count: sums.count,
             errors: sums.errors,
             host_ns: sums.host_ns,

@@ -102,8 +102,15 @@ pub struct CommandSummary {
     pub kind: &'static str,
     #[serde(skip)]
     pub work: Work,
+    /// A map or a migration may copy nothing, so it has no bandwidth.
+    pub has_bandwidth: bool,
     #[serde(flatten)]
     pub totals: Totals,
+}
+
+/// The `kind` of a [`CommandSummary`]. A copy between pointers that has no direction touches no device.
+pub(crate) fn other_kind(work: Work) -> &'static str {
+    if work == Work::Memcpy { "host_to_host" } else { command::kind(work) }
 }
 
 /// How many commands had each [`Outcome`].
@@ -296,8 +303,8 @@ impl Tables {
 
     pub fn other_commands(&self) -> Vec<CommandSummary> {
         let row = |(&work, &totals): (&Work, _)| CommandSummary {
-            // A copy between pointers that has no direction touches no device.
-            kind: if work == Work::Memcpy { "host_to_host" } else { command::kind(work) },
+            kind: other_kind(work),
+            has_bandwidth: matches!(work, Work::Fill | Work::Memcpy),
             work,
             totals,
         };

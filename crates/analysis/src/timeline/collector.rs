@@ -8,7 +8,7 @@ use clscope_model::call::Call;
 use clscope_model::command::Command;
 use clscope_model::index::Store;
 use clscope_model::threads::Place;
-use clscope_model::{Model, Outcome, Times};
+use clscope_model::{Model, Times};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -27,7 +27,19 @@ pub struct Collector<'a> {
     /// By handle: the event's number, since handles are reused, and its command.
     events: FxHashMap<u64, (u64, u32)>,
     waits: Vec<(u32, u32)>,
+    /// By queue.
+    progress: FxHashMap<u32, Progress>,
 }
+
+#[derive(Default)]
+struct Progress {
+    /// When a command last ended.
+    end_ns: u64,
+    unfinished: u32,
+}
+
+/// How many unfinished commands of an out-of-order queue are drawn as spans.
+const MAX_OPEN_SPANS: u32 = 8;
 
 /// By track and block, the entries among which are those that touch it.
 type Touching = Vec<Vec<Range<u32>>>;
@@ -56,7 +68,7 @@ struct QueueTracks {
 impl<'a> Collector<'a> {
     /// `scratch` holds the commands until they are laid out.
     pub fn new(scratch: &'a Store) -> Self {
-        let (count, stretches, earliest_ns, events, waits) = Default::default();
+        let (count, stretches, earliest_ns, events, waits, progress) = Default::default();
         Self {
             scratch,
             pages: OpenPages::new(scratch),
@@ -65,6 +77,7 @@ impl<'a> Collector<'a> {
             earliest_ns,
             events,
             waits,
+            progress,
         }
     }
 
@@ -109,14 +122,46 @@ impl<'a> Collector<'a> {
     }
 
     #[inline]
-    pub fn completed(&mut self, command: &Command, outcome: Outcome) {
+    pub fn completed(&mut self, command: &Command, times: Option<Times>) {
         let Some(position) = self.position(command) else { return };
-        if let Outcome::Timed(Times { start_ns, end_ns, .. }) = outcome {
-            let entry = self.pages.entry(position);
-            (entry.start_ns, entry.end_ns, entry.is_timed) = (start_ns, end_ns, true);
-            let earliest_ns = &mut self.earliest_ns[(position / PAGE) as usize];
-            *earliest_ns = start_ns.min(*earliest_ns);
-        }
+        let Some(Times { start_ns, end_ns, .. }) = times else { return self.pages.done(position) };
+        let progress = self.progress.entry(self.pages.entry(position).queue).or_default();
+        progress.end_ns = end_ns.max(progress.end_ns);
+        self.draw(position, start_ns, end_ns);
+    }
+
+    /// A failed command has no times, so it is an instant at its call. Returns the place of that call.
+    pub fn failed(&mut self, command: &Command, label: u32) -> Option<Place> {
+        let position = self.position(command)?;
+        let entry = self.pages.entry(position);
+        entry.label = label;
+        let Entry { call, call_ns, .. } = *entry;
+        self.draw(position, call_ns, call_ns);
+        Some(call)
+    }
+
+    /// An unfinished command spans the time in which it can have run, up to `end_ns`. One that was
+    /// still behind another is an instant at its call.
+    pub fn unfinished(&mut self, command: &Command, label: u32, is_in_order: bool, end_ns: u64) {
+        let Some(position) = self.position(command) else { return };
+        let entry = self.pages.entry(position);
+        entry.label = label;
+        let (progress, call_ns) = (self.progress.entry(entry.queue).or_default(), entry.call_ns);
+        progress.unfinished += 1;
+        let span = match (is_in_order, progress.unfinished) {
+            (true, 1) => (call_ns.max(progress.end_ns), end_ns),
+            (false, ..=MAX_OPEN_SPANS) => (call_ns, end_ns),
+            _ => (call_ns, call_ns),
+        };
+        self.draw(position, span.0, span.1.max(span.0));
+    }
+
+    #[inline]
+    fn draw(&mut self, position: u32, start_ns: u64, end_ns: u64) {
+        let entry = self.pages.entry(position);
+        (entry.start_ns, entry.end_ns, entry.is_drawn) = (start_ns, end_ns, true);
+        let earliest_ns = &mut self.earliest_ns[(position / PAGE) as usize];
+        *earliest_ns = start_ns.min(*earliest_ns);
         self.pages.done(position);
     }
 
@@ -132,20 +177,20 @@ impl<'a> Collector<'a> {
         let (mut queues, mut untimed) = (BTreeMap::<u32, QueueTracks>::new(), FxHashMap::default());
         let (mut touching, mut batch) = (Touching::new(), Vec::new());
         for ((page, section), later_ns) in (0..).zip(pages.finish()).zip(later_ns) {
-            let (entries, mut timed) = (read_page(section, scratch), 0);
+            let (entries, mut drawn) = (read_page(section, scratch), 0);
             for (position, entry) in (page * PAGE..).zip(&entries) {
-                if !entry.is_timed {
+                if !entry.is_drawn {
                     *untimed.entry(entry.queue).or_default() += 1;
                     continue;
                 }
-                timed += 1;
+                drawn += 1;
                 touch(&mut touching, entry.call, position);
                 match entry.start_ns <= later_ns {
                     true => batch.push((entry.start_ns, position)),
                     false => due.push(Reverse((entry.start_ns, position))),
                 }
             }
-            placed.add(entries, timed);
+            placed.add(entries, drawn);
             while let Some(&Reverse(next)) = due.peek().filter(|next| next.0.0 <= later_ns) {
                 batch.push(next);
                 due.pop();

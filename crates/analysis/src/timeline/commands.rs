@@ -67,16 +67,16 @@ impl Commands {
         let span = self.touching.get(track as usize).and_then(|spans| spans.get(block as usize));
         let here = |place: Place| place.track == track && place.index / BLOCK == block;
         let (mut links, mut cached) = (Vec::new(), FxHashMap::default());
-        let mut timed = |position: u32| {
+        let mut drawn = |position: u32| {
             let page = (position / PAGE) as usize;
             if cached.len() >= MAX_CACHED_PAGES && !cached.contains_key(&page) {
                 cached.clear();
             }
             let entries = cached.entry(page).or_insert_with(|| self.page(page, store));
-            entries.get((position % PAGE) as usize).copied().filter(|entry| entry.is_timed)
+            entries.get((position % PAGE) as usize).copied().filter(|entry| entry.is_drawn)
         };
         for position in span.cloned().unwrap_or_default() {
-            let Some(entry) = timed(position) else { continue };
+            let Some(entry) = drawn(position) else { continue };
             let mut link = |relation, own: Place, other, other_ns| {
                 links.push(Link { relation, own: own.index % BLOCK, other, other_ns })
             };
@@ -85,10 +85,10 @@ impl Commands {
             }
             if here(entry.place) {
                 link(Relation::EnqueuedBy, entry.place, entry.call, entry.call_ns);
-                for earlier in partners(&self.waits, position).filter_map(&mut timed) {
+                for earlier in partners(&self.waits, position).filter_map(&mut drawn) {
                     link(Relation::WaitsFor, entry.place, earlier.place, earlier.end_ns);
                 }
-                for later in partners(&self.awaited, position).filter_map(&mut timed) {
+                for later in partners(&self.awaited, position).filter_map(&mut drawn) {
                     link(Relation::AwaitedBy, entry.place, later.place, later.start_ns);
                 }
             }

@@ -13,8 +13,8 @@ pub struct Entry {
     pub queue: u32,
     pub call: Place,
     pub call_ns: u64,
-    /// The rest means something only for a timed command.
-    pub is_timed: bool,
+    /// The rest means something only for a command that is timed, failed or unfinished.
+    pub is_drawn: bool,
     /// Its track counts among those of its queue.
     pub place: Place,
     pub start_ns: u64,
@@ -27,8 +27,8 @@ const WORDS: usize = 10;
 impl Entry {
     #[inline(always)]
     fn words(&self) -> [u64; WORDS] {
-        let Self { label, queue, call, call_ns, is_timed, place, start_ns, end_ns } = *self;
-        let [label, queue, is_timed] = [label, queue, is_timed.into()].map(u64::from);
+        let Self { label, queue, call, call_ns, is_drawn, place, start_ns, end_ns } = *self;
+        let [label, queue, is_drawn] = [label, queue, is_drawn.into()].map(u64::from);
         [
             call.index.into(),
             call_ns,
@@ -37,7 +37,7 @@ impl Entry {
             end_ns - start_ns,
             label,
             queue,
-            is_timed,
+            is_drawn,
             call.track.into(),
             place.track.into(),
         ]
@@ -45,14 +45,14 @@ impl Entry {
 
     #[inline(always)]
     fn of_words(words: [u64; WORDS]) -> Self {
-        let [call_index, call_ns, index, start_ns, ns, label, queue, is_timed, call_track, track] =
+        let [call_index, call_ns, index, start_ns, ns, label, queue, is_drawn, call_track, track] =
             words;
         Self {
             label: label as u32,
             queue: queue as u32,
             call: Place { track: call_track as u32, index: call_index as u32 },
             call_ns,
-            is_timed: is_timed != 0,
+            is_drawn: is_drawn != 0,
             place: Place { track: track as u32, index: index as u32 },
             start_ns,
             end_ns: start_ns.wrapping_add(ns),

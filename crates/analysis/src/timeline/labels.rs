@@ -1,10 +1,12 @@
 //! What slices are called. The processes of a trace share one table.
 
+use crate::summary::Summary;
 use borsh::{BorshDeserialize, BorshSerialize};
 use clscope_api::Class;
 use clscope_model::call::Known;
 use clscope_model::command::Command;
-use clscope_model::{Direction, Kernel};
+use clscope_model::stacks::Frame;
+use clscope_model::{Direction, Kernel, Status};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::sync::{Mutex, PoisonError};
@@ -21,9 +23,6 @@ pub enum Kind {
     TransferCall,
     Enqueue,
     Call,
-    Failed,
-    /// A call that never returned.
-    Unfinished,
     Kernel,
     HostToDevice,
     DeviceToHost,
@@ -57,52 +56,97 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
-#[cfg_attr(
-    feature = "schema",
-    derive(schemars::JsonSchema),
-    schemars(with = "(String, Kind, Option<(Option<String>, Option<String>)>)")
-)]
+/// How a call, a command or a range ended, if not well.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, BorshSerialize, BorshDeserialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub enum Trouble {
+    Failed,
+    /// A call that succeeded, and whose command then failed.
+    CommandFailed,
+    /// It had not ended when the recording did.
+    Unfinished,
+}
+
+/// What some slices have in common. A row of any table stands for a set of labels.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, BorshSerialize, BorshDeserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Label {
     pub text: String,
     pub kind: Kind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trouble: Option<Trouble>,
+    /// Of a failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    /// The `kind` of its row in the summary's `other_commands`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other: Option<String>,
+    /// Its positions in the summary's `kernels` and `call_sites`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kernel_row: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    site_row: Option<usize>,
+    /// Of a launch, or of a call that has a site and launches it.
+    #[serde(skip)]
     pub kernel: Option<Kernel>,
+    #[serde(skip)]
+    #[borsh(skip)]
+    pub site: Option<Frame>,
 }
 
-impl Serialize for Label {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let kernel = self.kernel.as_ref().map(|kernel| (kernel.program, &kernel.options));
-        Serialize::serialize(&(&self.text, self.kind, kernel), serializer)
+impl Label {
+    pub fn new(text: &str, kind: Kind) -> Self {
+        let (trouble, status, other, kernel_row, site_row, kernel, site) = Default::default();
+        Self { text: text.into(), kind, trouble, status, other, kernel_row, site_row, kernel, site }
+    }
+
+    pub fn with_trouble(self, trouble: Trouble, status: Option<Status>) -> Self {
+        Self { trouble: Some(trouble), status: status.map(|it| it.to_string()), ..self }
     }
 }
 
 #[derive(Default)]
-pub struct Labels(Mutex<FxHashMap<Label, u32>>);
+pub struct Labels(Mutex<(Vec<Label>, FxHashMap<Label, u32>)>);
 
 impl Labels {
     pub fn of(&self, text: &str, kind: Kind) -> u32 {
-        self.number(Label { text: text.into(), kind, kernel: None })
+        self.number(Label::new(text, kind))
     }
 
-    pub fn of_kernel(&self, kernel: &Kernel) -> u32 {
-        let text = kernel.name.clone();
-        self.number(Label { text, kind: Kind::Kernel, kernel: Some(kernel.clone()) })
-    }
-
-    fn number(&self, mut label: Label) -> u32 {
-        let mut numbers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let next = numbers.len();
+    pub fn number(&self, mut label: Label) -> u32 {
+        let (list, numbers) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let is_marker = matches!(label.kind, Kind::Range | Kind::Mark);
-        if is_marker && next >= MOST_RANGE_NAMES && !numbers.contains_key(&label) {
+        if is_marker && list.len() >= MOST_RANGE_NAMES && !numbers.contains_key(&label) {
             label.text = "(too many names to keep)".into();
         }
-        *numbers.entry(label).or_insert(next as u32)
+        *numbers.entry(label).or_insert_with_key(|label| {
+            list.push(label.clone());
+            list.len() as u32 - 1
+        })
     }
 
-    pub fn into_list(self) -> Vec<Label> {
-        let numbers = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let mut labels: Vec<_> = numbers.into_iter().collect();
-        labels.sort_unstable_by_key(|&(_, number)| number);
-        labels.into_iter().map(|(label, _)| label).collect()
+    /// The label that is like another, but for its trouble.
+    pub fn with_trouble(&self, number: u32, trouble: Trouble, status: Option<Status>) -> u32 {
+        let label =
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).0[number as usize].clone();
+        self.number(label.with_trouble(trouble, status))
+    }
+
+    /// Ties each label to its rows in `summary`.
+    pub fn into_list(self, summary: Option<&Summary>) -> Vec<Label> {
+        let (mut labels, _) = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Some(Summary { kernels, call_sites, .. }) = summary else { return labels };
+        let kernels: FxHashMap<_, _> = kernels.iter().map(|it| &it.kernel).zip(0..).collect();
+        let sites = call_sites.iter().map(|it| (&it.site, &it.name, it.kernel));
+        let sites: FxHashMap<_, _> = sites.zip(0..).collect();
+        for label in &mut labels {
+            let kernel = label.kernel.as_ref().and_then(|it| kernels.get(it).copied());
+            let name = label.kernel.as_ref().map_or(&label.text, |it| &it.name);
+            label.site_row =
+                label.site.as_ref().and_then(|it| sites.get(&(it, name, kernel)).copied());
+            label.kernel_row = kernel.filter(|_| label.kind == Kind::Kernel);
+        }
+        labels
     }
 }

@@ -1,6 +1,6 @@
 //! Marker ranges and marks, each under its thread and below the ranges that enclose it.
 
-use super::labels::{Kind, Labels};
+use super::labels::{Kind, Label, Labels, Trouble};
 use super::track::{Role, Slice, Stacker, Track};
 use clscope_model::index::Store;
 use clscope_model::ranges::{Marker, Range, Ranges};
@@ -18,7 +18,7 @@ pub struct Markers {
 impl Markers {
     pub fn note(&mut self, labels: &Labels, now_ns: u64, note: &Note) {
         match self.open.apply(now_ns, note) {
-            Some(Marker::Closed(range)) => self.close(labels, range, now_ns),
+            Some(Marker::Closed(range)) => self.close(labels, range, now_ns, None),
             Some(Marker::Mark(name)) => {
                 let value = labels.of(&name, Kind::Mark).into();
                 let slice = Slice { start_ns: now_ns, end_ns: now_ns, value };
@@ -28,8 +28,10 @@ impl Markers {
         }
     }
 
-    fn close(&mut self, labels: &Labels, range: Range, end_ns: u64) {
-        let value = labels.of(&range.name, Kind::Range).into();
+    fn close(&mut self, labels: &Labels, range: Range, end_ns: u64, trouble: Option<Trouble>) {
+        let mut label = Label::new(&range.name, Kind::Range);
+        label.trouble = trouble;
+        let value = labels.number(label).into();
         let slices = self.slices.entry(if range.stacked { range.tid } else { 0 }).or_default();
         slices.push(Slice { start_ns: range.start_ns, end_ns, value });
     }
@@ -43,7 +45,10 @@ impl Markers {
         tracks: &mut Vec<Track>,
         store: &Store,
     ) {
-        self.open.take_open().into_iter().for_each(|range| self.close(labels, range, end_ns));
+        self.open
+            .take_open()
+            .into_iter()
+            .for_each(|range| self.close(labels, range, end_ns, Some(Trouble::Unfinished)));
         for (tid, mut slices) in self.slices {
             slices.sort_by_key(|slice| (slice.start_ns, Reverse(slice.end_ns)));
             let mut subtracks = Stacker::default();

@@ -6,7 +6,7 @@ use clscope_api::{Class, Kind, Param};
 use clscope_model::call::Call;
 use clscope_model::index::Store;
 use clscope_model::threads::Place;
-use clscope_model::{Model, Name};
+use clscope_model::{Allocation, Model, Name};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::ops::Range;
@@ -36,11 +36,13 @@ pub struct Memory<'a> {
     lives: Vec<Life>,
     /// By handle, the position of each listed object that is yet to be released.
     live: FxHashMap<u64, usize>,
+    /// By handle, the call and the start of the call that created an object whose size is yet to come.
+    awaiting_size: FxHashMap<u64, (Place, u64)>,
 }
 
 impl<'a> Memory<'a> {
     pub fn new(store: &'a Store, shown: Range<u64>) -> Self {
-        let (lives, live) = Default::default();
+        let (lives, live, awaiting_size) = Default::default();
         Self {
             store,
             track: Track::new(Role::Memory),
@@ -49,20 +51,14 @@ impl<'a> Memory<'a> {
             allocations: 0,
             lives,
             live,
+            awaiting_size,
         }
     }
 
     /// A call outside the window has no place. It changes the level, but its object is not listed.
     #[inline(never)]
     pub fn after(&mut self, model: &Model, call: &Call, at: Option<Place>, now_ns: u64) {
-        let usage = &model.memory.usage;
-        let before = self.level.map_or(0, |level| level.1);
-        if usage.unreleased_bytes != before {
-            self.step(now_ns);
-            self.level = Some((now_ns, usage.unreleased_bytes));
-        }
-        let is_new =
-            std::mem::replace(&mut self.allocations, usage.allocations) < usage.allocations;
+        let is_new = self.follow(model, now_ns);
         let (handle, object) =
             (call.raw.result(), |handle| model.objects.get(Kind::Memory, handle, now_ns));
         let made = match call.known.class {
@@ -71,10 +67,9 @@ impl<'a> Memory<'a> {
             _ => None,
         };
         if let (Some(id), Some(bytes), Some(at)) = (made, call.word(Param::size), at) {
-            self.trim(2 * MOST);
-            self.live.insert(handle, self.lives.len());
-            let (created_ns, released_ns) = (call.raw.start_ns(), None);
-            self.lives.push(Life { id, bytes, call: at, created_ns, released_ns, handle });
+            self.list(handle, Allocation { id, bytes }, (at, call.raw.start_ns()));
+        } else if let Some(at) = at.filter(|_| model.awaits_size(call)) {
+            self.awaiting_size.insert(handle, (at, call.raw.start_ns()));
         }
         let released = call.word(Param::memobj).filter(|&handle| {
             let object = model.objects.get(Kind::Memory, handle, call.raw.start_ns());
@@ -85,6 +80,34 @@ impl<'a> Memory<'a> {
                 self.lives[position].released_ns = Some(now_ns);
             }
         }
+    }
+
+    pub fn sized(&mut self, model: &Model, handle: u64, allocation: Allocation, now_ns: u64) {
+        self.follow(model, now_ns);
+        if let Some(origin) = self.awaiting_size.remove(&handle) {
+            self.list(handle, allocation, origin);
+        }
+    }
+
+    /// Takes the model's level, and says whether there has been an allocation since the last time.
+    fn follow(&mut self, model: &Model, now_ns: u64) -> bool {
+        let usage = &model.memory.usage;
+        if usage.unreleased_bytes != self.level.map_or(0, |level| level.1) {
+            self.step(now_ns);
+            self.level = Some((now_ns, usage.unreleased_bytes));
+        }
+        std::mem::replace(&mut self.allocations, usage.allocations) < usage.allocations
+    }
+
+    fn list(
+        &mut self,
+        handle: u64,
+        Allocation { id, bytes }: Allocation,
+        (call, created_ns): (Place, u64),
+    ) {
+        self.trim(2 * MOST);
+        self.live.insert(handle, self.lives.len());
+        self.lives.push(Life { id, bytes, call, created_ns, released_ns: None, handle });
     }
 
     fn step(&mut self, end_ns: u64) {

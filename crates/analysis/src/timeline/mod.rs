@@ -11,6 +11,7 @@ mod labels;
 mod launches;
 mod markers;
 mod memory;
+mod naming;
 mod process;
 mod samples;
 mod track;
@@ -31,7 +32,7 @@ use launches::{Binner, Extent};
 use std::io;
 use std::path::Path;
 
-use labels::{Label, Labels};
+use labels::{Kind, Label, Labels};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::sync::OnceLock;
@@ -89,14 +90,15 @@ impl Timeline {
             .collect();
         processes.sort_by_cached_key(|p| (p.rank, p.host.clone(), p.started, p.pid));
         set_origins(trace, &mut processes);
+        let summary = Summary::of_digests(trace, digests);
         let timeline = Self {
             block_size: BLOCK,
-            labels: labels.into_list(),
+            labels: labels.into_list(summary.as_ref().ok()),
             processes,
             store,
             kernels: OnceLock::new(),
         };
-        Ok((timeline, Summary::of_digests(trace, digests)))
+        Ok((timeline, summary))
     }
 
     /// Turns its store into an index, with `extra` bytes of the caller's.
@@ -166,12 +168,12 @@ impl Timeline {
         Ok(())
     }
 
-    /// Gives `visit` each timed command with its label.
+    /// Gives `visit` each command that is drawn, with its label.
     fn each_launch(&self, mut visit: impl FnMut(usize, Launch)) {
         for (process, tracks) in (0..).zip(&self.processes) {
             for page in 0..tracks.commands.pages.len() {
                 for entry in
-                    tracks.commands.page(page, &self.store).iter().filter(|entry| entry.is_timed)
+                    tracks.commands.page(page, &self.store).iter().filter(|entry| entry.is_drawn)
                 {
                     let Place { track, index } = entry.place;
                     let (start_ns, ns) = (
@@ -200,7 +202,9 @@ impl Timeline {
 
     /// The labels of kernels, the one with the most time first.
     pub fn kernels(&self) -> Vec<u32> {
-        let kernels = (0..).zip(&self.labels).filter(|(_, label)| label.kernel.is_some());
+        let kernels = (0..)
+            .zip(&self.labels)
+            .filter(|(_, it)| it.kind == Kind::Kernel && it.trouble.is_none());
         let mut kernels: Vec<u32> = kernels.map(|(number, _)| number).collect();
         kernels.sort_by_key(|&label| std::cmp::Reverse(self.by_label()[label as usize].0));
         kernels

@@ -2,23 +2,25 @@
 
 use super::collector::Collector;
 use super::commands::Commands;
-use super::labels::{Kind, Labels};
+use super::labels::{Labels, Trouble};
 use super::markers::Markers;
 use super::memory::{Life, Memory};
+use super::naming::Naming;
 use super::samples;
-use super::track::{Role, Slice, Track};
+use super::track::{BLOCK, Role, Slice, Track};
 use crate::summary::observer::Digest;
 use borsh::{BorshDeserialize, BorshSerialize};
 use clscope_api::{Class, Work};
-use clscope_model::call::{Call, Known, text};
+use clscope_model::call::{Call, text};
 use clscope_model::command::Command;
 use clscope_model::index::Store;
 use clscope_model::threads::{Place, Threads};
 use clscope_model::walk::{Observer, Reach, World};
-use clscope_model::{Code, Device, Origin, Outcome, Process, Queue, Spans, Trace};
+use clscope_model::{
+    Allocation, Code, Device, Origin, Outcome, Process, Queue, Spans, Trace, life,
+};
 use clscope_trace::NoteKind;
 use clscope_trace::read::Note;
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -71,17 +73,13 @@ impl ProcessTracks {
         store: &Store,
         scratch: &Store,
     ) -> (Self, Digest) {
-        let functions = &process.functions;
-
         let shown = process.window.as_ref().map_or(0..u64::MAX, Spans::hull);
+        let seen_ns = life::end_ns(trace, &process.info, log).unwrap_or(0);
         let mut layout = Layout {
-            functions,
-            labels,
+            naming: Naming::new(labels, &process.functions),
             store,
-            call_labels: vec![[None; 3]; functions.len()],
-            kernel_labels: Vec::new(),
-            command_labels: FxHashMap::default(),
-            last_beat_ns: process.status_block.last_alive_ns(),
+            last_alive_ns: process.status_block.last_alive_ns().max(seen_ns),
+            failed_calls: Vec::new(),
             in_flight: false,
             threads: Threads::default(),
             thread_names: BTreeMap::new(),
@@ -91,7 +89,15 @@ impl ProcessTracks {
             memory: Memory::new(store, shown.clone()),
         };
         let digest = Digest::beside(&mut layout, trace, log, process);
-        let Layout { mut tracks, commands, markers, memory, mut thread_names, .. } = layout;
+        let Layout {
+            mut tracks,
+            commands,
+            markers,
+            memory,
+            mut thread_names,
+            mut failed_calls,
+            ..
+        } = layout;
         let end_ns = digest.last_ns;
         let commands = commands.lay_out(&mut tracks, store);
         markers.lay_out(labels, &shown, end_ns, &mut tracks, store);
@@ -105,6 +111,12 @@ impl ProcessTracks {
                 .for_each(|(&tid, name)| _ = thread_names.entry(tid).or_insert(name.clone()));
         }
         tracks.iter_mut().for_each(|track| track.close(store));
+        failed_calls.sort_by_key(|(place, _)| (place.track, place.index));
+        for same in failed_calls
+            .chunk_by(|a, b| (a.0.track, a.0.index / BLOCK) == (b.0.track, b.0.index / BLOCK))
+        {
+            tracks[same[0].0.track as usize].relabel(same, store);
+        }
 
         let (catalog, info) = (digest.catalog.clone(), process.info.clone());
         let queues = (0..).zip(catalog.queues).map(|(position, queue)| QueueUse {
@@ -138,15 +150,11 @@ impl ProcessTracks {
 }
 
 struct Layout<'a> {
-    functions: &'a [Known],
-    labels: &'a Labels,
+    naming: Naming<'a>,
     store: &'a Store,
-    /// By function: for a call that succeeded, that failed, and that never returned.
-    call_labels: Vec<[Option<u32>; 3]>,
-    kernel_labels: Vec<Option<u32>>,
-    /// Of other commands, by kind and function.
-    command_labels: FxHashMap<(Kind, usize), u32>,
-    last_beat_ns: u64,
+    last_alive_ns: u64,
+    /// The calls whose commands failed, and the labels that they get for it.
+    failed_calls: Vec<(Place, u32)>,
     in_flight: bool,
     threads: Threads,
     thread_names: BTreeMap<u32, String>,
@@ -169,21 +177,6 @@ impl Layout<'_> {
             self.memory.after(&world.model, call, place, world.now_ns);
         }
     }
-
-    fn command_label(&mut self, world: &World, command: &Command) -> u32 {
-        if let Some(kernel) = command.kernel {
-            if self.kernel_labels.len() <= kernel.0 {
-                self.kernel_labels.resize(kernel.0 + 1, None);
-            }
-            let new = || self.labels.of_kernel(&world.model.catalog.kernels[kernel]);
-            return *self.kernel_labels[kernel.0].get_or_insert_with(new);
-        }
-        let kind = Kind::of_command(command);
-        *self.command_labels.entry((kind, command.function)).or_insert_with(|| {
-            let name = &self.functions[command.function].signature.name;
-            self.labels.of(name.strip_prefix("clEnqueue").unwrap_or(name), kind)
-        })
-    }
 }
 
 impl Observer for Layout<'_> {
@@ -199,19 +192,16 @@ impl Observer for Layout<'_> {
             let track = &self.threads.tracks[place.track as usize];
             self.tracks.push(Track::new(Role::Calls { tid: track.tid, subtrack: track.depth }));
         }
-        let (state, end_ns) = match call.end_ns {
-            Some(end_ns) => (call.failed().into(), end_ns),
-            None if self.in_flight => (2, world.now_ns.max(self.last_beat_ns)),
-            None => (2, world.now_ns),
+        let end_ns = match call.end_ns {
+            Some(end_ns) => end_ns,
+            None if self.in_flight => world.now_ns.max(self.last_alive_ns),
+            None => world.now_ns,
         };
-        let label = *self.call_labels[call.raw.function()][state].get_or_insert_with(|| {
-            let kinds = [Kind::of_function(call.known), Kind::Failed, Kind::Unfinished];
-            self.labels.of(call.name(), kinds[state])
-        });
+        let label = self.naming.call(world, call, command);
         let slice = Slice { start_ns: call.raw.start_ns(), end_ns, value: label.into() };
         self.tracks[place.track as usize].push(slice, self.store);
         if let Some(command) = command {
-            let label = self.command_label(world, command);
+            let label = self.naming.command(world, command);
             self.commands.enqueued(&world.model, call, command, place, label);
         }
         self.follow_memory(world, call, Some(place));
@@ -229,12 +219,33 @@ impl Observer for Layout<'_> {
         self.in_flight = true;
     }
 
-    fn completed(&mut self, _: &World, command: &Command, outcome: Outcome) {
-        self.commands.completed(command, outcome);
+    fn completed(&mut self, world: &World, command: &Command, outcome: Outcome) {
+        let mut label = |trouble| {
+            let plain = self.naming.command(world, command);
+            self.naming.labels.with_trouble(plain, trouble, outcome.error())
+        };
+        match outcome {
+            Outcome::Failed(status) => {
+                let call = self.commands.failed(command, label(Trouble::Failed));
+                let label = self.naming.call_of_failed(world, command, status);
+                self.failed_calls.extend(call.map(|call| (call, label)));
+            }
+            Outcome::Unfinished => {
+                let queue = command.queue.map(|it| &world.model.catalog.queues[it]);
+                let (is_in_order, end_ns) =
+                    (queue.is_none_or(|it| !it.out_of_order), world.now_ns.max(self.last_alive_ns));
+                self.commands.unfinished(command, label(Trouble::Unfinished), is_in_order, end_ns);
+            }
+            _ => self.commands.completed(command, outcome.times()),
+        }
+    }
+
+    fn sized(&mut self, world: &World, handle: u64, allocation: Allocation) {
+        self.memory.sized(&world.model, handle, allocation, world.now_ns);
     }
 
     fn note(&mut self, world: &World, note: &Note) {
-        self.markers.note(self.labels, world.now_ns, note);
+        self.markers.note(self.naming.labels, world.now_ns, note);
         if note.kind == NoteKind::Thread && note.tid != 0 {
             self.thread_names.insert(note.tid, text(note.bytes));
         }

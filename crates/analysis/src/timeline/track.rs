@@ -193,6 +193,16 @@ impl Track {
         (self.blocks.len() * BLOCK as usize + self.open.len() - 1) as u32
     }
 
+    /// Gives other labels to some slices of one block, after [`Self::close`].
+    pub fn relabel(&mut self, changes: &[(Place, u32)], store: &Store) {
+        let block = &mut self.blocks[(changes[0].0.index / BLOCK) as usize];
+        let Some(mut slices) = block.slices(store) else { return };
+        for &(place, label) in changes {
+            slices[(place.index % BLOCK) as usize].value = label.into();
+        }
+        *block = Block::of(&slices, self.role, store);
+    }
+
     pub fn close(&mut self, store: &Store) {
         let open = std::mem::take(&mut self.open);
         self.blocks.extend((!open.is_empty()).then(|| Block::of(&open, self.role, store)));

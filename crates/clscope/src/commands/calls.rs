@@ -1,9 +1,10 @@
 use crate::{output, values};
 use clscope_analysis::Filter;
+use clscope_analysis::summary::Summary;
 use clscope_api::FUNCTIONS;
 use clscope_record::finalize::Needs;
 use clscope_report::calls;
-use clscope_report::units::plain;
+use clscope_report::units::{counted, duration, plain};
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use wildmatch::WildMatch;
@@ -15,7 +16,7 @@ use wildmatch::WildMatch;
 pub struct Args {
     /// The folder that `clscope run` wrote
     trace: PathBuf,
-    /// Print a JSON object a line
+    /// Print one JSON object on each line
     #[arg(long)]
     json: bool,
     /// Only these functions; * and ? are wildcards
@@ -27,10 +28,10 @@ pub struct Args {
     /// Only these processes
     #[arg(long, value_name = "PID", value_delimiter = ',')]
     pid: Vec<u32>,
-    /// Only from this long after the start of the run, such as 250ms
+    /// Start at this time after the start of the run, such as 250ms
     #[arg(long, value_name = "TIME", value_parser = values::time)]
     from: Option<u64>,
-    /// Only up to this long after the start of the run
+    /// End at this time after the start of the run
     #[arg(long, value_name = "TIME", value_parser = values::time)]
     to: Option<u64>,
     /// Only calls that failed, or whose command did
@@ -64,7 +65,9 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         failed: args.failed,
     };
     let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Ok(()));
+    let mut is_empty = true;
     let problems = clscope_analysis::list(&trace, &filter, &mut |line| {
+        is_empty = false;
         written = match args.json {
             true => serde_json::to_writer(&mut out, &calls::json(line))
                 .map_err(io::Error::from)
@@ -76,5 +79,27 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     })?;
     written.and_then(|()| out.flush())?;
     problems.iter().for_each(|problem| output::tell(plain(&problem.message, usize::MAX)));
+    if is_empty {
+        output::tell(plain(&args.why_none(&Summary::of(&trace)?), 600));
+    }
     Ok(0)
+}
+
+impl Args {
+    fn why_none(&self, summary: &Summary) -> String {
+        if let Some(empty) = &summary.empty {
+            return format!("the trace has no calls: {}", empty.message);
+        }
+        let filters = [
+            ("--function", !self.function.is_empty()),
+            ("--thread", !self.thread.is_empty()),
+            ("--pid", !self.pid.is_empty()),
+            ("--from", self.from.is_some()),
+            ("--to", self.to.is_some()),
+            ("--failed", self.failed),
+        ];
+        let given = Vec::from_iter(filters.iter().filter(|it| it.1).map(|it| it.0)).join(" and ");
+        let calls = counted(summary.calls.iter().map(|it| it.count).sum(), "call", "calls");
+        format!("no call matches {given}. The trace has {calls} in {}", duration(summary.wall_ns))
+    }
 }

@@ -21,7 +21,7 @@ pub struct Args {
     /// Show every finding of a rule, and whole build logs
     #[arg(long)]
     all: bool,
-    /// Exit with status 1 if a finding is at least this grave: error, warning or note
+    /// Exit with status 1 if a finding is at least this severe: error, warning or note
     #[arg(long, value_name = "SEVERITY", value_parser = parse_severity)]
     fail_on: Option<Severity>,
     /// Switch these rules off

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 #[command(after_help = "Examples:\n  source <(clscope completions bash)\n  \
                         clscope completions fish > ~/.config/fish/completions/clscope.fish")]
 pub struct Args {
-    /// The shell to write them for
+    /// The shell to print the script for
     shell: Shell,
 }
 

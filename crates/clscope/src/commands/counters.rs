@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
                         clscope counters app.trace --samples > samples.csv\n  \
                         clscope counters --all --chip GH100")]
 pub struct Args {
-    /// Show what `run --counters` sampled into this trace, not what it can sample
+    /// Show the counters that `run --counters` sampled into this trace. Without a trace, list the available counters
     trace: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
@@ -25,7 +25,7 @@ pub struct Args {
     /// List NVIDIA's own counters too
     #[arg(long, conflicts_with = "trace")]
     all: bool,
-    /// List for this chip of NVIDIA's, such as GH100, in place of this machine's
+    /// List the counters of this NVIDIA chip, such as GH100, instead of this machine's
     #[arg(long, conflicts_with = "trace")]
     chip: Option<String>,
     #[arg(long, hide = true)]

@@ -1,7 +1,7 @@
-use super::run;
+use super::{explain, run};
 use crate::device_list::NO_DEVICE;
-use crate::output;
 use crate::recording::Recording;
+use crate::{output, reading, summarising};
 use anyhow::{Context, ensure};
 use clscope_driver::{Library, Session};
 use std::time::Duration;
@@ -15,17 +15,22 @@ kernel void blur(global const float *in, global float *out) {
     float sum = 0;
     for (int dx = -5; dx <= 5; dx++)
         for (int dy = -5; dy <= 5; dy++)
-            sum += in[clamp(y + dy, 0, last) * (last + 1) + clamp(x + dx, 0, last)];
-    out[y * (last + 1) + x] = sum / 121;
+            sum += in[clamp(y + dy, 0, last) * (last + 1) + clamp(x + dx, 0, last)] * (1 / 121.0);
+    out[y * (last + 1) + x] = sum;
 }";
 
 const BRIGHTEN: &str = "
 kernel void brighten(global float *image) {
-    image[get_global_id(1) * get_global_size(0) + get_global_id(0)] *= 2;
+    image[get_global_id(0) * get_global_size(1) + get_global_id(1)] *= 2;
 }";
 
-const LESSON: &str = "
-The demo filters six frames, badly on purpose. Now try `clscope run -- ./your-program`.
+const CAPTURE_BUDGET: u64 = 64 << 20;
+
+const LESSON: &str = "\
+The demo filters six images, and does it badly on purpose. Now try your own program:
+  clscope run -- ./app         where the time goes
+  clscope explain -- ./app     which lines of the kernels are slow
+  clscope sanitize -- ./app    bugs in the kernels
 ";
 
 #[derive(clap::Args)]
@@ -35,13 +40,19 @@ pub struct Args {
     recording: Recording,
 }
 
-pub fn main(args: Args) -> anyhow::Result<u8> {
+pub fn main(mut args: Args) -> anyhow::Result<u8> {
     let this = clscope_record::child::own_program()?;
-    let status = run::record(&args.recording, &[this.into(), "demo-workload".into()], false)?;
-    if status == 0 {
-        output::print_aside(LESSON);
-    }
-    Ok(status)
+    args.recording.capture.choose_automatically(&[], CAPTURE_BUDGET);
+    run::record(&args.recording, &[this.into(), "demo-workload".into()], |path| {
+        let trace = reading::open(path, Default::default())?;
+        output::print_aside(format_args!("\n{}", summarising::brief(&trace, false, || ())?));
+        let kernels = explain::of_demo(&trace)?;
+        output::print_aside(format_args!(
+            "{kernels}\n`clscope view {}` shows the timeline.\n{LESSON}",
+            path.display()
+        ));
+        Ok(())
+    })
 }
 
 pub fn workload() -> anyhow::Result<u8> {

@@ -18,19 +18,19 @@ pub struct Args {
     /// A trace, or a folder of traces of the same work
     #[arg(value_name = "BEFORE", required_unless_present = "before", requires = "second")]
     first: Option<PathBuf>,
-    /// The same, after the change
+    /// A trace, or a folder of traces, from after the change
     #[arg(value_name = "AFTER")]
     second: Option<PathBuf>,
-    /// Traces from before the change, in place of BEFORE
+    /// Traces from before the change, instead of BEFORE
     #[arg(long, value_name = "TRACE", num_args = 1.., requires = "after", conflicts_with = "first")]
     before: Vec<PathBuf>,
-    /// Traces from after it, in place of AFTER
+    /// Traces from after the change, instead of AFTER
     #[arg(long, value_name = "TRACE", num_args = 1.., requires = "before", conflicts_with = "first")]
     after: Vec<PathBuf>,
-    /// Exit with 1 if something is surely slower, and by more than this
+    /// Exit with 1 if something is significantly slower, by more than this percentage
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_above: Option<f64>,
-    /// How much a kernel's time is assumed to differ between runs, until several traces show it
+    /// How much a kernel's time is assumed to differ between runs, where there are too few traces to measure that
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, default_value_t = DEFAULT_NOISE)]
     noise: f64,
     /// Print one JSON object

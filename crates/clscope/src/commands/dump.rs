@@ -24,7 +24,7 @@ pub struct Args {
     /// Write only these kinds of file
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind_parser())]
     only: Vec<Kind>,
-    /// Write into a folder that is not empty, over files of the same names
+    /// Write into a folder that is not empty, and replace files of the same names
     #[arg(long)]
     force: bool,
 }

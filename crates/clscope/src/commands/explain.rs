@@ -22,7 +22,7 @@ use wildmatch::WildMatch;
 /// A launch may take this long, or the whole budget if that is longer.
 const TIMEOUT: Duration = Duration::from_secs(120);
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(
     override_usage = "clscope explain [OPTIONS] -- PROGRAM...\n       clscope explain [OPTIONS] TRACE"
 )]
@@ -39,7 +39,7 @@ pub struct Args {
     /// The program and its arguments
     #[arg(last = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
-    /// Begin no measurement after this long
+    /// Start no new measurement after this time
     #[arg(long, value_name = "TIME", value_parser = values::time, default_value = "45s")]
     time_budget: u64,
     /// Store at most this much of the kernels' memory
@@ -90,6 +90,14 @@ fn record(mut args: Args, kernels: &[String]) -> anyhow::Result<u8> {
         output::tell(format_args!("{error:#}"));
     }
     Ok(status)
+}
+
+/// The kernels of the demo's trace, as text.
+pub fn of_demo(trace: &Trace) -> anyhow::Result<String> {
+    let args =
+        Args { time_budget: 20_000_000_000, command: vec!["demo".into()], ..Args::default() };
+    let Outcome { explanation, .. } = &args.explain(trace, &[], None).map_err(tamed)?;
+    Ok(Text { explanation, all: false }.to_string())
 }
 
 /// Nothing, for a trace without samples.

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 pub struct Args {
     /// The folder that `clscope run` wrote
     trace: PathBuf,
-    /// What to write
+    /// The format to write
     #[arg(long, short, value_parser = format_parser())]
     format: &'static Format,
     /// The file or folder to write, or - for stdout. An earlier file is replaced

@@ -22,7 +22,7 @@ share/doc/clscope, beside a package's bin folder, has the whole manual.";
 #[command(after_help = "Examples:\n  clscope man | man -l -\n  \
                         clscope man -o ~/.local/share/man/man1")]
 pub struct Args {
-    /// Write a page for each command to this folder, not the first page to stdout
+    /// Write a page for each command to this folder, instead of the main page to stdout
     #[arg(long, short, value_name = "FOLDER")]
     output: Option<PathBuf>,
 }

@@ -19,10 +19,10 @@ pub struct Args {
     /// On AMD, a wave's scalar registers
     #[arg(long, value_name = "N")]
     scalar_registers: Option<u32>,
-    /// A group's local memory, such as 7040 or 16KiB
+    /// A work-group's local memory, such as 7040 or 16KiB
     #[arg(long, value_name = "N", default_value = "0", value_parser = parse_bytes)]
     local_bytes: u32,
-    /// The work-items of a group, such as 256 or 16x16
+    /// The work-items of a work-group, such as 256 or 16x16
     #[arg(long, value_name = "N", value_parser = parse_group)]
     group_size: u32,
     /// On RDNA, 64 for code that was built with -mwavefrontsize64. On Intel, the SIMD width [default: 16]
@@ -54,7 +54,7 @@ fn parse_bytes(text: &str) -> Result<u32, &'static str> {
 fn parse_group(text: &str) -> Result<u32, String> {
     let size = values::sides(text).and_then(|sides| work_items(&sides).try_into().ok());
     size.filter(|&size| size <= MAX_GROUP_SIZE).ok_or_else(|| {
-        format!("expected a size such as 256 or 16x16; a group has from 1 to {MAX_GROUP_SIZE} work-items")
+        format!("expected a size such as 256 or 16x16; a work-group has from 1 to {MAX_GROUP_SIZE} work-items")
     })
 }
 

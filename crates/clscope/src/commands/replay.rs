@@ -29,10 +29,10 @@ const ROUNDS: Rounds = Rounds { least: 9, most: 100, time: Duration::from_secs(1
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// How many launches to time [default: 9 to 100, as fit in a second]
+    /// How many launches to time [default: 9 to 100, as many as fit in a second]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     runs: Option<u32>,
-    /// Try this file in place of the captured source, and time it beside the original
+    /// Try this file instead of the captured source, and compare its time with the original's
     #[arg(long, value_name = "FILE")]
     source: Option<PathBuf>,
     /// Try these build options after the captured ones

@@ -1,9 +1,7 @@
 use crate::reading::{self, WindowOptions};
-use crate::{output, save, values};
+use crate::{output, save, summarising, values};
 use clscope_analysis::counters::Counters;
 use clscope_analysis::summary::Summary;
-
-use clscope_report::summary::Report;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -16,13 +14,13 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
-    /// Show every row, and the builds and largest memory objects
+    /// Print every table with all its rows, instead of one screen
     #[arg(long)]
     all: bool,
-    /// Write the interactive page, as one file that works offline
+    /// Write the interactive HTML report, as one file that works offline
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Leave detail out of the page to keep its file under this size
+    /// Leave detail out of the HTML report to keep it under this size
     #[arg(long, value_name = "SIZE", default_value = "5MB", requires = "html", value_parser = values::size)]
     html_limit: u64,
     #[command(flatten)]
@@ -39,12 +37,13 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
         }
     }
     let trace = args.window.open(&args.trace, reading::WITH_REGISTERS)?;
-    let (summary, counters) =
-        (Summary::of(&trace)?.with_steady_state(&trace), Counters::of(&trace));
     if args.json {
-        output::print_json(&output::WithCounters { rest: summary, counters })?;
+        let rest = Summary::of(&trace)?.with_steady_state(&trace);
+        output::print_json(&output::WithCounters { rest, counters: Counters::of(&trace) })?;
+    } else if args.all {
+        output::print(summarising::whole(&trace)?)?;
     } else {
-        output::print(Report { summary: &summary, counters: counters.as_ref(), all: args.all })?;
+        output::print(summarising::brief(&trace, true, || ())?)?;
     }
     Ok(0)
 }

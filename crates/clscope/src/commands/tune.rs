@@ -38,7 +38,7 @@ pub struct Args {
     /// Tune a launch that changed no memory, though a wrong variant may then pass
     #[arg(long)]
     unchecked: bool,
-    /// Write a gain to this file [default: KERNEL.tuned in the trace]
+    /// Write the best variant to this file, if it is faster [default: KERNEL.tuned in the trace]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }

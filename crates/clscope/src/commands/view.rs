@@ -125,7 +125,7 @@ impl Host {
             Some("") => ("text/html; charset=utf-8", viewer::document("").into_bytes()),
             Some(name) => match self.site.piece(name) {
                 Ok(Some(json)) => ("application/json", json),
-                Ok(None) => return text(404, "This trace has no such piece."),
+                Ok(None) => return text(404, "This trace has no such resource."),
                 Err(cause) => return text(500, &cause),
             },
         };

@@ -57,7 +57,7 @@ fn tuning_files(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     files.sort();
     ensure!(
         !files.is_empty(),
-        "{} holds no tuning; `clscope tune` leaves one if it finds a gain",
+        "{} holds no tuning; `clscope tune` writes one if it finds a faster variant",
         path.display()
     );
     Ok(files)

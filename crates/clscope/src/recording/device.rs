@@ -18,13 +18,13 @@ pub struct DeviceOptions {
     /// Show the program only this device: an index from `devices`, a type, or part of a name
     #[arg(long, value_name = "SELECTOR")]
     pub device: Option<String>,
-    /// Have the device pass for this type, for a program that insists on one
+    /// Report the device as this type, for a program that accepts only one type
     #[arg(long, value_name = "TYPE", value_parser = DEVICE_TYPES.map(|(word, _)| word))]
     pose_as: Option<String>,
-    /// Show an N-unit part of the device as if it were all of it
+    /// Give the program only N compute units of the device
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub compute_units: Option<u32>,
-    /// Show the device as several: equally:UNITS, counts:UNITS,UNITS… or domain:numa|l4|l3|l2|l1|next
+    /// Split the device into several: equally:UNITS, counts:UNITS,UNITS… or domain:numa|l4|l3|l2|l1|next
     #[arg(long, value_name = "HOW", value_parser = |text: &str| text.parse::<Partition>().map(|_| text.to_owned()))]
     pub partition: Option<String>,
 }

@@ -37,7 +37,7 @@ pub struct Recording {
     /// Record the source line and stack of commands, allocations, builds, waits and errors
     #[arg(long)]
     pub stacks: bool,
-    /// Sample the stacks of the program's threads, to name the functions that take the host's time
+    /// Sample the program's threads, to find the functions that take the host's time
     #[arg(long)]
     pub host_profile: bool,
     /// How many samples to take in a second [default: 250]
@@ -52,7 +52,7 @@ pub struct Recording {
     /// Add these options to every build, such as --build-options=-cl-fast-relaxed-math
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     build_options: Option<String>,
-    /// Build FILE in place of a source, chosen by a kernel's name, program#N or its blob's name
+    /// Build FILE instead of a source, chosen by a kernel's name, program#N or its blob's name
     #[arg(long, value_name = "WHICH=FILE", value_parser = parse_replacement)]
     replace_source: Vec<String>,
     /// Keep programs' binaries for `dump` even on PoCL, which compiles every kernel to make one
@@ -69,7 +69,7 @@ pub struct Recording {
 }
 
 fn parse_max_size(text: &str) -> Result<u64, String> {
-    Some(values::size(text)?).filter(|&size| size >= MIN_SIZE).ok_or("the least is 1MB".into())
+    Some(values::size(text)?).filter(|&size| size >= MIN_SIZE).ok_or("the minimum is 1MB".into())
 }
 
 fn parse_replacement(text: &str) -> Result<String, String> {

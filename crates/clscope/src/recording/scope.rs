@@ -9,7 +9,9 @@ use clscope_trace::setting;
 const MAX_LIST_BYTES: usize = 100 << 10;
 
 #[derive(clap::Args, Clone, Default, PartialEq)]
-#[command(next_help_heading = "Scope (a PATTERN has * and ?; @FILE reads one a line)")]
+#[command(
+    next_help_heading = "Scope (a PATTERN has * and ?; @FILE reads one pattern from each line)"
+)]
 pub struct ScopeOptions {
     /// Record only these functions
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
@@ -29,7 +31,7 @@ pub struct ScopeOptions {
     /// Start this long after the first OpenCL call, such as 2s
     #[arg(long, value_name = "TIME", value_parser = values::time)]
     delay: Option<u64>,
-    /// Record for this long; the program goes on
+    /// Record for this long; the program continues
     #[arg(long, value_name = "TIME", value_parser = values::time)]
     duration: Option<u64>,
     /// Record this many calls of each process

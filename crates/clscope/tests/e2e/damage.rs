@@ -194,12 +194,8 @@ fn no_corruption_makes_a_reader_panic() {
             let read = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
                 let Ok(opened) = Trace::open(&trace) else { return true };
                 let summary = Summary::of(&opened).unwrap();
-                let text = clscope_report::summary::Report {
-                    counters: None,
-                    summary: &summary,
-                    all: true,
-                }
-                .to_string();
+                let text = clscope_report::summary::Report { counters: None, summary: &summary }
+                    .to_string();
                 let mut show = |line: &clscope_analysis::Line| {
                     serde_json::to_value(clscope_report::calls::json(line)).unwrap().is_object()
                         && !clscope_report::calls::Text(line).to_string().is_empty()

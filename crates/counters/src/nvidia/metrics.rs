@@ -137,7 +137,7 @@ impl PassPlan {
             let way = by_name(word, &metrics).ok_or(format!("{name} has no {word}; {list}"))?;
             let why = match chip.configure([&way.0.origin[..]]) {
                 Ok(_) => {
-                    "it needs more than the one pass that sampling has; look for a twin with _realtime or Triage in its name"
+                    "it needs more than the one pass that sampling has; look for a variant with _realtime or Triage in its name"
                 }
                 Err(_) => {
                     "end it in .sum, .avg, .max, .ratio or .avg.pct_of_peak_sustained_elapsed"

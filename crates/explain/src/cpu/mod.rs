@@ -95,7 +95,7 @@ pub fn finish(samples: &Samples, profile: &mut Profile, scratch: &Path) {
                 "this driver gives no line tables for the code that it runs; PoCL 7 and Intel's CPU driver do",
                 false,
             ),
-            (_, false) => obstacle("it is so brief that no sample fell in its code", false),
+            (_, false) => obstacle("it is so short that no sample fell in its code", false),
         };
     }
 }

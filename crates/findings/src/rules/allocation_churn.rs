@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 
 pub const SPEC: Spec = Spec {
     name: "allocation-churn",
-    finds: "The same memory or other object made and released again and again",
+    finds: "The same memory or other object, created and released again and again",
     needs: Needs::Stretches,
     uses_times: false,
     new: on_calls::<AllocationChurn>,
@@ -144,7 +144,7 @@ impl Rule for AllocationChurn {
             let severity =
                 process_view.weigh(tally.cost_ns?).filter(|_| tally.count >= MIN_REPEATS)?;
             let message = format!(
-                "{} buffers of {}, first {}, were each made after one just like it was released",
+                "{} buffers of {} (starting with {}) were each created after an identical buffer was released",
                 count(tally.count),
                 bytes(size),
                 tally.object_name()
@@ -152,7 +152,7 @@ impl Rule for AllocationChurn {
             Some(tally.draft(
                 severity,
                 message,
-                "Make the buffer once and use it again, or keep a pool",
+                "Create the buffer once and reuse it, or keep a pool of buffers",
             ))
         });
         drafts.extend(self.objects.drafts(process_view));

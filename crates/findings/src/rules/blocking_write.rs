@@ -6,14 +6,13 @@ use clscope_model::Direction;
 
 pub const SPEC: Spec = Spec {
     name: "blocking-write",
-    finds: "Blocking writes that hold the next command up",
+    finds: "Blocking writes that delay the next command",
     needs: Needs::Beginning,
     uses_times: true,
     new: on_calls::<BlockingWrite>,
 };
 
-const FIX: &str = "Pass CL_FALSE, and leave the host's data alone until a later wait; \
-    alternate between two arrays to refill one";
+const FIX: &str = "Make the write non-blocking (CL_FALSE), and do not change the host's data until a later wait. To refill the data meanwhile, alternate between two arrays";
 
 #[derive(Default)]
 struct BlockingWrite(Stalls);
@@ -39,7 +38,7 @@ impl Rule for BlockingWrite {
     fn finish(self: Box<Self>, process_view: &ProcessView) -> Vec<Draft> {
         self.0.drafts(process_view, FIX, |tally| {
             let (writes, name) = (count(tally.count), tally.object_name());
-            format!("{writes} blocking writes, the first to {name}, held up the next command of the same in-order queue")
+            format!("{writes} blocking writes (starting with {name}) delayed the next command of the same in-order queue")
         })
     }
 }

@@ -104,7 +104,7 @@ impl CompileTime {
                 catalog.kernels.iter().position(|it| it.program == Some(first.0)).map(KernelId);
             let kernel = tally.kernel.map(|it| format!(" (kernel {})", process_view.title(it)));
             let message = format!(
-                "the source of {}{} was compiled {} times with other constants, such as in `{}`, which took {}",
+                "the source of {}{} was compiled {} times with different constants, such as in `{}`, which took {}",
                 first.0,
                 kernel.unwrap_or_default(),
                 count(tally.count),
@@ -193,11 +193,11 @@ impl CompileTime {
         let (severity, fix) = match those(|it| it == Way::Query).next() {
             Some(_) => (
                 Severity::Note,
-                "The program asks for its binaries: see that it stores them and loads them in the next run",
+                "The program asks for its binaries. Check that it stores them, and loads them in the next run",
             ),
             None if has_cache => (
                 Severity::Note,
-                "This driver keeps what it builds, so run the program again. If that is as slow, store CL_PROGRAM_BINARIES and load them with clCreateProgramWithBinary",
+                "This driver caches its builds, so run the program again. If that is as slow, store CL_PROGRAM_BINARIES and load them with clCreateProgramWithBinary",
             ),
             None => (
                 Severity::Warning,

@@ -45,7 +45,7 @@ impl Rule for DeprecatedCall {
                 Some(successor) => format!(
                     "Use {successor}, unless the program must run on platforms before {since}"
                 ),
-                None => "Do without it; nothing has taken its place".into(),
+                None => "Remove the call. OpenCL has no replacement for it".into(),
             };
             Some(tally.draft(Severity::Note, message, fix))
         })

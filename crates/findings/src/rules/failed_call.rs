@@ -166,7 +166,7 @@ impl Rule for FailedCall {
                 let explanation = Explanation {
                     severity: Severity::Error,
                     message: format!("{command} was enqueued, and then failed with {status}"),
-                    fix: "Look for an event in its wait list that failed, or a kernel that reaches outside its memory",
+                    fix: "Look for an event in its wait list that failed, or a kernel that accesses memory out of bounds",
                     program: None,
                     cause: None,
                 };
@@ -204,7 +204,7 @@ impl Rule for FailedCall {
             if consequences.is_empty() && tried_ns.is_some_and(|ns| ns < self.launched_ns) {
                 (severity, fix) = (
                     Severity::Note,
-                    "Nothing, if this tests what the driver can do: the program went on without it",
+                    "No change is needed if this only tests what the driver supports. The program continued without it",
                 );
             }
             // A log follows its call, so it is fetched now: that of the first build that failed.

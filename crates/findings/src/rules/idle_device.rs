@@ -11,7 +11,7 @@ use std::ops::Range;
 
 pub const SPEC: Spec = Spec {
     name: "idle-device",
-    finds: "Gaps in a device's work, by their cause",
+    finds: "Times when a device is idle, grouped by cause",
     needs: Needs::Stretches,
     uses_times: true,
     new: on_times::<IdleDevice>,
@@ -291,7 +291,7 @@ impl Rule for IdleDevice {
     }
 }
 
-const FASTER: &str = "Make that code faster. The device has too little work to hide it behind";
+const FASTER: &str = "Make that host code faster. Overlapping it with the device's work would gain little, because the device has too little work";
 
 /// The end of the message, and a line for each activity that matters.
 fn describe(activities: &[host::Activity]) -> (String, Option<String>) {
@@ -315,7 +315,7 @@ fn explain(cause: Cause) -> (&'static str, &'static str, Severity) {
         ),
         Cause::Compiling => (
             "while kernels were being compiled",
-            "Build ahead on another thread, or keep the binaries from an earlier run",
+            "Build the programs earlier on another thread, or cache their binaries between runs",
             Note,
         ),
         Cause::UserEvent => (
@@ -324,8 +324,8 @@ fn explain(cause: Cause) -> (&'static str, &'static str, Severity) {
             Warning,
         ),
         Cause::MissingFlush => (
-            "while the driver held commands back for want of a flush",
-            "Call clFlush after enqueueing, before the host turns to other work",
+            "while the driver held commands back because the queue was not flushed",
+            "Call clFlush after enqueueing, before the host starts other work",
             Warning,
         ),
         Cause::Transfer => (
@@ -334,18 +334,18 @@ fn explain(cause: Cause) -> (&'static str, &'static str, Severity) {
             Note,
         ),
         Cause::Calls => (
-            "while the program was in other OpenCL calls, or waking from waits",
-            "Make objects once, ahead of the work, and enqueue the next command before waiting",
+            "while the program was in other OpenCL calls, or returning from waits",
+            "Create objects once, before the work starts, and enqueue the next command before waiting",
             Note,
         ),
         Cause::OtherWork => (
             "while it waited for another device",
-            "Share the work more evenly, or give it work that does not depend on the other",
+            "Share the work more evenly, or give this device work that does not depend on the other device",
             Note,
         ),
         Cause::Driver => (
-            "while the driver prepared commands that were free to run",
-            "Keep to few work-group sizes and warm kernels up: some drivers compile at a first launch",
+            "while the driver prepared commands that were ready to run",
+            "Use few different work-group sizes, and launch each kernel once in advance. Some drivers compile a kernel at its first launch",
             Note,
         ),
     }

@@ -5,7 +5,7 @@ use super::prelude::*;
 
 pub const SPEC: Spec = Spec {
     name: "launch-bound",
-    finds: "Kernels that are shorter than their launch",
+    finds: "Kernels that take less time to run than to launch",
     needs: Needs::Stretches,
     uses_times: true,
     new: on_times::<LaunchBound>,
@@ -18,8 +18,7 @@ const MAX_LAUNCH_NS: u64 = 200_000;
 /// A CPU's driver counts waking its threads as part of the kernel, which can take this long.
 const MAX_WAKING_NS: u64 = 50_000;
 const MIN_BRIEF_LAUNCHES: u64 = 1000;
-const FIX: &str =
-    "Do more in a launch: a larger range, the loop inside the kernel, or kernels fused";
+const FIX: &str = "Do more work in each launch: use a larger global size, move the loop into the kernel, or fuse kernels";
 
 #[derive(Default)]
 struct Launches {

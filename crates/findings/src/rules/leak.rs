@@ -184,9 +184,12 @@ fn judge(process_view: &ProcessView, kind: Option<Kind>, objects: &[Live]) -> Op
     let (least, fix) = match kind {
         Some(Kind::Event) => (
             GROWTH_OF_EVENTS,
-            "Release each event when done with it, or pass NULL for an event that is not needed",
+            "Release each event when the program has finished with it, or pass NULL for an event that is not needed",
         ),
-        _ => (GROWTH, "Release each one when done with it, or make one and use it again"),
+        _ => (
+            GROWTH,
+            "Release each one when the program has finished with it, or create one and reuse it",
+        ),
     };
     let tally = tally(objects);
     let size = if tally.bytes > 0 { format!(" ({})", bytes(tally.bytes)) } else { String::new() };
@@ -202,13 +205,13 @@ fn judge(process_view: &ProcessView, kind: Option<Kind>, objects: &[Live]) -> Op
     };
     let never = if process_view.has_exited { "never released" } else { "still held at the end" };
     let message = format!(
-        "{what} {never}, though the program had finished with {abandoned} while it made more"
+        "{what} {never}, though the program had finished with {abandoned} while it created more"
     );
     Some(tally.draft(Severity::Warning, message, fix))
 }
 
 const AT_EXIT: &str =
-    "Release before exit; this matters once the code runs in a longer-lived process";
+    "Release objects before exit. This matters only if the code will run in a longer-lived process";
 
 fn tally(objects: &[Live]) -> Tally {
     let Live { name, made, kernel, .. } = objects[0];

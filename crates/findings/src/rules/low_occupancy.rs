@@ -6,7 +6,7 @@ use clscope_hardware::Resource;
 
 pub const SPEC: Spec = Spec {
     name: "low-occupancy",
-    finds: "Kernels whose registers, local memory or group size keep a GPU's units mostly empty",
+    finds: "Kernels whose registers, local memory or work-group size leave a GPU's compute units mostly empty",
     needs: Needs::Nothing,
     uses_times: true,
     new: on_times::<LowOccupancy>,
@@ -66,8 +66,8 @@ impl Rule for LowOccupancy {
             let gravest = if occupancy <= POOR { Severity::Warning } else { Severity::Note };
             let severity = process_view.weigh(tally.cost_ns?)?.min(gravest);
             let groups = match resources.group_size(request) {
-                Some(size) => format!("in groups of {}", count(size)),
-                None => "in groups of any size".into(),
+                Some(size) => format!("in work-groups of {}", count(size)),
+                None => "in work-groups of any size".into(),
             };
             let message = format!(
                 "kernel {} fills at most {} of each compute unit {groups}, limited by {}",

@@ -6,7 +6,7 @@ use crate::waits::Wait;
 
 pub const SPEC: Spec = Spec {
     name: "needless-sync",
-    finds: "Waits and polling that starve a device for nothing",
+    finds: "Unnecessary waits and polling that leave a device idle",
     needs: Needs::Beginning,
     uses_times: true,
     new: on_calls::<NeedlessSync>,
@@ -49,14 +49,14 @@ impl Rule for NeedlessSync {
     }
 
     fn finish(self: Box<Self>, process_view: &ProcessView) -> Vec<Draft> {
-        let fix = "Drop the wait, unless it is there for a timer: the queue keeps the order";
+        let fix = "Remove the wait, unless a timer needs it. An in-order queue already keeps the commands in order";
         let mut drafts = self.stalls.drafts(process_view, fix, |tally| {
             let wait = match process_view.function(&tally.first) {
                 "clGetEventInfo" => "polling with clGetEventInfo",
                 function => function,
             };
             let times = count(tally.count);
-            format!("{wait} drained an in-order queue {times} times with no data to read, only to enqueue more on it")
+            format!("{wait} drained an in-order queue {times} times. Each time the host read no data, and then enqueued more on the same queue")
         });
         drafts.extend(self.spins.drafts(|_, tally, polls| {
             process_view.weigh(tally.cost_ns?)?;

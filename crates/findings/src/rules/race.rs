@@ -12,7 +12,7 @@ use std::ops::Range;
 
 pub const SPEC: Spec = Spec {
     name: "race",
-    finds: "Commands on the same memory, one writing, with no order between them",
+    finds: "Commands that use the same memory with no order between them, where one of them writes",
     needs: Needs::Beginning,
     uses_times: false,
     new: on_calls::<Race>,
@@ -211,7 +211,7 @@ impl Rule for Race {
     fn finish(self: Box<Self>, _: &ProcessView) -> Vec<Draft> {
         self.faults.drafts(|(_, earlier, severity), tally, message| {
             let fix = match earlier {
-                Some(_) => "Put the earlier command's event in the later one's wait list, or use one in-order queue",
+                Some(_) => "Put the earlier command's event in the later command's wait list, or use one in-order queue",
                 None => "Enqueue the unmap before this command",
             };
             Some(tally.draft(severity, message, fix))

@@ -184,23 +184,24 @@ impl Rule for RedundantTransfer {
                     "write",
                     "writes",
                     "sent data that was overwritten before anything used it",
-                    "Leave the earlier write out",
+                    "Remove the earlier write",
                 ),
                 Waste::Discarded => (
                     "upload",
                     "uploads",
                     "sent the same bytes that a released buffer had held unchanged",
-                    "Keep that buffer, and use it again",
+                    "Keep that buffer and reuse it",
                 ),
                 Waste::UploadedAgain => (
                     "write",
                     "writes",
-                    "sent the same bytes that were there already",
+                    "sent bytes that the buffer already held",
                     "Upload once, and again only when the data changes",
                 ),
             };
             let (transfers, name) = (counted(tally.count, one, many), tally.object_name());
-            let message = format!("{transfers} ({}, first of {name}) {what}", bytes(tally.bytes));
+            let message =
+                format!("{transfers} ({}, starting with {name}) {what}", bytes(tally.bytes));
             Some(tally.draft(severity, message, fix))
         })
     }

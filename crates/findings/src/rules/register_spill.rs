@@ -5,7 +5,7 @@ use clscope_hardware::Vendor;
 
 pub const SPEC: Spec = Spec {
     name: "register-spill",
-    finds: "Kernels that keep values in memory for want of registers",
+    finds: "Kernels that spill values to memory because they have too few registers",
     needs: Needs::Nothing,
     uses_times: true,
     new: on_times::<RegisterSpill>,
@@ -41,12 +41,12 @@ impl Rule for RegisterSpill {
             );
             let options = process_view.catalog().kernels[kernel].options.as_deref().unwrap_or_default();
             let fix = match resources.required_group_size {
-                _ if options.contains("-cl-nv-maxrregcount") => "Raise or drop -cl-nv-maxrregcount",
+                _ if options.contains("-cl-nv-maxrregcount") => "Raise or remove -cl-nv-maxrregcount",
                 _ if is_wide => {
                     "Keep fewer values alive at once, or require a smaller intel_reqd_sub_group_size, which leaves each work-item more registers"
                 }
                 Some(sizes) if work_items(&sizes) > 256 => {
-                    "Require a smaller group size, which leaves each work-item more registers"
+                    "Require a smaller work-group size, which leaves each work-item more registers"
                 }
                 _ => "Keep fewer values alive at once: unroll less, use smaller tiles, or split the kernel",
             };

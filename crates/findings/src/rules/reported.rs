@@ -6,8 +6,8 @@ use clscope_analysis::sanitize::FaultKind::*;
 pub static SPECS: [Spec; 8] = [
     spec("crash", "What was running when the program died of a signal, or lost its GPU context"),
     spec(OutOfBounds.rule(), "A kernel's access outside global, local or private memory"),
-    spec(KernelRace.rule(), "Work-items of one launch that race"),
-    spec(BarrierDivergence.rule(), "Work-items of a group that reach different barriers"),
+    spec(KernelRace.rule(), "A data race between work-items of one launch"),
+    spec(BarrierDivergence.rule(), "Work-items of a work-group that reach different barriers"),
     spec(UninitializedValue.rule(), "A kernel's use of a value that nothing set"),
     spec(AccessFlags.rule(), "A store to read-only memory, or a load from write-only memory"),
     spec(ImageFormat.rule(), "An image function that does not fit the image's channel type"),

@@ -91,7 +91,7 @@ impl Rule for SharedKernel {
             let parameters = process_view.memory.sources.parameters(process_view.model, kernel);
             let name = parameters.as_ref().and_then(|all| all.get(index)).map_or_else(String::new, |it| format!(" (`{}`)", it.name));
             let message = format!(
-                "thread {own} launched kernel {} with argument {index}{name} as thread {other} had set it meanwhile, and not as it had set it itself",
+                "thread {own} launched kernel {} with argument {index}{name} as thread {other} had set it. That replaced the value from the launching thread",
                 process_view.title(kernel)
             );
             // Once, this can be one task that prepares a kernel and another that changes it on purpose.

@@ -134,7 +134,7 @@ impl Rule for SlowTransfer {
                 .saving_ns
                 .map(|ns| format!(", against {} for pinned memory", duration(cost_ns - ns)));
             let message = format!(
-                "{} {kind} pageable memory ({}, first of {}) took {} with their calls{}",
+                "{} {kind} pageable memory ({}, starting with {}) took {}, including their calls{}",
                 count(tally.count),
                 bytes(tally.bytes),
                 tally.object_name(),
@@ -142,7 +142,7 @@ impl Rule for SlowTransfer {
                 against.unwrap_or_default()
             );
             let fix =
-                "Keep the host's data in a mapped buffer that was made with CL_MEM_ALLOC_HOST_PTR";
+                "Use pinned memory: create a buffer with CL_MEM_ALLOC_HOST_PTR, map it, and transfer from that pointer";
             Some(tally.draft(
                 process_view.weigh(tally.saving_ns.unwrap_or(cost_ns / 2))?,
                 message,
@@ -157,7 +157,7 @@ impl Rule for SlowTransfer {
                 duration(tally.cost_ns?),
                 tally.object_name()
             );
-            let fix = "If it reads the data more than once, copy that to the device's memory first";
+            let fix = "If the kernel reads the data more than once, copy the data to the device's memory first";
             Some(tally.draft(Severity::Note, message, fix))
         }));
         drafts

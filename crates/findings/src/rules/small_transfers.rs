@@ -6,7 +6,7 @@ use clscope_model::Direction;
 
 pub const SPEC: Spec = Spec {
     name: "small-transfers",
-    finds: "Runs of small copies that could be one",
+    finds: "Bursts of small transfers that could be one transfer",
     needs: Needs::Stretches,
     uses_times: true,
     new: on_times::<SmallTransfers>,
@@ -94,13 +94,13 @@ impl Rule for SmallTransfers {
         self.close_all();
         self.faults.drafts(|(kind, ..), tally, bursts| {
             let message = format!(
-                "{} {kind} of about {} each, first of {}, came in {} with nothing in between",
+                "{} small {kind} (about {} each, starting with {}) were enqueued back to back in {}",
                 count(tally.count),
                 bytes(tally.bytes / tally.count),
                 tally.object_name(),
-                counted(bursts, "run", "runs"),
+                counted(bursts, "burst", "bursts"),
             );
-            let fix = "Make each run one copy: of the whole range, of a rectangle, or of data packed together";
+            let fix = "Merge each burst into one transfer: copy the whole range, use a rectangular transfer such as clEnqueueWriteBufferRect, or pack the data first";
             Some(tally.draft(process_view.weigh(tally.saving_ns?)?, message, fix))
         })
     }

@@ -64,7 +64,7 @@ impl Rule for UninitializedRead {
         self.faults.drafts(|_, tally, ()| {
             let (function, name) = (process_view.function(&tally.first), tally.object_name());
             let message = format!("{function} read {} of {name} that nothing had written", bytes(tally.bytes));
-            let fix = "Write or fill it first, or check that the kernel is given this buffer as its output";
+            let fix = "Write or fill the buffer first, or check that the kernel is given this buffer as its output";
             Some(tally.draft(Severity::Warning, message, fix))
         })
     }

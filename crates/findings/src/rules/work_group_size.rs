@@ -6,7 +6,7 @@ use clscope_model::Shape;
 
 pub const SPEC: Spec = Spec {
     name: "work-group-size",
-    finds: "Sizes that waste a device's lanes or leave its compute units empty",
+    finds: "Work sizes that waste a device's SIMD lanes or leave its compute units empty",
     needs: Needs::Stretches,
     uses_times: true,
     new: on_times::<WorkGroupSize>,
@@ -141,19 +141,19 @@ impl Rule for WorkGroupSize {
             let (global, local) = (sizes(shape.global()), sizes(shape.local().unwrap_or_default()));
             let (what, fix) = match waste {
                 Waste::Lanes(lanes) => (
-                    format!("ran in groups of {local}, where the device works on {lanes} lanes at a time"),
+                    format!("ran in work-groups of {local}, and the device runs {lanes} work-items at a time"),
                     format!("Use a local size that is a multiple of {lanes}"),
                 ),
                 Waste::LargeGroups(groups) => (
-                    format!("ran as {} of {local} on a device with {units} compute units", counted(groups, "group", "groups")),
-                    format!("Use smaller groups, so that there are at least {units}"),
+                    format!("ran as {} of {local} on a device with {units} compute units", counted(groups, "work-group", "work-groups")),
+                    format!("Use smaller work-groups, so that there are at least {units}"),
                 ),
                 Waste::Indivisible(group) => (
-                    format!("ran with a global size of {global} and no local size, and the largest group that divides that size has {}", counted(group, "work-item", "work-items")),
+                    format!("ran with a global size of {global} and no local size, and the largest work-group that divides that size has {}", counted(group, "work-item", "work-items")),
                     "Round the global size up to a multiple of 64, and let the kernel return where its id is past the end".into(),
                 ),
                 Waste::FewItems => (
-                    format!("ran with a global size of {global}, too little for the device's {units} compute units"),
+                    format!("ran with a global size of {global}, which is too small for the device's {units} compute units"),
                     "Divide the work among more work-items, or run other kernels beside it".into(),
                 ),
             };
@@ -161,9 +161,9 @@ impl Rule for WorkGroupSize {
             let depends = source.map(|it| depends_on_groups(&it, process_view.kernel(kernel)));
             let (severity, fix) = match depends.filter(|_| waste != Waste::FewItems) {
                 Some(false) => (severity, fix),
-                Some(true) => (Severity::Note, fix + ". The kernel's code depends on its groups, so change it to match, or its results will be wrong"),
+                Some(true) => (Severity::Note, fix + ". The kernel's code depends on its work-groups, so change it to match, or its results will be wrong"),
                 None if waste == Waste::FewItems => (severity, fix),
-                None => (Severity::Note, fix + ", if the kernel's code does not depend on its groups"),
+                None => (Severity::Note, fix + ", if the kernel's code does not depend on its work-groups"),
             };
             Some(tally.draft(severity, format!("kernel {name} {what}"), fix))
         })

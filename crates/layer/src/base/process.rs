@@ -150,7 +150,7 @@ pub fn announce_stop() {
         let marker = Settings::get().trace.as_ref()?.join(folder::ANNOUNCED);
         let claimed = folder::private_file().create_new(true).open(marker);
         let said = claimed.is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists);
-        (!said).then(|| tell(&format!("recording stopped because {cause}; the program goes on")))
+        (!said).then(|| tell(&format!("recording stopped because {cause}; the program continues")))
     });
 }
 

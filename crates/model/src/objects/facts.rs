@@ -1,14 +1,28 @@
 //! Applies the answers to the layer's own queries.
 
 use super::{
-    Binary, BuildLog, Code, ContextId, Detail, Device, DeviceId, KernelId, KernelLimits, Model,
-    NOW, PlatformId, ProgramId,
+    Allocation, Binary, BuildLog, Code, ContextId, Detail, Device, DeviceId, KernelId,
+    KernelLimits, Model, NOW, PlatformId, ProgramId,
 };
-use crate::call::{number, text};
-use clscope_api::{Kind, cl::*, device_type_word};
+use crate::call::{Call, number, text};
+use clscope_api::{Class, Kind, cl::*, device_type_word};
 use clscope_trace::BlobId;
 
 impl Model {
+    /// The name and size of a live memory object, if its size is known.
+    pub fn allocation(&self, handle: u64) -> Option<Allocation> {
+        let object = self.objects.get(Kind::Memory, handle, NOW)?;
+        let Detail::Memory(storage) = &object.detail else { return None };
+        Some(Allocation { id: object.name, bytes: storage.bytes? })
+    }
+
+    /// Whether a call has created a memory object whose size is yet to come.
+    pub fn awaits_size(&self, call: &Call) -> bool {
+        call.known.class == Class::Create
+            && self.objects.get(Kind::Memory, call.raw.result(), NOW).is_some()
+            && self.allocation(call.raw.result()).is_none()
+    }
+
     pub fn learn(&mut self, words: &[u64], bytes: &[u8]) -> Option<()> {
         let &[kind, handle, name, device] = words.first_chunk()?;
         let (kind, name) = (Kind::from_code(kind)?, name as u32);

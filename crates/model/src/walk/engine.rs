@@ -140,7 +140,16 @@ impl World {
     #[inline(never)]
     fn note(&mut self, note: &read::Note, observer: &mut dyn Observer) {
         match note.kind {
-            NoteKind::Fact => _ = self.model.learn(note.words, note.bytes),
+            NoteKind::Fact => {
+                let allocations = self.model.memory.usage.allocations;
+                self.model.learn(note.words, note.bytes);
+                if let &[_, handle, ..] = note.words
+                    && self.model.memory.usage.allocations > allocations
+                    && let Some(allocation) = self.model.allocation(handle)
+                {
+                    observer.sized(self, handle, allocation);
+                }
+            }
             NoteKind::Module | NoteKind::Stack => {
                 self.stacks.learn(note);
                 observer.definition(note);

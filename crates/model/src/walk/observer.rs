@@ -1,6 +1,7 @@
 //! What a walk tells of a process.
 
 use super::world::World;
+use crate::Allocation;
 use crate::Outcome;
 use crate::call::Call;
 use crate::command::Command;
@@ -29,6 +30,9 @@ pub trait Observer {
     fn in_flight(&mut self, world: &World, call: &Call) {}
     fn completed(&mut self, world: &World, command: &Command, outcome: Outcome) {}
     fn note(&mut self, world: &World, note: &Note) {}
+    /// The size of the memory object with this handle has become known. That of an image comes only
+    /// after the call that creates it.
+    fn sized(&mut self, world: &World, handle: u64, allocation: Allocation) {}
     /// A note that defines a module or a stack. The world has taken it in.
     fn definition(&mut self, note: &Note) {}
 
@@ -76,6 +80,11 @@ impl<A: Observer, B: Observer> Observer for (&mut A, &mut B) {
     fn note(&mut self, world: &World, note: &Note) {
         self.0.note(world, note);
         self.1.note(world, note);
+    }
+
+    fn sized(&mut self, world: &World, handle: u64, allocation: Allocation) {
+        self.0.sized(world, handle, allocation);
+        self.1.sized(world, handle, allocation);
     }
 
     fn enter_outside(&mut self, world: &World, call: &Call) {

@@ -66,6 +66,10 @@ impl Observer for Windowed<'_> {
         self.observer.note(world, note);
     }
 
+    fn sized(&mut self, world: &World, handle: u64, allocation: crate::Allocation) {
+        self.observer.sized(world, handle, allocation);
+    }
+
     fn is_satisfied(&self) -> bool {
         self.observer.is_satisfied()
             || self.has_passed_end && self.open == 0 && !self.observer.is_waiting()

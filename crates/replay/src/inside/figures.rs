@@ -142,7 +142,7 @@ pub struct Figures {
     /// The time at the end in which half of the units or more had no work left.
     pub tail_ns: u64,
     pub tail_share: f64,
-    /// The busiest unit's time over the mean, and the share of all units' time with no group.
+    /// The busiest unit's time over the mean, and the share of all compute units' time with no group.
     pub imbalance: Option<f64>,
     pub idle_share: Option<f64>,
     pub group_time: Durations,

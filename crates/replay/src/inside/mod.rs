@@ -145,8 +145,7 @@ impl Inside {
         let probe = Probe::of(&device)?;
         let untrue = |cause: &str| {
             Error::Refused(format!(
-                "the launch cannot be shown, as {cause}; if the kernel writes out of bounds, mend \
-                 that, and otherwise try another --device"
+                "the launch cannot be shown, as {cause}; if the kernel writes out of bounds, fix that, and otherwise try another --device"
             ))
         };
         let ns_per_tick = if probe.is_host { began.ns_per_cycle() } else { 1.0 };
@@ -159,6 +158,7 @@ impl Inside {
             return Err(untrue("the clocks of its compute units disagree"));
         }
         let speedup = Speedup::of(&plain.times_ns, &timed.times_ns);
+        let change = |ratio: f64| ((1.0 / ratio - 1.0) * 1e4).round() / 100.0;
         let stored = Stored {
             schema: stored::SCHEMA,
             kernel: subject.kernel.clone(),
@@ -170,7 +170,8 @@ impl Inside {
             matches: timed.check.as_ref().map(|check| check.matches()),
             plain_ns: Spread::of(&plain.times_ns).median_ns,
             instrumented_ns: Spread::of(&timed.times_ns).median_ns,
-            time_change_percent: ((1.0 / speedup.ratio - 1.0) * 1e4).round() / 100.0,
+            time_change_percent: change(speedup.ratio),
+            time_change_interval: speedup.high.zip(speedup.low).map(|it| [it.0, it.1].map(change)),
             picture: Picture::of(&recording, &groups, figures.span_ns),
             figures,
         };

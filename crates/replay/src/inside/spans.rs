@@ -94,7 +94,7 @@ impl Recording {
         let (groups, warps, is_whole) =
             (work_items(&grid), warps_per_group.unwrap_or(1), shift == 0);
         let filled = || slots.iter().map(words).enumerate().filter(|(_, [_, end, ..])| *end != 0);
-        let first = filled().map(|(_, [start, ..])| start).min().ok_or("its clock stood at 0")?;
+        let first = filled().map(|(_, [start, ..])| start).min().ok_or("its clock stayed at 0")?;
         let stacks = probe.is_host.then(|| stacks(filled().map(|(_, [_, _, unit, _])| unit)));
         let ns = |tick: u64| ((tick - first) as f64 * ns_per_tick) as u64;
         let span = |(slot, [start, end, unit, id]): (usize, [u64; 4])| {

@@ -29,6 +29,9 @@ pub struct Stored {
     pub plain_ns: u64,
     pub instrumented_ns: u64,
     pub time_change_percent: f64,
+    /// Its 99% confidence interval.
+    #[serde(default)]
+    pub time_change_interval: Option<[f64; 2]>,
     pub figures: Figures,
     pub picture: Picture,
 }
@@ -58,11 +61,11 @@ impl Stored {
             let stored: Self = folder::read_json(path, MAX_BYTES)?;
             (stored.schema <= SCHEMA)
                 .then_some(stored)
-                .ok_or_else(|| io::Error::other("a later clscope wrote it"))
+                .ok_or_else(|| io::Error::other("a newer clscope wrote it"))
         };
         read().map_err(|cause| {
             let name = path.file_name().unwrap_or_default().display();
-            format!("{name} cannot be read ({cause}); `clscope replay --inside` makes it again")
+            format!("{name} cannot be read ({cause}); `clscope replay --inside` creates it again")
         })
     }
 }

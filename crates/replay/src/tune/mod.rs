@@ -99,8 +99,7 @@ impl Choices {
             "the captured launch never finished, so no variant can be checked; choose another with \
              --capture-launch"
         } else if !capture.changes_memory() && !self.unchecked {
-            "the captured launch changed no memory, so a variant that does less would pass for \
-             right; choose another with `run --capture-launch`, or go on with --unchecked"
+            "the captured launch changed no memory, so a variant that does less work would look correct; choose another with `run --capture-launch`, or continue with --unchecked"
         } else {
             return Ok(());
         };

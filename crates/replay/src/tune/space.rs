@@ -161,7 +161,7 @@ impl Space {
             ""
         };
         Some(format!(
-            "The kernel uses local memory, so larger groups are tried only if --local lists them{or}"
+            "The kernel uses local memory, so larger work-groups are tried only if --local lists them{or}"
         ))
     }
 

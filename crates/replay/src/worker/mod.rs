@@ -80,7 +80,7 @@ fn choose_device(capture: &Capture, job: &Job) -> Result<Device, Error> {
         Error::Refused(match devices.len() {
             0 => "there is no OpenCL device to replay on; install a driver".into(),
             _ => format!(
-                "{} is not here; choose another with --device (see `clscope devices`)",
+                "{} is not on this machine; choose another with --device (see `clscope devices`)",
                 captured.name
             ),
         })
@@ -236,8 +236,9 @@ impl Worker {
             clscope_driver::Error::Call(Id::clEnqueueNDRangeKernel, status) => {
                 let sized = [cl::CL_INVALID_WORK_GROUP_SIZE, cl::CL_INVALID_WORK_ITEM_SIZE];
                 let most = entrant.built.limits.max_group_size;
-                let advice =
-                    format!("; its groups can have {most} work-items here, and --local sets them");
+                let advice = format!(
+                    "; its work-groups can have {most} work-items here, and --local sets them"
+                );
                 Error::Launch(format!(
                     "{error}{}",
                     if sized.contains(&status) { &advice } else { "" }

@@ -89,14 +89,14 @@ pub fn caveats(counters: &Counters, kernels: &[KernelCounters], watched: Watched
     };
     let too_short = match watched {
         Watched::Program => {
-            "ran too briefly for the interval; lower --counter-interval, or use `replay --counters`"
+            "ran for less than the sampling interval needs; lower --counter-interval, or use `replay --counters`"
         }
-        Watched::Replay => "ran too briefly for the interval; capture a longer launch",
+        Watched::Replay => "ran for less than the sampling interval needs; capture a longer launch",
     };
     let obstacles = [
         (
             Obstacle::Overlap,
-            "ran beside other commands; `replay --counters` measures a kernel alone",
+            "ran at the same time as other commands; `replay --counters` measures a kernel alone",
         ),
         (Obstacle::TooShort, too_short),
         (Obstacle::OtherWork, "shared samples with work that is not in the trace"),
@@ -106,7 +106,7 @@ pub fn caveats(counters: &Counters, kernels: &[KernelCounters], watched: Watched
         obstacles.map(|(obstacle, what)| those(&|it| it.obstacle == Some(obstacle), what));
     let beside = those(
         &|kernel| kernel.beside_transfers_ns > kernel.measured_ns / 10,
-        "ran beside transfers, whose traffic is in the memory figures",
+        "ran at the same time as transfers, whose traffic is in the memory figures",
     );
     let said = counters.notes.iter().cloned().chain(hindered.into_iter().chain([beside]).flatten());
     said.map(|note| format!("Counters: {note}")).collect()

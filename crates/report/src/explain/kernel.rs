@@ -27,7 +27,9 @@ pub fn write(f: &mut Formatter, kernel: &Kernel, all: bool) -> fmt::Result {
     )?;
     let peaks = kernel.peaks.iter().skip(1).take(if all { usize::MAX } else { PEAKS - 1 });
     let peaks: Vec<_> = peaks.map(|it| format!("{} at {}", it.title, percent(it.share))).collect();
-    let peaks = peaks.first().map(|_| format!("Next nearest to their peaks: {}", peaks.join(", ")));
+    let peaks = peaks
+        .first()
+        .map(|_| format!("Other units, as a share of their peak: {}", peaks.join(", ")));
     let sentences = |all: &[Option<String>]| {
         all.iter().flatten().map(|it| format!("{it}.")).collect::<Vec<_>>().join(" ")
     };

@@ -63,7 +63,7 @@ impl Display for CudaText<'_> {
             }
             (Some(time), None) => writeln!(
                 f,
-                "Through CUDA it takes {time}. OpenCL gave no steady output to check that against."
+                "Through CUDA it takes {time}. The output through OpenCL varies, so it cannot be checked."
             ),
         }
     }

@@ -21,18 +21,16 @@ fn id(group: &Listed) -> String {
 fn explanation(figures: &Figures, cause: Cause) -> String {
     match cause {
         Cause::SlowGroup(group) => format!(
-            "Group {} ran into the tail, and took {:.1}× as long as the median group. Split the work of \
-             such groups, or give them the lowest ids, which start first.",
+            "Work-group {} ran into the tail, and took {:.1}× as long as the median work-group. Split the work of \
+             such work-groups, or give them the lowest ids, which start first.",
             id(group),
             figures.over_median(group)
         ),
-        Cause::LastGroups => "The last groups were not slow, but too few to fill the device. Use \
+        Cause::LastGroups => "The last work-groups were not slow, but too few to fill the device. Use \
                               more and smaller work-groups."
             .into(),
         Cause::Unknown => {
-            "No one group explains it. A driver that hands out groups in batches does \
-                           this if slow groups are neighbours, and so do other programs that use \
-                           the device."
+            "No single work-group explains it. It happens when the driver assigns work-groups in batches and the slow work-groups are neighbours, or when other programs use the device."
                 .into()
         }
     }
@@ -53,7 +51,7 @@ pub fn verdict(figures: &Figures) -> (String, Vec<String>) {
             Vec::new(),
         ),
         Balance::Idle(idle) => {
-            let advice = "They waited to start, or between groups. Give each group more work, \
+            let advice = "They waited to start, or between work-groups. Give each work-group more work, \
                           unless other programs were using the device.";
             let idle = percent(idle);
             (
@@ -80,7 +78,7 @@ pub fn notes(stored: &Stored) -> Vec<String> {
     let sampled = (recorded_groups < groups).then(|| {
         format!(
             "{} of {} work-groups were recorded: an even sample, and the last to finish. A slow \
-             group before the tail may be missing, and the imbalance is unknown",
+             work-group before the tail may be missing, and the imbalance is unknown",
             count(recorded_groups),
             count(groups)
         )
@@ -90,10 +88,13 @@ pub fn notes(stored: &Stored) -> Vec<String> {
             .into()
     });
     let coarse = stored.figures.is_coarse().then(|| {
-        format!("The device's clock has steps of {}, near a group's time", duration(clock_step_ns))
+        format!(
+            "The device's clock has a resolution of {}, which is close to a work-group's time",
+            duration(clock_step_ns)
+        )
     });
     let contended = stored.contended.then(|| {
-        "Other programs were using the processor, so a group may be slow for being interrupted"
+        "Other programs were using the processor, so a work-group may be slow because it was interrupted"
             .into()
     });
     [sampled, distorted, coarse, contended].into_iter().flatten().collect()
@@ -139,11 +140,13 @@ fn tables(f: &mut Formatter, figures: &Figures) -> fmt::Result {
             "imbalance: busiest unit over the mean",
             or_unknown(figures.imbalance, |it| format!("{it:.2}×")),
         ),
-        ("units' time with no group", or_unknown(figures.idle_share, percent)),
+        ("compute units' time with no work-group", or_unknown(figures.idle_share, percent)),
         ("compute units used", units),
     ];
-    let warps =
-        figures.warps.iter().map(|it| ("warps' time idle in their groups", percent(it.idle_share)));
+    let warps = figures
+        .warps
+        .iter()
+        .map(|it| ("warps' time idle in their work-groups", percent(it.idle_share)));
     let rows = balance.into_iter().chain(warps).map(|(name, value)| vec![name.into(), value]);
     Table::new(&["Balance", ">"], rows, usize::MAX).fmt(f)?;
 
@@ -156,14 +159,29 @@ fn tables(f: &mut Formatter, figures: &Figures) -> fmt::Result {
             group.unit.to_string(),
         ]
     });
-    Table::new(&["Slowest groups", ">time", ">of median", ">start", ">unit"], rows, ROWS).fmt(f)
+    Table::new(&["Slowest work-groups", ">time", ">of median", ">start", ">unit"], rows, ROWS)
+        .fmt(f)
+}
+
+/// How much the instrumentation slowed the kernel.
+pub(crate) fn overhead(stored: &Stored) -> String {
+    let interval = stored
+        .time_change_interval
+        .map(|[low, high]| format!(" ({low:+.1}% to {high:+.1}%, at 99% confidence)"));
+    format!(
+        "Instrumenting changed the kernel's time by {:+.1}%{}, comparing launches in pairs. The median time was {} without it and {} with it.",
+        stored.time_change_percent,
+        interval.unwrap_or_default(),
+        duration(stored.plain_ns),
+        duration(stored.instrumented_ns)
+    )
 }
 
 pub struct Text<'a>(pub &'a Inside);
 
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Inside { replay: Replay { subject, measured, original, speedup, .. }, stored } = self.0;
+        let Inside { replay: Replay { subject, measured, original, .. }, stored } = self.0;
         heading(f, subject)?;
         let (headline, advice) = verdict(&stored.figures);
         writeln!(f, "{BOLD}{headline}{BOLD:#}")?;
@@ -171,14 +189,7 @@ impl Display for Text<'_> {
         writeln!(f)?;
         tables(f, &stored.figures)?;
 
-        let (plain, instrumented) = (duration(stored.plain_ns), duration(stored.instrumented_ns));
-        let change = stored.time_change_percent;
-        write!(f, "Instrumenting changed the kernel's time by {change:+.1}%")?;
-        if let Some((low, high)) = speedup.and_then(|it| it.low.zip(it.high)) {
-            let [low, high] = [high, low].map(|ratio| (1.0 / ratio - 1.0) * 100.0);
-            write!(f, " ({low:+.1}% to {high:+.1}%, at 99% confidence)")?;
-        }
-        writeln!(f, "; the medians are {plain} and {instrumented}.")?;
+        writeln!(f, "{}", overhead(stored))?;
         if let Some(plain) = original.as_ref().filter(|it| it.matches == Some(false)) {
             output(f, "The plain kernel", plain, &subject.tolerance)?;
         }

@@ -47,7 +47,7 @@ pub(crate) fn caveats(f: &mut Formatter, subject: &Subject, measured: &Measured)
     let own = [
         (
             measured.host_timed,
-            "The driver has no true times, so these are the host's, with the driver's overhead",
+            "The driver has no valid timestamps, so these times are measured on the host and include the driver's overhead",
         ),
         (
             measured.varies,

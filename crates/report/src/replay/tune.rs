@@ -21,8 +21,8 @@ const REJECTIONS: [(TrialResult, &str); 5] = [
 
 fn groups(local: &Option<Vec<u64>>) -> String {
     match local {
-        None => "the driver's choice of groups".into(),
-        Some(sides) => format!("groups of {}", sizes(sides)),
+        None => "the driver's choice of work-groups".into(),
+        Some(sides) => format!("work-groups of {}", sizes(sides)),
     }
 }
 
@@ -72,7 +72,7 @@ impl Report<'_> {
         match (trials.len(), *untried) {
             (0, _) => writeln!(
                 f,
-                "There is no other group size to try; list options with --define or --option."
+                "There is no other work-group size to try; list options with --define or --option."
             ),
             (tried, 0) => writeln!(f, "Tried {}.", counted(tried as u64, "variant", "variants")),
             (tried, left) => writeln!(
@@ -126,7 +126,7 @@ impl Display for Report<'_> {
                 )?;
                 writeln!(
                     f,
-                    "Timed again side by side, it takes {}, and the original {before}.",
+                    "Timed again side by side, it takes {}, and the original takes {before}.",
                     duration(best.median_ns)
                 )?;
             }
@@ -137,7 +137,7 @@ impl Display for Report<'_> {
                 Verdict::Faster => "faster in some processes and not in others".into(),
                 _ => comparison(&best.speedup),
             };
-            writeln!(f, "The best other, with {}, is {how}.", self.describe(&best.choice))?;
+            writeln!(f, "The best variant, with {}, is {how}.", self.describe(&best.choice))?;
         }
         if let Some(advice) = &self.advice {
             writeln!(f, "{}.", plain(advice, usize::MAX))?;

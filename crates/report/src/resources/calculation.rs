@@ -34,11 +34,11 @@ impl Display for Calculation<'_> {
         let (percent, name) = (words::percent(occupancy.occupancy), model.name);
         write!(f, "{BOLD}{percent} occupancy{BOLD:#} on {name} ({}): ", model.family)?;
         match occupancy.groups_per_unit {
-            0 => write!(f, "not even one group fits on a compute unit")?,
+            0 => write!(f, "not even one work-group fits on a compute unit")?,
             groups => write!(
                 f,
                 "{} on each compute unit, or {} of its {} waves",
-                counted(groups.into(), "group", "groups"),
+                counted(groups.into(), "work-group", "work-groups"),
                 occupancy.waves_per_unit,
                 model.max_waves
             )?,
@@ -51,7 +51,7 @@ impl Display for Calculation<'_> {
             (Limit::ScalarRegisters, amount(Resource::ScalarRegisters), limits.scalar_registers),
             (Limit::LocalMemory, amount(Resource::LocalBytes) + " B", Some(limits.local_memory)),
             (Limit::Groups, String::new(), Some(limits.groups)),
-            (Limit::Waves, format!("{waves} a group"), Some(limits.waves)),
+            (Limit::Waves, format!("{waves} a work-group"), Some(limits.waves)),
         ];
         let rows = rows.into_iter().filter_map(|(limit, used, waves)| {
             let binds = occupancy.occupancy < 1.0 && occupancy.limited_by.contains(&limit);
@@ -60,10 +60,10 @@ impl Display for Calculation<'_> {
         });
         Table::new(&["Limits", ">used", ">waves allowed", ""], rows, usize::MAX).fmt(f)?;
         for change in changes {
-            writeln!(f, "Using {}.", words::change(change))?;
+            writeln!(f, "Using {}.", words::change(self.estimate, change))?;
         }
         if model.vendor == Vendor::Nvidia && demand.local_bytes > 48 << 10 {
-            writeln!(f, "A driver may refuse a group more than 48 KiB of local memory.")?;
+            writeln!(f, "A driver may refuse a work-group more than 48 KiB of local memory.")?;
         }
         Ok(())
     }

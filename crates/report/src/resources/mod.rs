@@ -51,18 +51,14 @@ fn row(name: String, on: &KernelOnDevice, launch: Option<&LaunchGroup>) -> Vec<S
     ]
 }
 
-/// Each kernel's main launch, where its registers are known; with `all`, every kind of launch.
-pub fn table(summary: &Summary, all: bool, limit: usize, width: usize) -> Table {
-    let shown = placed(summary).filter(|(_, on)| {
-        all || on.resources.registers.is_some() || on.resources.driver_occupancy.is_some()
-    });
-    let rows = shown.flat_map(|(kernel, on)| {
-        let mut name = plain(&kernel.display_name, width);
+/// A row for each kind of launch of each kernel.
+pub fn table(summary: &Summary) -> Table {
+    let rows = placed(summary).flat_map(|(kernel, on)| {
+        let mut name = plain(&kernel.display_name, usize::MAX);
         if kernel.resources.len() > 1 {
             name += &format!(" on {}", plain(on.device.as_deref().unwrap_or(UNKNOWN), 24));
         }
-        let kinds = if all { on.launches.len().max(1) } else { 1 };
-        (0..kinds).map(move |kind| row(name.clone(), on, on.launches.get(kind)))
+        (0..on.launches.len().max(1)).map(move |kind| row(name.clone(), on, on.launches.get(kind)))
     });
     let columns = [
         "Resources",
@@ -74,7 +70,7 @@ pub fn table(summary: &Summary, all: bool, limit: usize, width: usize) -> Table 
         ">occupancy",
         "limited by",
     ];
-    Table::new(&columns, rows, limit)
+    Table::new(&columns, rows, usize::MAX)
 }
 
 /// Why a GPU's occupancy is unknown or approximate. Nobody expects one of a CPU.

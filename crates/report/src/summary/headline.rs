@@ -46,10 +46,15 @@ impl Part {
     }
 }
 
+/// The largest part of the recorded time.
+pub fn leading(time: &HostTime) -> (Part, u64) {
+    let recorded = Part::all(time).into_iter().find(|&(part, _)| part != Part::NotRecorded);
+    recorded.unwrap_or((Part::OwnCode, 0))
+}
+
 pub fn of(summary: &Summary) -> String {
     let time = &summary.host_time;
-    let recorded = Part::all(time).into_iter().find(|&(part, _)| part != Part::NotRecorded);
-    let (part, ns) = recorded.unwrap_or((Part::OwnCode, 0));
+    let (part, ns) = leading(time);
     let whole = if time.not_recorded_ns > 0 { "the recorded time" } else { "the time" };
     let detail = detail(summary, part, ns).map_or_else(String::new, |detail| format!(": {detail}"));
     format!(
@@ -102,7 +107,7 @@ fn detail(summary: &Summary, part: Part, ns: u64) -> Option<String> {
                 ));
             }
             let (name, launched) =
-                (plain(&kernel.display_name, 40), super::sites::launched(summary, &kernel.name));
+                (plain(&kernel.display_name, 40), super::sites::launched(summary, 0));
             Some(format!("{name} is {} of the kernel time{launched}", share(own, all)))
         }
         Part::Transfers => {

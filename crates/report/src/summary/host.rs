@@ -30,17 +30,17 @@ pub fn idle(profile: &HostProfile, limit: usize, width: usize) -> Table {
     Table::new(&[title, ">time", ">share", "state", "mostly in"], rows, limit)
 }
 
-pub fn functions(profile: &HostProfile, limit: usize, width: usize) -> Table {
+pub fn functions(profile: &HostProfile) -> Table {
     let rows = profile.functions.iter().filter(|it| it.self_ns > 0).map(|it| {
         let path = it.file.as_deref().or(it.module.as_deref()).unwrap_or_default();
         let line = it.line.map(|line| format!(":{line}")).unwrap_or_default();
         vec![
-            plain(it.function.as_deref().unwrap_or("code without symbols"), width),
+            plain(it.function.as_deref().unwrap_or("code without symbols"), usize::MAX),
             duration(it.self_ns),
             share(it.self_ns, profile.own_ns),
             duration(it.total_ns),
-            plain(&format!("{}{line}", path.rsplit('/').next().unwrap_or_default()), width),
+            plain(&format!("{}{line}", path.rsplit('/').next().unwrap_or_default()), usize::MAX),
         ]
     });
-    Table::new(&["Host functions", ">self", ">share", ">total", ""], rows, limit)
+    Table::new(&["Host functions", ">self", ">share", ">total", ""], rows, usize::MAX)
 }

@@ -1,5 +1,6 @@
-//! The summary as text: the answer first, then its grounds, on one screen.
+//! The summary as text: the answer first, then every table. `Brief` is the form for one screen.
 
+mod brief;
 pub(crate) mod failures;
 pub(crate) mod headline;
 pub(crate) mod host;
@@ -7,6 +8,8 @@ pub(crate) mod notes;
 pub(crate) mod ranks;
 pub(crate) mod sites;
 mod tables;
+
+pub use brief::{Brief, NextSteps};
 
 use crate::counters::Verdicts;
 use crate::table::{BOLD, DIM, paragraph, warnings};
@@ -19,68 +22,75 @@ use std::fmt::{self, Display, Formatter};
 pub struct Report<'a> {
     pub summary: &'a Summary,
     pub counters: Option<&'a Counters>,
-    /// Show every row and every program, however many screens that takes.
-    pub all: bool,
+}
+
+/// Writes what ran and where its time went. Says whether there is more to tell.
+fn opening(f: &mut Formatter, summary: &Summary, all: bool) -> Result<bool, fmt::Error> {
+    let limit = |rows| if all { usize::MAX } else { rows };
+    let command = plain(&summary.command.join(" "), limit(56));
+    write!(f, "{BOLD}{command}{BOLD:#}: {} wall", duration(summary.wall_ns))?;
+    if summary.window.is_some() {
+        write!(f, " in the window")?;
+    }
+    if let Some(empty) = &summary.empty {
+        let why = plain(&empty.message, usize::MAX);
+        let lead =
+            if summary.window.is_some() { "Nothing to show" } else { "Nothing was recorded" };
+        writeln!(f, "\n{BOLD}{lead}:{BOLD:#} {why}.")?;
+        let others = summary.problems.iter().filter(|problem| !problem.explains_emptiness());
+        return warnings(f, others.map(notes::problem), limit(4)).map(|()| false);
+    }
+    let calls = summary.calls.iter().map(|calls| calls.count).sum();
+    write!(f, ", {}", counted(calls, "OpenCL call", "OpenCL calls"))?;
+    if summary.processes.len() > 1 {
+        write!(f, " in {} processes", summary.processes.len())?;
+    }
+    writeln!(f)?;
+    match summary.host_profile {
+        _ if !summary.failures.is_empty() => failures::write(f, summary, all)?,
+        Some(_) => paragraph(f, 0, Style::new(), &headline::of(summary))?,
+        None => writeln!(f, "{}", headline::of(summary))?,
+    }
+    if let Some(steady) = headline::steady(summary) {
+        paragraph(f, 0, Style::new(), &steady)?;
+    }
+    if summary.kernels.is_empty() && summary.failures.is_empty() {
+        paragraph(f, 0, Style::new(), &format!("{}.", notes::no_kernels(summary)))?;
+    }
+    warnings(f, notes::incompleteness(summary), limit(4))?;
+    writeln!(f).map(|()| true)
 }
 
 impl Display for Report<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        const ALL: usize = usize::MAX;
         let summary = self.summary;
-        let limit = |rows| if self.all { usize::MAX } else { rows };
-        let command = plain(&summary.command.join(" "), limit(56));
-        write!(f, "{BOLD}{command}{BOLD:#}: {} wall", duration(summary.wall_ns))?;
-        if summary.window.is_some() {
-            write!(f, " in the window")?;
+        if !opening(f, summary, true)? {
+            return Ok(());
         }
-        if let Some(empty) = &summary.empty {
-            let why = plain(&empty.message, usize::MAX);
-            let lead =
-                if summary.window.is_some() { "Nothing to show" } else { "Nothing was recorded" };
-            writeln!(f, "\n{BOLD}{lead}:{BOLD:#} {why}.")?;
-            let others = summary.problems.iter().filter(|problem| !problem.explains_emptiness());
-            return warnings(f, others.map(notes::problem), limit(4));
-        }
-        let calls = summary.calls.iter().map(|calls| calls.count).sum();
-        write!(f, ", {}", counted(calls, "OpenCL call", "OpenCL calls"))?;
-        if summary.processes.len() > 1 {
-            write!(f, " in {} processes", summary.processes.len())?;
-        }
-        writeln!(f)?;
-        match summary.host_profile {
-            _ if !summary.failures.is_empty() => failures::write(f, summary, self.all)?,
-            Some(_) => paragraph(f, 0, Style::new(), &headline::of(summary))?,
-            None => writeln!(f, "{}", headline::of(summary))?,
-        }
-        if let Some(steady) = headline::steady(summary) {
-            paragraph(f, 0, Style::new(), &steady)?;
-        }
-        warnings(f, notes::incompleteness(summary), limit(6))?;
-        writeln!(f)?;
-        tables::host_time(summary).fmt(f)?;
+        tables::host_time(summary, ALL).fmt(f)?;
         if let Some(profile) = &summary.host_profile {
-            host::idle(profile, limit(4), limit(32)).fmt(f)?;
-            host::functions(profile, limit(5), limit(36)).fmt(f)?;
+            host::idle(profile, ALL, ALL).fmt(f)?;
+            host::functions(profile).fmt(f)?;
         }
-        ranks::write(f, summary, self.all)?;
-        // The first few ranks' devices would add nothing to the table of ranks.
-        if self.all || summary.ranks.len() <= 4 {
-            tables::devices(summary, limit(4)).fmt(f)?;
-        }
-        tables::kernels(summary, limit(6), limit(32)).fmt(f)?;
-        crate::resources::table(summary, self.all, limit(4), limit(24)).fmt(f)?;
-        sites::table(summary, limit(5), limit(36)).fmt(f)?;
-        tables::ranges(summary, limit(4), limit(40)).fmt(f)?;
-        tables::transfers(summary, limit(4)).fmt(f)?;
-        tables::calls(summary, limit(4)).fmt(f)?;
-        tables::errors(summary, limit(3)).fmt(f)?;
-        if self.all {
-            tables::programs(summary).fmt(f)?;
-            tables::allocations(summary).fmt(f)?;
-        }
+        ranks::write(f, summary, true)?;
+        let tables = [
+            tables::devices(summary, ALL),
+            tables::kernels(summary, ALL, ALL),
+            crate::resources::table(summary),
+            sites::table(summary, ALL, ALL),
+            tables::ranges(summary, ALL, ALL),
+            tables::transfers(summary, ALL),
+            tables::calls(summary, ALL),
+            tables::errors(summary),
+            tables::programs(summary),
+            tables::allocations(summary),
+        ];
+        tables.iter().try_for_each(|table| table.fmt(f))?;
         if let Some(counters) = self.counters {
-            writeln!(f, "{}", Verdicts { counters, all: self.all })?;
+            writeln!(f, "{}", Verdicts { counters, all: true })?;
         }
-        warnings(f, notes::caveats(summary), limit(6))?;
+        warnings(f, notes::caveats(summary), ALL)?;
         memory(f, summary)?;
         // It is known only for the whole run.
         if summary.window.is_some() { Ok(()) } else { overhead(f, summary) }

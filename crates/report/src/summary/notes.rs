@@ -22,6 +22,30 @@ pub fn window(window: &Window) -> String {
     )
 }
 
+/// Why there are no kernels to show, if there are none.
+pub fn no_kernels(summary: &Summary) -> String {
+    let is_launch = |name: &str| ["clEnqueueNDRangeKernel", "clEnqueueTask"].contains(&name);
+    let failure = |test: &dyn Fn(&str) -> bool| {
+        let error = summary.errors.iter().find(|it| test(&it.name))?;
+        Some(format!("{} failed with {}", error.name, error.status?))
+    };
+    if let Some(failure) = failure(&is_launch) {
+        format!("No kernel ran, because {failure}")
+    } else if summary.window.is_some() {
+        "No kernel was launched in this part of the run".into()
+    } else if summary.scope.narrowed {
+        "No kernel launch was recorded. The recording was limited by its options, so some may have run".into()
+    } else if let Some(failure) =
+        failure(&|name| name.ends_with("Program") || name == "clCreateKernel")
+    {
+        format!("The program launched no kernel, and {failure}")
+    } else if summary.processes.iter().all(|it| it.catalog.queues.is_empty()) {
+        "The program launched no kernel, and created no command queue. It may have chosen not to use OpenCL".into()
+    } else {
+        "The program launched no kernel".into()
+    }
+}
+
 /// What was lost or cut short.
 pub fn incompleteness(summary: &Summary) -> Vec<String> {
     let mut notes: Vec<_> = summary.problems.iter().take(2).map(problem).collect();
@@ -71,7 +95,7 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
         let batches = summary.other_commands.iter().find(|row| row.work == Work::Batch);
         let why = match batches {
             Some(batches) if batches.totals.count >= outcomes.no_true_times => {
-                "drivers do not time command buffers truly"
+                "drivers give no valid timestamps for command buffers"
             }
             _ if outcomes.has_batch_times => {
                 "the driver gave every command of a batch the batch's own start and end. On clvk, set \
@@ -83,7 +107,7 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
     }
     if outcomes.not_timeable > 0 {
         notes.push(format!(
-            "{} had no event or no profiling queue to be timed by",
+            "{} could not be timed, for lack of an event or of a queue with profiling",
             commands(outcomes.not_timeable)
         ));
     }

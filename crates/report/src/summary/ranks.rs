@@ -94,7 +94,10 @@ pub fn alignment(clocks: &Clocks) -> String {
     match clocks.alignment_ns {
         _ if clocks.hosts.len() < 2 => "all ranks ran on one host, and share its clock".into(),
         Some(ns) => {
-            format!("the {hosts} agree to within {}, by their kernels' account", duration(ns))
+            format!(
+                "the {hosts} agree to within {}, according to their operating systems",
+                duration(ns)
+            )
         }
         None => {
             let unknown = clocks.hosts.iter().filter(|host| host.max_error_ns.is_none()).count();

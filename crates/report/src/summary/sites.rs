@@ -26,9 +26,10 @@ pub fn at<'a>(sites: impl IntoIterator<Item = &'a Frame>) -> String {
     format!(" at {}{more}", plain(&first.place(), 48))
 }
 
-/// `, launched at solver.py:41`, or nothing without stacks.
-pub fn launched(summary: &Summary, kernel: &str) -> String {
-    let sites = summary.call_sites.iter().filter(|row| row.name == kernel).map(|row| &row.site);
+/// `, launched at solver.py:41` for the kernel at this position, or nothing without stacks.
+pub fn launched(summary: &Summary, kernel: usize) -> String {
+    let sites =
+        summary.call_sites.iter().filter(|row| row.kernel == Some(kernel)).map(|row| &row.site);
     Some(at(sites))
         .filter(|at| !at.is_empty())
         .map_or_else(String::new, |at| format!(", launched{at}"))
@@ -73,7 +74,9 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
     let mut notes: Vec<_> = missing
         .iter()
         .map(|module| {
-            format!("Frames in {module} have no names: the file has changed or is not here")
+            format!(
+                "Frames in {module} have no names: the file has changed, or is not on this machine"
+            )
         })
         .collect();
     let sites = || summary.call_sites.iter().map(|row| &row.site);

@@ -7,7 +7,6 @@ use crate::units::{
     or_unknown, plain, share, sizes,
 };
 use clscope_analysis::summary::{DeviceSummary, KernelSummary, Summary, Totals};
-use clscope_api::Work;
 use clscope_model::Origin;
 
 const BAR_WIDTH: u128 = 30;
@@ -17,7 +16,8 @@ fn bar(part: u64, whole: u64) -> String {
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
-pub fn host_time(summary: &Summary) -> Table {
+/// The largest `parts`, and any other with a tenth of the time.
+pub fn host_time(summary: &Summary, parts: usize) -> Table {
     let whole = summary.host_time.total_ns();
     let row = |(part, ns): (Part, u64)| {
         vec![part.label().into(), duration(ns), share(ns, whole), bar(ns, whole)]
@@ -25,7 +25,11 @@ pub fn host_time(summary: &Summary) -> Table {
     let title = if summary.processes.len() > 1 { "Host time, all processes" } else { "Host time" };
     Table::new(
         &[title, ">", ">", ""],
-        Part::all(&summary.host_time).into_iter().map(row),
+        Part::all(&summary.host_time)
+            .into_iter()
+            .enumerate()
+            .filter(|&(at, (_, ns))| at < parts || ns > whole / 10)
+            .map(|(_, part)| row(part)),
         usize::MAX,
     )
 }
@@ -125,9 +129,7 @@ pub fn kernels(summary: &Summary, limit: usize, width: usize) -> Table {
 pub fn transfers(summary: &Summary, limit: usize) -> Table {
     let copies = summary.transfers.iter().map(|row| (row.direction.word(), row.totals, true));
     let others = summary.other_commands.iter().filter(|row| row.work.moves_data());
-    // A map or a migration may copy nothing, so it has no bandwidth.
-    let others =
-        others.map(|row| (row.kind, row.totals, matches!(row.work, Work::Fill | Work::Memcpy)));
+    let others = others.map(|row| (row.kind, row.totals, row.has_bandwidth));
     let mut rows: Vec<_> = copies.chain(others).collect();
     rows.sort_by_key(|(_, totals, _)| std::cmp::Reverse(totals.total_ns));
     let row = |(label, totals, has_rate): (&str, Totals, bool)| {
@@ -157,7 +159,7 @@ pub fn ranges(summary: &Summary, limit: usize, width: usize) -> Table {
         vec![
             plain(&range.name, width),
             count(range.count),
-            duration(range.host_ns),
+            format!("{}{}", if range.open > 0 { "≥ " } else { "" }, duration(range.host_ns)),
             device,
             count(range.commands),
         ]
@@ -181,14 +183,14 @@ pub fn calls(summary: &Summary, limit: usize) -> Table {
     Table::new(&["Calls", ">count", ">total", ">mean"], rows, limit)
 }
 
-pub fn errors(summary: &Summary, limit: usize) -> Table {
+pub fn errors(summary: &Summary) -> Table {
     let rows = summary.errors.iter().map(|error| {
         let status = error.status.map_or("returned null".into(), |status| status.to_string());
         let whose = if error.in_command { "the command failed: " } else { "" };
         let at = super::sites::at(&error.sites);
         vec![plain(&error.name, 48), count(error.count), format!("{whose}{status}{at}")]
     });
-    Table::new(&["Errors", ">count", ""], rows, limit)
+    Table::new(&["Errors", ">count", ""], rows, usize::MAX)
 }
 
 pub fn programs(summary: &Summary) -> Table {

@@ -1,7 +1,7 @@
 //! The pieces `inside`, which lists the launches that were looked into, and `inside/N`.
 
 use super::{Site, to_json};
-use crate::inside::{notes, verdict};
+use crate::inside::{notes, overhead, verdict};
 use clscope_replay::inside::{Figures, Stored};
 use serde::Serialize;
 
@@ -31,6 +31,7 @@ pub(crate) struct InsidePiece<'a> {
     stored: &'a Stored,
     headline: String,
     advice: Vec<String>,
+    overhead: String,
     notes: Vec<String>,
 }
 
@@ -64,5 +65,11 @@ pub fn piece(site: &Site, rest: &str) -> Option<Vec<u8>> {
     }
     let stored = &Stored::read(files.nth(rest.parse().ok()?)?).ok()?;
     let (headline, advice) = verdict(&stored.figures);
-    Some(to_json(&InsidePiece { stored, headline, advice, notes: notes(stored) }))
+    Some(to_json(&InsidePiece {
+        stored,
+        headline,
+        advice,
+        overhead: overhead(stored),
+        notes: notes(stored),
+    }))
 }

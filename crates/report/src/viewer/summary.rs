@@ -11,6 +11,7 @@ pub(crate) struct Overview<'a> {
     summary: &'a Summary,
     headline: String,
     steady: Option<String>,
+    no_kernels: String,
     incompleteness: Vec<String>,
     caveats: Vec<String>,
     /// With several ranks or hosts: how even they are, and how well their clocks agree.
@@ -27,6 +28,7 @@ pub fn json(summary: &Summary) -> Vec<u8> {
             .first()
             .map_or_else(|| headline::of(summary), |it| failures::sentence(summary, it)),
         steady: headline::steady(summary),
+        no_kernels: notes::no_kernels(summary),
         incompleteness: notes::incompleteness(summary),
         caveats: notes::caveats(summary),
         verdict: summary.imbalance.as_ref().map(ranks::verdict),

@@ -112,10 +112,10 @@ fn first_plan(subject: &Subject, pass: &mut Pass) -> Plan {
         || regions.iter().any(|region| matches!(region.memory, Memory::Image(_)));
     let races = subject.capture.bytes() <= MAX_RACE_BYTES;
     pass.limits.extend(
-        has_images.then(|| "no uninitialised values were looked for, as it uses images".into()),
+        has_images.then(|| "uninitialised values were not checked, because it uses images".into()),
     );
     pass.limits.extend((!races).then(|| {
-        format!("no races were looked for, as its memory is over {}", bytes(MAX_RACE_BYTES))
+        format!("races were not checked, because its memory is over {}", bytes(MAX_RACE_BYTES))
     }));
     layout.leaves_unwritten = !has_images;
     Plan { races, uninitialized: !has_images, full_fences: false, standard: None, layout }
@@ -150,8 +150,10 @@ impl Interpreter<'_> {
         }
         if run.failure().is_some() && plan.uninitialized {
             (plan.uninitialized, plan.layout.leaves_unwritten) = (false, false);
-            pass.limits
-                .push("no uninitialised values were looked for, as Oclgrind failed at that".into());
+            pass.limits.push(
+                "uninitialised values were not checked, because Oclgrind failed in that check"
+                    .into(),
+            );
             run = self.run(subject, &plan, None);
         }
         pass.share = run.count as f64 / self.total() as f64;
@@ -194,7 +196,7 @@ impl Interpreter<'_> {
             for fault in &mut faults {
                 fault.harm = fault.harm.min(Harm::Warning);
                 fault.action += &format!(
-                    ". That is with groups of {}, and the program leaves their size to the driver",
+                    ". That is with work-groups of {}, and the program leaves their size to the driver",
                     work_items(&self.local)
                 );
             }

@@ -105,7 +105,7 @@ fn driver(scratch: &Path, library: &str, origin: &str) -> anyhow::Result<Check> 
         Topic::Driver.failed(library, "it offers no device").advising(
             match library.contains("Rusticl") {
                 true => "set RUSTICL_ENABLE to your GPU's driver, such as radeonsi or iris",
-                false => "if you have its hardware, see that you may open /dev/dri or /dev/nvidia0",
+                false => "if you have its hardware, check that you have permission to open /dev/dri or /dev/nvidia0",
             },
         )
     })
@@ -127,11 +127,9 @@ pub fn check(scratch: &Path, devices: &[DeviceInfo]) -> anyhow::Result<Vec<Check
         && obstacle(NVIDIA)?.is_none();
     if is_unregistered {
         checks.push(
-            Topic::Driver
-                .failed(NVIDIA, "it is installed, but the loader is not told of it")
-                .advising(format!(
-                    "echo {NVIDIA} > {VENDORS}/nvidia.icd, and unset OCL_ICD_VENDORS"
-                )),
+            Topic::Driver.failed(NVIDIA, "it is installed, but no .icd file names it").advising(
+                format!("echo {NVIDIA} > {VENDORS}/nvidia.icd, and unset OCL_ICD_VENDORS"),
+            ),
         );
     }
     let vendors = gpu_vendors();

@@ -40,7 +40,7 @@ fn libraries() -> Check {
         }
         (Err(cause), Ok(_)) => Topic::Libraries
             .passed("in memory", format!("{cause:#}"))
-            .advising("`run` works so; `env` needs --libraries FOLDER"),
+            .advising("`run` works this way; `env` needs --libraries FOLDER"),
         (_, Err(cause)) => {
             Topic::Libraries.failed("nowhere", format!("{cause:#}")).advising(MOVE_CACHE)
         }

@@ -41,7 +41,7 @@ pub fn loader(scratch: &Path) -> anyhow::Result<(Check, Option<Vec<DeviceInfo>>)
     let check = if let Some(path) = noted(Attachment::Failed) {
         Topic::Loader.failed(path, "it did not load clscope's layer").advising(MOVE_CACHE)
     } else if let Some(path) = noted(Attachment::Layer) {
-        Topic::Loader.passed(path, "it takes layers")
+        Topic::Loader.passed(path, "it supports layers")
     } else if let Some(path) = noted(Attachment::Symbols) {
         Topic::Loader.passed(path, "clscope attaches to it by its symbols")
     } else {
@@ -49,7 +49,7 @@ pub fn loader(scratch: &Path) -> anyhow::Result<(Check, Option<Vec<DeviceInfo>>)
         if cause.starts_with("there is no OpenCL loader") {
             let check = Topic::Loader.failed("libOpenCL.so.1", "not found").advising(
                 "install ocl-icd-libopencl1 (Debian, Ubuntu) or ocl-icd (Fedora, conda-forge); \
-                 a program that brings its own, as pyopencl does, is recorded without",
+                 a program that brings its own, as pyopencl does, can be recorded without it",
             );
             return Ok((check, None));
         }
@@ -68,14 +68,14 @@ pub fn device(scratch: &Path, device: &DeviceInfo) -> anyhow::Result<(Check, boo
     let check = match (&said.failure, timed) {
         (Some(cause), _) => Topic::Device
             .failed(name, format!("a test kernel failed: {cause}"))
-            .advising("see that another OpenCL program, such as clinfo or clpeak, works on it"),
+            .advising("check that another OpenCL program, such as clinfo or clpeak, works on it"),
         (None, None) => {
             let empty = summary.and_then(|summary| summary.empty);
             let cause = empty.map_or_else(|| "nothing was recorded".into(), |empty| empty.message);
             Topic::Device.failed(name, cause)
         }
         (None, Some(0)) => Topic::Device
-            .failed(name, "recorded, but the driver's times are false")
+            .failed(name, "recorded, but the driver's timestamps are not valid")
             .advising("calls and most findings work; for kernels' times, try a newer driver"),
         (None, Some(_)) => Topic::Device.passed(name, "a kernel was recorded and timed"),
     };

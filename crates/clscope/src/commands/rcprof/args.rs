@@ -24,7 +24,7 @@ pub struct Args {
     /// Write each launch's occupancy (.occupancy)
     #[arg(short = 'O', long, help_heading = MODES)]
     pub occupancy: bool,
-    /// Print the summary and findings, and write the page (.html)
+    /// Print the summary and findings, and write the HTML report (.html)
     #[arg(short = 'T', long, help_heading = MODES)]
     pub tracesummary: bool,
     /// Write the page of one launch in this .occupancy or parameter file
@@ -47,7 +47,7 @@ pub struct Args {
     /// Set a variable for the program
     #[arg(short, long, value_name = "NAME=VALUE", value_parser = super::lists::variable)]
     pub envvar: Vec<(String, String)>,
-    /// Set the variables in this file, one a line
+    /// Set the variables in this file, one on each line
     #[arg(short = 'E', long, value_name = "FILE")]
     pub envvarfile: Option<PathBuf>,
     /// Give the program no other variables
@@ -95,7 +95,7 @@ pub struct Args {
     /// Leave out the Time column
     #[arg(short = 'G', long, help_heading = COUNTERS)]
     pub nogputime: bool,
-    /// The same: counters always take one pass
+    /// Has no effect, because counters always take one pass
     #[arg(short = 'g', long, help_heading = COUNTERS)]
     pub singlepass: bool,
 

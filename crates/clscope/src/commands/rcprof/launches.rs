@@ -93,8 +93,8 @@ pub fn write(
         let missed = launches.iter().filter(|it| sampled.get(it.pid, it.call_ns).is_none()).count();
         if missed > 0 && !sampled.counters.is_empty() {
             output::tell(format_args!(
-                "{missed} of {} launches had no sample to themselves, so their counters are NA; \
-                 `clscope counters` on the trace pools a kernel's launches",
+                "{missed} of {} launches had no sample of their own, so their counters are NA; \
+                 `clscope counters` on the trace combines a kernel's launches",
                 launches.len()
             ));
         }

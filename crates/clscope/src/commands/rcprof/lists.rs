@@ -49,7 +49,7 @@ pub fn names(path: &Path) -> anyhow::Result<Vec<String>> {
             && !name.contains('\u{fffd}')
         {
             true => Ok(name.to_owned()),
-            false => Err(format!("`{}` is not a name; give one a line", plain(line, 60))),
+            false => Err(format!("`{}` is not a name; give one on each line", plain(line, 60))),
         }
     })?;
     let mut seen = std::collections::HashSet::new();

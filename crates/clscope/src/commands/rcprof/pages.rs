@@ -30,10 +30,11 @@ pub fn of_trace(
     let options = Options { disabled, ..Options::default() };
     output::print_aside(format_args!(
         "\n{}\n{}",
-        summary::Report {
+        summary::Brief {
             summary: &Summary::of(&trace)?,
             counters: Counters::of(&trace).as_ref(),
-            all: false
+            findings: None,
+            next: None,
         },
         findings::Text { findings: &Findings::of(&trace, &options)?, all: false }
     ));

@@ -30,7 +30,7 @@ pub fn run(
             output::tell(format_args!("`clscope view {}` shows it under Inside", trace.display()))
         }
         Err(error) => output::tell(format_args!(
-            "cannot keep this in {} for the page: {error}; use a copy that you can write to",
+            "cannot keep this in {} for the viewer: {error}; use a copy that you can write to",
             trace.display()
         )),
     }

@@ -25,19 +25,19 @@ pub struct Target {
     /// Which of its captured launches [default: the one that `explain` measured, or the first]
     #[arg(long, value_name = "N")]
     launch: Option<u64>,
-    /// Which process's, if several captured it
+    /// The process, if several processes captured the kernel
     #[arg(long)]
     pid: Option<u32>,
     /// An index from `devices`, a type, or part of a name [default: as captured]
     #[arg(long, value_name = "SELECTOR")]
     device: Option<String>,
-    /// Let real numbers be off by this share of their value, such as 1e-5
+    /// Allow this relative error in floating-point output, such as 1e-5
     #[arg(long, value_name = "RELATIVE", value_parser = parse_tolerance, default_value = "0")]
     tolerance: f64,
-    /// Let real numbers be off by this much more, for those near zero
+    /// Also allow this absolute error, for values near zero
     #[arg(long, value_name = "ABSOLUTE", value_parser = parse_tolerance, default_value = "0")]
     abs_tolerance: f64,
-    /// What memory holds where the kernel does not say, as with a typedef or a struct
+    /// The element type of memory whose type the kernel does not show, as with a typedef or a struct
     #[arg(long = "as", value_name = "TYPE")]
     #[arg(value_parser = PossibleValuesParser::new(Element::NAMED.map(|(name, _)| name)).try_map(|name| Element::of_type(&name).ok_or("unknown")))]
     element: Option<Element>,

@@ -16,7 +16,8 @@ fn uncached() -> Case {
 fn a_source_that_is_built_with_other_constants_is_no_needless_wait() {
     let check = checked(&uncached().record(&[], program("habits"), &["respecialised"]));
     let found = Found::of(&check, "compile-time");
-    let finding = found.one("compiled 9 times with other constants, such as in `#define STEP 100`");
+    let finding =
+        found.one("compiled 9 times with different constants, such as in `#define STEP 100`");
     assert_eq!([&finding["severity"], &finding["kernel"]], ["warning", "add"]);
     assert!(
         Found::of(&check, "needless-sync").0.iter().all(|it| it["severity"] == "note"),
@@ -54,10 +55,11 @@ fn advice_on_groups_is_safe_to_follow() {
     let rule = trial("work-group-size");
     rule.against_twin("prime_range").one("65521 and no local size");
     let found = rule.run(&["tied_to_groups"]);
-    let (finding, fix) = (found.one("1 group"), found.one("1 group")["fix"].as_str().unwrap());
+    let (finding, fix) =
+        (found.one("1 work-group"), found.one("1 work-group")["fix"].as_str().unwrap());
     assert!(
         finding["severity"] == "note"
-            && fix.contains("depends on its groups")
+            && fix.contains("depends on its work-groups")
             && !fix.contains("NULL"),
         "{finding}"
     );

@@ -46,7 +46,7 @@ fn memory_is_held_against_its_flags_its_context_and_its_device() {
 fn times_are_missing_for_one_of_two_reasons() {
     assert_causes(
         "times",
-        &["was not complete", "queue#2 was made without CL_QUEUE_PROFILING_ENABLE"],
+        &["was not complete", "queue#2 was created without CL_QUEUE_PROFILING_ENABLE"],
     );
 }
 

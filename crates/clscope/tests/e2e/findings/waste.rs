@@ -102,9 +102,9 @@ fn kernels_shorter_than_their_launch() {
 #[test]
 fn sizes_that_leave_units_or_lanes_empty() {
     let found = trial("work-group-size").against_twin("one_group");
-    assert!(priced(found.one("1 group of 1024 on a device with 4 compute units")) >= 4);
+    assert!(priced(found.one("1 work-group of 1024 on a device with 4 compute units")) >= 4);
     let found = trial("work-group-size").disguised().against_twin("lone_items");
-    assert!(priced(found.one("groups of 1, where the device works on 32 lanes")) >= 4);
+    assert!(priced(found.one("work-groups of 1, where the device works on 32 lanes")) >= 4);
 }
 
 #[test]

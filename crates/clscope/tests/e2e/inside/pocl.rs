@@ -23,7 +23,7 @@ fn the_text_names_the_group_and_the_cost_of_looking() {
     replay(&case, &capture(&case, &UNEVEN), &[])
         .assert_status(0)
         .assert_printed("The tail is ")
-        .assert_printed("Group 1500 ran into the tail")
+        .assert_printed("Work-group 1500 ran into the tail")
         .assert_printed("Instrumenting changed the kernel's time by")
         .assert_printed("output matches the capture exactly")
         .assert_said("clscope view");

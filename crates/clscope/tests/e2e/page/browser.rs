@@ -1,14 +1,44 @@
-//! Real runs, explored in Chromium by clicking.
+//! Real runs, explored in a browser by clicking.
 
 use super::{play_file, play_served};
-use crate::support::{Case, Json, Ran, Recorded, binary, eventually, program, python, source};
+use crate::support::{
+    Case, Json, Ran, Recorded, binary, eventually, nvtx_headers, program, program_with, python,
+    source,
+};
 use rustix::process::{Pid, Signal, kill_process};
+use std::path::PathBuf;
 use std::process::Stdio;
 
 fn scene(args: &[&str]) -> (Case, Recorded) {
     let case = Case::on_pocl().with("POCL_MAX_PTHREAD_COUNT", "2");
     let recorded = case.record(&[], program("page"), args);
     (case, recorded)
+}
+
+fn confusing() -> PathBuf {
+    program_with("viewer", &["-isystem", &nvtx_headers(), "-lOpenCL"])
+}
+
+#[test]
+fn each_row_leads_to_its_own_slices_and_the_address_restores_each_view() {
+    let case = Case::on_pocl();
+    let recorded = case.record(&["--stacks"], confusing(), &["alike"]);
+    play_file(&case, &recorded, "identity,agreement,history,smallWindow,byKernel", &[]);
+    play_served(&case, &recorded, "history");
+}
+
+#[test]
+fn what_failed_or_never_finished_is_drawn_and_found() {
+    let case = Case::on_pocl();
+    play_file(&case, &case.record(&[], confusing(), &["fails"]), "failedCommand", &[]);
+    play_file(&case, &case.try_record(&[], confusing(), &["killed"]), "unfinished", &[]);
+}
+
+#[test]
+fn estimates_and_bounds_are_marked_as_in_the_text() {
+    let case = Case::on_pocl();
+    let recorded = case.record(&["--sample", "10", "--stacks"], confusing(), &["repeats"]);
+    play_file(&case, &recorded, "sampled", &[]);
 }
 
 #[test]
@@ -33,15 +63,13 @@ fn the_wheel_the_keys_and_the_map_move_the_view() {
 #[test]
 fn tables_sort_and_lead_to_the_timeline_and_a_programs_text_stays_text() {
     let (case, recorded) = scene(&["graph", "</title><b>\""]);
-    play_file(&case, &recorded, "tables", &[]);
-    play_file(&case, &recorded, "textStaysText", &[]);
+    play_file(&case, &recorded, "tables,textStaysText", &[]);
 }
 
 #[test]
 fn findings_and_the_critical_path_lead_to_the_timeline() {
     let (case, recorded) = scene(&["graph"]);
-    play_served(&case, &recorded, "findings");
-    play_served(&case, &recorded, "longUptime");
+    play_served(&case, &recorded, "findings,longUptime");
 }
 
 #[test]
@@ -76,8 +104,9 @@ fn a_killed_program_shows_the_call_that_it_was_in() {
 #[test]
 fn ranks_are_shown_with_their_imbalance() {
     let (case, page) = (Case::on_pocl(), program("page"));
-    let job = "for rank in 0 1 2 3 4 5; do PMI_RANK=$rank \"$0\" many $((rank + 1)); done";
-    let recorded = case.record(&[], "sh", &["-c", job, page.to_str().unwrap()]);
+    let job = "PMI_RANK=4 \"$1\" helper; for rank in 0 1 2 3 4 5; do PMI_RANK=$rank \"$0\" many $((rank + 1)); done";
+    let recorded =
+        case.record(&[], "sh", &["-c", job, page.to_str().unwrap(), confusing().to_str().unwrap()]);
     play_file(&case, &recorded, "ranks", &[]);
 }
 

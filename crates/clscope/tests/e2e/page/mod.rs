@@ -1,4 +1,4 @@
-//! The page, as a file and from the server. The scenes that Chromium plays are in `web/test`.
+//! The viewer, as a file and from the server. The scenes that Chromium and Firefox play are in `web/test`.
 
 mod browser;
 mod file;
@@ -51,6 +51,7 @@ fn play(case: &Case, recorded: &Recorded, scene: &str, address: &str) {
         "report": recorded.report(),
         "check": json(recorded.read("check", &["--json"])),
         "calls": if scene == "slices" { recorded.calls(&[]) } else { Vec::new() },
+        "text": recorded.read("report", &["--all"]).stdout,
         "source": source.lines().collect::<Vec<_>>(),
     });
     let runner = tests_folder().join("../../../web/out/run.js");

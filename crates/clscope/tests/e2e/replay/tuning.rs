@@ -57,7 +57,7 @@ fn a_kernel_that_needs_its_group_size_keeps_it() {
         .assert_printed("2 gave a wrong output")
         .assert_printed("Nothing beats the original");
     on(&case, "tune", &trace, &["--local", "8", "--option=-D STRIDE=)"])
-        .assert_printed("with groups of 16 and -D STRIDE=)");
+        .assert_printed("with work-groups of 16 and -D STRIDE=)");
     let run = case.clscope(&["run", "--tuned", trace.to_str().unwrap(), "true"]);
     run.assert_status(125).assert_said("holds no tuning");
 

@@ -169,7 +169,7 @@ fn a_run_has_the_code_objects_figures_findings_code_and_page() {
     assert_eq!(names, ["heavy", "heavy", "lent", "spilling", "tiled"]);
     assert!(
         low[4].1.contains("limited by local memory")
-            && low[4].1.contains("groups of 128 would give 20%"),
+            && low[4].1.contains("work-groups of 128 would give 20%"),
         "{low:?}"
     );
     let spills = found(&recorded, "register-spill");

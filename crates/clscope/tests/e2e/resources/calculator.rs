@@ -46,7 +46,7 @@ fn two_limits_at_once_are_lifted_together() {
 #[test]
 fn what_cannot_launch_says_so_and_what_cannot_exist_is_refused() {
     calculate("--arch sm_86 --registers 255 --group-size 1024")
-        .assert_printed("not even one group");
+        .assert_printed("not even one work-group");
     for (line, cause) in [
         ("--arch sm_35 --registers 8 --group-size 64", "sm_50, sm_52"),
         ("--arch sm_90 --registers 256 --group-size 64", "at most 255 registers"),

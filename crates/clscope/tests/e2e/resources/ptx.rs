@@ -66,7 +66,7 @@ fn the_drivers_assembler_is_asked_once_for_each_program_and_its_options() {
 
     let capped = launched(&case, "source", "-cl-nv-maxrregcount=64", &launches);
     assert_eq!(on_device(&report(&case, "2.trace"), "heavy")["registers"], 64);
-    assert!(found(&capped, "register-spill")[0].1.contains("Raise or drop -cl-nv-maxrregcount"));
+    assert!(found(&capped, "register-spill")[0].1.contains("Raise or remove -cl-nv-maxrregcount"));
 }
 
 #[test]

@@ -36,14 +36,19 @@ fn races_in_a_group_and_between_groups() {
     assert_found(&[
         ("missing_barrier", "kernel-race", Some("tile"), "with no barrier between them"),
         ("wrong_fence", "kernel-race", Some("out"), "its flags do not cover that memory"),
-        ("sum_without_atomics", "kernel-race", Some("out"), "in another group"),
+        ("sum_without_atomics", "kernel-race", Some("out"), "in another work-group"),
     ]);
 }
 
 #[test]
 fn barriers_that_not_all_work_items_reach() {
     assert_found(&[
-        ("early_return", "barrier-divergence", None, "only 54 of the 64 work-items of group 3"),
+        (
+            "early_return",
+            "barrier-divergence",
+            None,
+            "only 54 of the 64 work-items of work-group 3",
+        ),
         ("uneven_loop", "barrier-divergence", None, "only 36 of the 64"),
     ]);
 }

@@ -123,17 +123,17 @@ impl Objects {
                 .or((tally.count >= MANY).then_some(Severity::Note))
                 .filter(|_| tally.count >= MIN_REPEATS)?;
             let (times, function) = (count(tally.count + 1), process_view.function(&tally.first));
-            let made = |what| format!("{function} made {what} {times} times, each time after the last was released");
+            let made = |what| format!("{function} created {what} {times} times, each time after the previous one was released");
             let message = match (tally.kernel, tally.bytes) {
                 (Some(kernel), _) => made(format!("kernel {}", process_view.title(kernel))),
                 (None, 0) => made(format!("the same {}", tally.object?.label)),
                 (None, most) => format!(
-                    "{} allocations of up to {} by {function} each came after one of the same size was freed",
+                    "{} allocations of up to {} by {function} each came after an allocation of the same size was freed",
                     count(tally.count),
                     bytes(most)
                 ),
             };
-            Some(tally.draft(severity, message, "Make it once and use it again, or keep a pool"))
+            Some(tally.draft(severity, message, "Create it once and reuse it, or keep a pool"))
         })
     }
 }

@@ -41,7 +41,7 @@ impl Failure<'_> {
             ),
             (Takes::Memory, Given::Bytes(bytes)) if self.is_no_memory(bytes) => cause(
                 format!(
-                    "argument {name} takes a memory object, and was given a value that is none"
+                    "argument {name} takes a memory object, and was given a value that is not a memory object"
                 ),
                 "Pass the address of the cl_mem variable",
             ),

@@ -38,7 +38,10 @@ impl Failure<'_> {
                 | CL_INVALID_PROGRAM_EXECUTABLE
         );
         let (severity, fix) = match self.is_probe(status) {
-            true => (Severity::Note, "Nothing, if the program only asks what the driver offers"),
+            true => (
+                Severity::Note,
+                "No change is needed if the program only asks what the driver supports",
+            ),
             false => (Severity::Error, cause.as_ref().and_then(|it| it.fix).unwrap_or(fix(status))),
         };
         let message = format!("{}{subject} {outcome}{reason}", call.name());

@@ -5,11 +5,11 @@ use clscope_api::cl::*;
 pub fn fix(status: i32) -> &'static str {
     match status {
         CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE => {
-            "Pass a local size that divides the global size and keeps to the kernel's limits"
+            "Pass a local size that divides the global size and is within the kernel's limits"
         }
         CL_INVALID_KERNEL_ARGS => "Set every argument with clSetKernelArg before the launch",
         CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE | CL_LINK_PROGRAM_FAILURE => {
-            "Correct what the build log names"
+            "Correct the errors in the build log"
         }
         CL_INVALID_PROGRAM_EXECUTABLE => {
             "Build the program for this device first, and check that it built"
@@ -27,7 +27,7 @@ pub fn fix(status: i32) -> &'static str {
             "Release memory that is no longer needed, or work in smaller pieces"
         }
         CL_OUT_OF_RESOURCES => {
-            "Use less local memory or smaller groups, and look for a kernel that reaches outside its memory"
+            "Use less local memory or smaller work-groups, and look for a kernel that accesses memory out of bounds"
         }
         CL_PROFILING_INFO_NOT_AVAILABLE => {
             "Create the queue with CL_QUEUE_PROFILING_ENABLE, and wait for the command first"
@@ -36,9 +36,11 @@ pub fn fix(status: i32) -> &'static str {
             "Start a sub-buffer at a multiple of CL_DEVICE_MEM_BASE_ADDR_ALIGN bits"
         }
         CL_MEM_COPY_OVERLAP => {
-            "Copy between ranges that do not overlap, through a second buffer if need be"
+            "Copy between ranges that do not overlap, or copy through a second buffer"
         }
-        CL_INVALID_HOST_PTR => "Give a host pointer exactly when the flags use or copy one",
+        CL_INVALID_HOST_PTR => {
+            "Pass a host pointer only with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and always with those flags"
+        }
         CL_INVALID_EVENT_WAIT_LIST => {
             "Give a wait list of live events with their count, or NULL and 0"
         }
@@ -54,7 +56,7 @@ pub fn fix(status: i32) -> &'static str {
         | CL_INVALID_PROGRAM
         | CL_INVALID_KERNEL
         | CL_INVALID_EVENT => {
-            "Pass an object that was made without error, is not released, and is of the same context"
+            "Pass an object that was created without error, is not released, and belongs to the same context"
         }
         _ => {
             "See its arguments with `clscope calls --failed`, and correct the one that the status names"

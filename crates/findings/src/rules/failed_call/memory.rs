@@ -75,7 +75,7 @@ impl Failure<'_> {
         let (_, flag) = [(CL_MEM_HOST_NO_ACCESS, "CL_MEM_HOST_NO_ACCESS"), one_way]
             .into_iter()
             .find(|it| view.flags & it.0 != 0)?;
-        cause(format!("{} was made with {flag}", view.name), "Make it without that flag")
+        cause(format!("{} was created with {flag}", view.name), "Create it without that flag")
     }
 
     fn bad_value(&self) -> Option<Cause> {
@@ -128,7 +128,7 @@ impl Failure<'_> {
                 .filter(|_| !is_mapped && self.process_view.sees_every_call);
         }
         match call.work().map(|_| [Param::ptr, Param::size].map(|it| call.word(it)))? {
-            [Some(0), _] => cause("ptr is NULL", "Pass the host's memory"),
+            [Some(0), _] => cause("ptr is NULL", "Pass a pointer to the host's memory"),
             [_, Some(0)] => cause("the size is 0", "Skip the command when there is no data"),
             _ => None,
         }

@@ -87,7 +87,7 @@ impl Failure<'_> {
         let (other, its) = owned.iter().find(|it| it.1 != *context)?;
         cause(
             format!("{other} belongs to {its}, and {first} to {context}"),
-            "Make both in one context",
+            "Create both in the same context",
         )
     }
 
@@ -99,7 +99,7 @@ impl Failure<'_> {
         let is_other = !context.devices.is_empty() && !context.devices.contains(&name);
         cause(
             format!("{name} is not a device of {}", context.id),
-            "Use a device that the context was made for",
+            "Use a device that the context was created for",
         )
         .filter(|_| is_other)
     }
@@ -110,13 +110,13 @@ impl Failure<'_> {
             .queue(self.call.word(Param::event)?)?
             .map(|it| &self.process_view.catalog().queues[it])
         {
-            None => cause("a user event has no times", "Ask the event of a command"),
+            None => cause("a user event has no times", "Query the event of a command instead"),
             Some(queue) if queue.profiling => {
                 cause("the event's command was not complete", "Wait for the event first")
             }
             Some(queue) => cause(
-                format!("{} was made without CL_QUEUE_PROFILING_ENABLE", queue.id),
-                "Make the queue with that flag",
+                format!("{} was created without CL_QUEUE_PROFILING_ENABLE", queue.id),
+                "Create the queue with that flag",
             ),
         }
     }

@@ -107,7 +107,7 @@ impl Transfers {
         let Some(&Transfer { tally, is_read, .. }) = self.pending.iter().find(is_hit) else {
             return;
         };
-        let fix = "Leave that memory alone until the command has finished: make the call blocking, or wait for its event first";
+        let fix = "Do not change or free that memory until the command has finished: make the call blocking, or wait for its event first";
         faults.count(tally, Severity::Error, fix, || {
             let (end, kind, way) = if is_read { ("destination", "read", "from") } else { ("source", "write", "to") };
             let (size, name, verb) = (bytes(tally.bytes), tally.object_name(), verb(change));

@@ -41,7 +41,7 @@ impl Piles {
                 process_view.function(&tally.first),
                 count(peak)
             );
-            let fix = "Release each event when done with it, or keep only the latest of an in-order queue";
+            let fix = "Release each event when the program has finished with it, or keep only the latest of an in-order queue";
             grows.then(|| Tally { count: peak, ..tally }.draft(Severity::Warning, message, fix))
         })
     }

@@ -165,7 +165,7 @@ fn divide(loader: &Loader, device: u64, partition: &Partition) -> Result<Vec<u64
     }
     let units = query.int(CL_DEVICE_MAX_COMPUTE_UNITS).unwrap_or(0) as u64;
     if partition.units() > units {
-        return Err(format!("has only {units} compute units to give, not {}", partition.units()));
+        return Err(format!("has only {units} compute units, not {}", partition.units()));
     }
     // SAFETY: the device is live, and the list is terminated.
     match unsafe {

@@ -202,7 +202,7 @@ tables! {
         "An entry of a wait list, or an event given to `clWaitForEvents`." {
         process: Integer = p.number, "Its process";
         call: Integer = waiting.call, "The call that waits, or whose command does";
-        awaited_call: Integer = awaited.call, "The call that made the event";
+        awaited_call: Integer = awaited.call, "The call that created the event";
     }
 
     (p, &Row::Memory { time_ns, bytes, objects }, _) => memory
@@ -262,7 +262,7 @@ tables! {
         max_ns: Integer = k.max_ns, "The longest";
     }
 
-    TraceRow::Problem(p) => problems "A reason why the trace is incomplete. A whole one has none." {
+    TraceRow::Problem(p) => problems "A reason why the trace is incomplete. A complete trace has none." {
         kind: Text = p.kind.word(),
             "`running`, `killed`, `vanished`, `stopped`, `damaged` or `not_attached`";
         pid: Integer = p.pid, "The process concerned";
