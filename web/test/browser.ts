@@ -116,7 +116,8 @@ export class User {
 export const BROWSERS = {
   chromium: () =>
     chromium.launch({ executablePath: process.env.TEST_CHROMIUM ?? "/usr/bin/chromium" }),
-  // This channel drives an ordinary Firefox, through WebDriver BiDi.
+  // This channel drives an ordinary Firefox, through WebDriver BiDi. From version 1.65 on,
+  // Playwright sends a command that Firefox 153 ESR lacks.
   firefox: () =>
     firefox.launch({
       channel: "moz-firefox",

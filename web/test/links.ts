@@ -112,14 +112,22 @@ export const smallWindow: Scene = async (user) => {
   const { page } = user;
   await page.setViewportSize({ width: 1366, height: 625 });
   await user.tab("Timeline");
-  const point = await user.point("Memory in use", 0.97);
+  await page.getByLabel("By kernel").check();
+  await user.find('"MapBuffer"');
+  await user.selection("MapBuffer");
+  for (const key of ["f", "s", "s", "s", "Escape"]) await page.keyboard.press(key);
+  await page.locator(".rows").evaluate((rows) => (rows.scrollTop = 0));
+  const [point, before] = [await user.point("Other commands", 0.5), await user.view()];
   await page.mouse.click(...point);
-  await user.panel.locator("h2").waitFor();
-  const [, y] = await user.point("Memory in use", 0.97);
-  assert(y < (await user.panel.boundingBox())!.y, "the panel leaves the slice in view");
+  await user.selection("MapBuffer");
+  const [top, [, y]] = [
+    (await user.panel.boundingBox())!.y,
+    await user.point("Other commands", 0.5),
+  ];
+  assert(y < top && top < point[1], "the row moves out from under the panel");
   await page.keyboard.press("Escape");
-  await page.mouse.dblclick(...(await user.point("Memory in use", 0.97)));
-  assert((await user.view()).from > 0, "a double-click zooms");
+  await page.mouse.dblclick(...(await user.point("Other commands", 0.5)));
+  assert((await user.view()).span < before.span / 2, "a double-click zooms");
 
   await page.keyboard.press("0");
   const ruler = (await page.locator("canvas.ruler").boundingBox())!;
@@ -135,6 +143,7 @@ export const smallWindow: Scene = async (user) => {
   await page.keyboard.press("ArrowDown");
   await page.waitForFunction(() => document.querySelector(".sections")!.scrollTop > 0);
   await page.keyboard.press("Escape");
+  await page.locator(".rows").evaluate((rows) => (rows.scrollTop = 0));
   await page.getByRole("button", { name: "Host", exact: true }).focus();
   for (const expanded of ["false", "true"]) {
     await page.keyboard.press("Enter");

@@ -27,14 +27,14 @@ export function kernelNames(kernels: KernelRow[]): string[] {
 
 function colour({ text, kind, trouble, kernel_row }: LabelPiece): string {
   if (trouble) return trouble === "unfinished" ? COLOURS.unfinished : COLOURS.failed;
-  if (kernel_row != null) return kernelColour(kernel_row);
+  if (typeof kernel_row === "number") return kernelColour(kernel_row);
   return kind === "range" ? softColour(text) : COLOURS[kind];
 }
 
 export function label(piece: LabelPiece, kernels: KernelRow[], names: string[]): Label {
   const row = piece.kernel_row;
   const [name, text] =
-    row == null ? [piece.text, piece.text] : [kernels[row].display_name, names[row]];
+    typeof row !== "number" ? [piece.text, piece.text] : [kernels[row].display_name, names[row]];
   return { ...piece, name, text, colour: colour(piece) };
 }
 

@@ -42,7 +42,8 @@ export const ofKernel = ({ summary }: Trace, row: number) =>
 /** Finds the slices that are like those of `label`, from whichever call site. */
 export function queryOf(label: Label): string {
   const { name, kind, kernel_row, status } = label;
-  const which = kernel_row == null ? named(name, kind) : `"${name}" kernel:${kernel_row + 1}`;
+  const which =
+    typeof kernel_row !== "number" ? named(name, kind) : `"${name}" kernel:${kernel_row + 1}`;
   return `${which} kind:${ending(label)}${status ? ` status:${status}` : ""}`;
 }
 

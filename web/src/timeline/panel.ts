@@ -178,7 +178,7 @@ export function slicePanel(app: App, slice: Slice): Child {
       "panel-head",
       h("h2", {}, label ? named(label.colour, label.text) : `${bytes(value)} in use`),
       span("muted", kindWords(label, track.kind)),
-      kernel != null &&
+      typeof kernel === "number" &&
         link("All its launches and its source →", () => app.go(`kernels/${kernel}`)),
     ),
     div(

@@ -108,16 +108,30 @@ fn a_closed_pipe_ends_a_listing_quietly() {
 }
 
 #[test]
+fn an_empty_result_says_why() {
+    let case = Case::on_pocl();
+    let recorded = case.record(&[], program("page"), &["many", "3"]);
+    recorded.read("calls", &["--failed"]).assert_status(0).assert_said("no call matches --failed");
+    let filtered = case.record(&["--kernel", "absent"], program("page"), &["many", "3"]);
+    filtered
+        .ran
+        .assert_said("No kernel launch was recorded")
+        .assert_said("--kernel absent matched nothing");
+}
+
+#[test]
 fn the_demo_fits_a_screen_and_has_no_colour_off_a_terminal() {
     let case = Case::on_pocl();
     let ran = case.clscope(&["demo", "-o", "demo.trace"]);
     ran.assert_status(0)
         .assert_said("of the time went to")
         .assert_said("CL_INVALID_WORK_GROUP_SIZE")
-        .assert_said("Tracing took");
+        .assert_said("Launch 1 was replayed on");
     assert!(!ran.stderr.contains('\x1b'));
     let summary = case.clscope(&["report", "demo.trace"]).stdout;
-    assert!(summary.lines().count() <= 45, "{summary}");
+    assert!(summary.lines().count() <= 32, "{summary}");
+    assert!(summary.contains("Next: `clscope "), "{summary}");
+    case.clscope(&["report", "--all", "demo.trace"]).assert_printed("Tracing took");
     assert!(
         case.with("CLICOLOR_FORCE", "1")
             .clscope(&["report", "demo.trace"])

@@ -30,7 +30,7 @@ fn a_loader_without_layers_and_false_times_are_told() {
     let case = Case::on(&["libRusticlOpenCL.so.1"]).with("RUSTICL_ENABLE", "llvmpipe");
     let checks = checks(&case.with("LD_LIBRARY_PATH", layerless_folder()), 0);
     assert_says(checks.one("topic", "loader"), true, "by its symbols");
-    assert_says(checks.one("topic", "device"), false, "times are false");
+    assert_says(checks.one("topic", "device"), false, "timestamps are not valid");
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn a_command_whose_dependency_failed_is_said_to_have_failed() {
     let recorded = hardship(&case, "failed_dependency");
     assert_eq!(recorded.report()["commands"]["failed"], 1);
     assert_eq!(recorded.calls(&["--failed"])[0]["command"]["state"], "failed");
-    recorded.ran.assert_said("the command failed");
+    recorded.ran.assert_said("was enqueued, and then failed");
 }
 
 #[test]

@@ -72,8 +72,9 @@ proptest! {
     #[test]
     fn each_curve_passes_through_the_launch(model in models(), demand in demands([1024, 255, 112, 32_768])) {
         for curve in model.curves(demand) {
-            let step = curve.steps.iter().find(|step| step.0 >= curve.current).unwrap();
-            prop_assert_eq!(step.1, model.share(demand));
+            let step = curve.steps.iter().find(|step| step.0 >= curve.current);
+            // A launch beyond the curve's end does not fit at all.
+            prop_assert_eq!(step.map_or(0.0, |step| step.1), model.share(demand));
         }
     }
 

@@ -45,7 +45,7 @@ pub fn usage(kernel: &Kernel) -> String {
 
 /// What was measured, and how long it took.
 pub fn measurement(kernel: &Kernel) -> String {
-    let local = kernel.local.as_deref().map_or("the driver's choice".into(), sizes);
+    let local = kernel.local.as_deref().map_or("left to the driver".into(), sizes);
     let mut text = format!(
         "Launch {} was replayed on {}: global size {}, work-group size {local}",
         kernel.launch,

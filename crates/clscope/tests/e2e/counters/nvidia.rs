@@ -79,7 +79,7 @@ fn kernels_that_overlap_or_take_turns_quickly_get_no_figures() {
     assert!(figure(&counters, "chase", "issue_use", "value") < 0.001, "none of madd's work");
     let text = recorded.read("report", &[]);
     text.assert_printed("madd ran at the same time as other commands")
-        .assert_printed("tiny, bump ran too briefly");
+        .assert_printed("tiny, bump ran for less than the sampling interval");
 }
 
 #[test]

@@ -110,7 +110,7 @@ fn the_gate_never_passes_what_it_cannot_judge() {
     for (trace, why) in [
         ("0.trace", "killed by SIGKILL"),
         ("1.trace", "nothing was recorded"),
-        ("2.trace", "true time"),
+        ("2.trace", "valid timestamps"),
     ] {
         case.clscope(&["diff", "good", trace, "--fail-above", "5"])
             .assert_status(2)

@@ -57,7 +57,7 @@ fn rules_are_switched_off_by_flag_and_by_file() {
     check(&["--disable-from", file.to_str().unwrap()])
         .assert_status(2)
         .assert_said("line 2: `races` is not a rule");
-    check(&["--disable", "leaks"]).assert_status(2).assert_said("the rules are failed-call, leak");
+    check(&["--disable", "leaks"]).assert_status(2).assert_said("the rules are failed-call, use-");
     check(&["--disable-from", "absent"]).assert_status(2).assert_said("cannot read absent");
 }
 
@@ -66,9 +66,10 @@ fn the_top_three_end_the_summary_of_a_run() {
     let case = Case::on_pocl();
     let ran = case.record(&[], program("mistakes"), &["failures"]).ran;
     let (_, last) = ran.stderr.split_once("Findings: 7 errors").expect(&ran.stderr);
+    let (last, _) = last.split_once("\n\n").unwrap();
     let heads: Vec<_> = last.lines().skip(1).filter(|line| !line.starts_with("    ")).collect();
     assert!(heads.len() == 3 && heads[0].starts_with("  error failed-call: "), "{last}");
-    assert!(!heads[2].contains("failed-call"), "{last}");
+    assert!(last.contains("Set every argument with clSetKernelArg"), "{last}");
     assert!(last.lines().all(|line| line.chars().count() <= 100), "{last}");
 }
 

@@ -36,7 +36,7 @@ fn memory_is_held_against_its_flags_its_context_and_its_device() {
             "more than one of CL_MEM_READ_WRITE",
             "64 bytes from offset 0 overlap those at 32",
             "a pattern of 8 bytes does not fit 64 bytes at offset 4",
-            "buffer#3 was made with CL_MEM_HOST_NO_ACCESS",
+            "buffer#3 was created with CL_MEM_HOST_NO_ACCESS",
             "the wait list is NULL, and its count is 2",
         ],
     );

@@ -71,14 +71,21 @@ fn data_read_twice_or_overwritten_unused() {
 fn the_same_bytes_uploaded_again_show_only_with_hashes() {
     trial("redundant-transfer").run(&["uploaded_again"]).assert_none();
     let hashing = Trial { options: &["--hash-transfers"], ..trial("redundant-transfer") };
-    assert_eq!(priced(hashing.against_twin("uploaded_again").one("same bytes")), 6);
+    assert_eq!(priced(hashing.against_twin("uploaded_again").one("already held")), 6);
     assert_eq!(hashing.against_twin("made_again").one("a released buffer")["count"], 3);
 }
 
 #[test]
 fn rows_read_one_by_one() {
     let found = trial("small-transfers").against_twin("rows");
-    assert_eq!(priced(found.one("1.00 KiB each, first of buffer#2, came in 4 runs")), 4096);
+    assert_eq!(
+        priced(
+            found.one(
+                "1.00 KiB each, starting with buffer#2) were enqueued back to back in 4 bursts"
+            )
+        ),
+        4096
+    );
 }
 
 #[test]
@@ -104,7 +111,7 @@ fn sizes_that_leave_units_or_lanes_empty() {
     let found = trial("work-group-size").against_twin("one_group");
     assert!(priced(found.one("1 work-group of 1024 on a device with 4 compute units")) >= 4);
     let found = trial("work-group-size").disguised().against_twin("lone_items");
-    assert!(priced(found.one("work-groups of 1, where the device works on 32 lanes")) >= 4);
+    assert!(priced(found.one("work-groups of 1, and the device runs 32 work-items")) >= 4);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::fs;
 fn the_tail_leads_to_its_group() {
     let case = pocl::case();
     let recorded = capture(&case, &UNEVEN);
-    inside(&case, &recorded, &[]);
+    recorded.read("replay", &["--inside", "--runs", "9"]).assert_status(0);
     play_file(&case, &recorded, "insideTail", &[]);
 }
 

@@ -92,9 +92,7 @@ fn a_gpus_launches_have_their_occupancy_and_a_page() {
     };
     display("1").assert_status(0);
     let page = read(&case, "one.html");
-    assert!(
-        page.contains("Occupancy is 10% of") && page.contains("of local memory would give 15%")
-    );
+    assert!(page.contains("Occupancy is 10% of") && page.contains(" would give 15%"));
     assert_eq!(page.matches("<svg").count(), 4);
     display("3").assert_status(2).assert_said("from 0 to 2");
 }
@@ -110,7 +108,8 @@ fn a_parameter_file_gives_the_page_too() {
         display().assert_status(0);
         let page = read(&case, "one.html");
         assert!(
-            page.contains("&lt;blur&gt; on Hawaii") && page.contains("40 registers would give 60%")
+            page.contains("&lt;blur&gt; on Hawaii")
+                && page.contains("40 registers instead of 42 would give 60%")
         );
     }
     case.write("parameters", parameters.replace("=42", "=many"));

@@ -68,7 +68,7 @@ fn a_replay_too_brief_to_count_is_not_told_to_replay() {
     let options = ["--runs", "1", "--counters", "--counter-interval", "50ms"];
     on(&case, "replay", &shaded(&case).trace, &options)
         .assert_status(0)
-        .assert_printed("too briefly for the interval; capture a longer launch");
+        .assert_printed("less than the sampling interval needs; capture a longer launch");
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_launch_that_changes_nothing_is_called_weak_evidence() {
         .assert_status(0)
         .assert_printed("changed no memory");
     let tune = |options: &[&str]| on(&case, "tune", &recorded.trace, options);
-    tune(&[]).assert_status(2).assert_said("go on with --unchecked");
+    tune(&[]).assert_status(2).assert_said("continue with --unchecked");
     tune(&["--unchecked", "--local", "1"]).assert_status(0).assert_printed("changed no memory");
 }
 

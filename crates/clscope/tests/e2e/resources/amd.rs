@@ -162,14 +162,14 @@ fn a_run_has_the_code_objects_figures_findings_code_and_page() {
         [&chosen["theoretical"], &chosen["at_best"]["occupancy"]],
         [&Value::Null, &json!(0.1)]
     );
-    recorded.ran.assert_said("limited by");
+    recorded.read("report", &["--all"]).assert_printed("limited by");
 
     let low = found(&recorded, "low-occupancy");
     let names: Vec<_> = low.iter().map(|found| &found.0).collect();
     assert_eq!(names, ["heavy", "heavy", "lent", "spilling", "tiled"]);
     assert!(
         low[4].1.contains("limited by local memory")
-            && low[4].1.contains("work-groups of 128 would give 20%"),
+            && low[4].1.contains("work-groups of 128 instead of 64 would give 20%"),
         "{low:?}"
     );
     let spills = found(&recorded, "register-spill");

@@ -28,7 +28,9 @@ fn hawaii_has_rcps_limits_and_the_change_that_lifts_them() {
         answer["limits"],
         json!({"registers": 20, "scalar_registers": 28, "local_memory": 36, "groups": 40, "waves": 40})
     );
-    calculate(line).assert_printed("50% occupancy").assert_printed("40 registers would give 60%");
+    calculate(line)
+        .assert_printed("50% occupancy")
+        .assert_printed("40 registers instead of 42 would give 60%");
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn the_drivers_assembler_is_asked_once_for_each_program_and_its_options() {
 
     let loads = fs::read(case.path("loads")).unwrap();
     let again = launched(&case, "source", "", &["heavy:256"]);
-    again.ran.assert_said("limited by");
+    again.read("report", &["--all"]).assert_printed("limited by");
     assert_eq!(fs::read(case.path("loads")).unwrap(), loads);
 
     let capped = launched(&case, "source", "-cl-nv-maxrregcount=64", &launches);
@@ -117,7 +117,7 @@ fn the_programs_own_verbose_log_needs_no_assembler() {
         on_device(&report, "tiled")["registers"],
         json!(ptx::read_log(&log)["tiled"].registers)
     );
-    recorded.ran.assert_said("local memory");
+    recorded.read("report", &["--all"]).assert_printed("local memory");
 }
 
 #[test]

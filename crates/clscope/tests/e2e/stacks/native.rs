@@ -28,8 +28,9 @@ fn commands_allocations_builds_waits_and_errors_have_their_line() {
     assert!(last("clSetKernelArg").get("stack").is_none());
 
     let place = |word| format!("{C}:{}", line_of(C, word));
-    recorded.ran.assert_said(&format!("{} in inlined", place("inlined")));
-    recorded.ran.assert_said(&format!("CL_INVALID_ARG_INDEX at {}", place("error")));
+    let all = recorded.read("report", &["--all"]);
+    all.assert_printed(&format!("{} in inlined", place("inlined")));
+    all.assert_printed(&format!("CL_INVALID_ARG_INDEX at {}", place("error")));
     let listed = recorded.read("calls", &["--stacks", "-f", "clFinish"]);
     listed.assert_printed(&format!("> at {}\n", place("wait"))).assert_printed(" main (/");
 }
