@@ -100,6 +100,15 @@ export class User {
     await this.page.mouse.up();
   }
 
+  /** Playwright's own moves the pointer between the clicks, and Firefox then counts two single ones. */
+  async doubleClick(x: number, y: number) {
+    await this.page.mouse.move(x, y);
+    for (const clickCount of [1, 2]) {
+      await this.page.mouse.down({ clickCount });
+      await this.page.mouse.up({ clickCount });
+    }
+  }
+
   /** The canvas's colour at a point of the page, as `#rrggbb`. */
   colourAt(point: [number, number]): Promise<string> {
     return this.canvas.evaluate((canvas: HTMLCanvasElement, [x, y]) => {

@@ -126,7 +126,7 @@ export const smallWindow: Scene = async (user) => {
   ];
   assert(y < top && top < point[1], "the row moves out from under the panel");
   await page.keyboard.press("Escape");
-  await page.mouse.dblclick(...(await user.point("Other commands", 0.5)));
+  await user.doubleClick(...(await user.point("Other commands", 0.5)));
   assert((await user.view()).span < before.span / 2, "a double-click zooms");
 
   await page.keyboard.press("0");
@@ -135,7 +135,7 @@ export const smallWindow: Scene = async (user) => {
   const { span } = await user.view();
   await user.drag(at(0.2), at(1));
   const range = await user.panel.locator("h2").innerText();
-  await page.mouse.dblclick(at(0.5)[0], (await user.canvas.boundingBox())!.y + 20);
+  await user.doubleClick(at(0.5)[0], (await user.canvas.boundingBox())!.y + 20);
   await user.selection(range);
   assert((await user.view()).span < 0.95 * span);
 
