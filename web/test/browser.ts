@@ -100,13 +100,19 @@ export class User {
     await this.page.mouse.up();
   }
 
-  /** Playwright's own moves the pointer between the clicks, and Firefox then counts two single ones. */
-  async doubleClick(x: number, y: number) {
-    await this.page.mouse.move(x, y);
-    for (const clickCount of [1, 2]) {
-      await this.page.mouse.down({ clickCount });
-      await this.page.mouse.up({ clickCount });
-    }
+  /** A remotely driven Firefox counts each click as a first one, so there the second press is made up. */
+  async doubleClick(clientX: number, clientY: number) {
+    const { page } = this;
+    if (page.context().browser()?.browserType() === chromium)
+      return page.mouse.dblclick(clientX, clientY);
+    await page.mouse.click(clientX, clientY);
+    await page.evaluate(
+      (press) =>
+        document
+          .elementFromPoint(press.clientX, press.clientY)!
+          .dispatchEvent(new MouseEvent("mousedown", press)),
+      { clientX, clientY, detail: 2, bubbles: true },
+    );
   }
 
   /** The canvas's colour at a point of the page, as `#rrggbb`. */

@@ -152,7 +152,7 @@ pub fn lost_context(scene: &Scene) -> Option<Failure> {
     let on_gpu =
         suspects.iter().filter(|it| scene.device(it.command.queue).is_some_and(Device::is_gpu));
     let lead = format!(
-        "{} failed with {status}, which means that an illegal access has destroyed the GPU's context. That happened in",
+        "{} failed with {status}, which usually means that an illegal access has destroyed the GPU's context. That happened in",
         scene.cite(call).function
     );
     let mut failure = blame(scene, FailureKind::LostContext, lead, &Vec::from_iter(on_gpu))?;

@@ -40,7 +40,7 @@ pub struct Recording {
     /// Sample the program's threads, to find the functions that take the host's time
     #[arg(long)]
     pub host_profile: bool,
-    /// How many samples to take in a second [default: 250]
+    /// How many samples to take in a second [default: 100]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(10..=5000))]
     host_rate: Option<u64>,
     /// Record a hash of each write to a device, to find data that is sent twice

@@ -23,7 +23,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-pub const DEFAULT_RATE: u64 = 250;
+pub const DEFAULT_RATE: u64 = 100;
 /// New threads and processes are looked for at least this often.
 const SEARCH_NS: u64 = 20_000_000;
 /// A kill loses no sample that is older than this.

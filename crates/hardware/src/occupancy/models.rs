@@ -209,14 +209,20 @@ const TABLE: &[(&str, Model, &str)] = &[
     ("Xe3",       XE3,                    "xe3"),
 ];
 
-/// What AMD's older drivers call their devices.
+/// What AMD's older drivers and Mesa call their devices.
 #[rustfmt::skip]
 const CHIPS: &[(&str, &str)] = &[
     ("tahiti", "gfx600"), ("pitcairn", "gfx601"), ("capeverde", "gfx601"), ("oland", "gfx602"),
     ("hainan", "gfx602"), ("kaveri", "gfx700"), ("hawaii", "gfx701"), ("kabini", "gfx703"),
     ("mullins", "gfx703"), ("bonaire", "gfx704"), ("carrizo", "gfx801"), ("iceland", "gfx802"),
     ("tonga", "gfx802"), ("fiji", "gfx803"), ("ellesmere", "gfx803"), ("baffin", "gfx803"),
-    ("polaris10", "gfx803"), ("polaris11", "gfx803"), ("stoney", "gfx810"),
+    ("polaris10", "gfx803"), ("polaris11", "gfx803"), ("stoney", "gfx810"), ("verde", "gfx601"),
+    ("polaris12", "gfx803"), ("vegam", "gfx803"), ("vega10", "gfx900"), ("raven", "gfx902"),
+    ("vega12", "gfx904"), ("vega20", "gfx906"), ("raven2", "gfx909"), ("renoir", "gfx90c"),
+    ("mi100", "gfx908"), ("mi200", "gfx90a"), ("navi10", "gfx1010"), ("navi12", "gfx1011"),
+    ("navi14", "gfx1012"), ("navi21", "gfx1030"), ("navi22", "gfx1031"), ("navi23", "gfx1032"),
+    ("vangogh", "gfx1033"), ("navi24", "gfx1034"), ("rembrandt", "gfx1035"), ("raphael", "gfx1036"),
+    ("navi31", "gfx1100"), ("navi32", "gfx1101"), ("navi33", "gfx1102"), ("phoenix", "gfx1103"),
 ];
 
 impl Model {

@@ -8,7 +8,6 @@ fn compute_sanitizer_names_the_lines_and_passes_the_corrected_kernels() {
     let planted = [
         ("read_past_end", "out-of-bounds"),
         ("missing_barrier", "kernel-race"),
-        // This one destroys the context, so it is the last.
         ("in_a_helper", "out-of-bounds"),
     ];
     let (case, names) = (Case::portable(), planted.map(|it| it.0));
@@ -18,9 +17,12 @@ fn compute_sanitizer_names_the_lines_and_passes_the_corrected_kernels() {
         let pass = kernel["checked"][0]["passes"].one("engine", "compute_sanitizer");
         assert_eq!((&pass["share"], pass["limits"].items()), (&1.0.into(), &[][..]));
     }
-    let verdict = sanitize_kernels(&case, "faulty", "1048576", &names);
-    planted.iter().for_each(|(kernel, rule)| _ = assert_planted(&verdict, kernel, rule));
-    assert_eq!(assert_planted(&verdict, "read_past_end", "out-of-bounds")["argument"], "in");
+    // An access out of bounds can destroy the context, so each kernel has a run of its own.
+    for (kernel, rule) in planted {
+        let verdict = sanitize_kernels(&case, "faulty", "1048576", &[kernel]);
+        let found = assert_planted(&verdict, kernel, rule);
+        assert!(kernel != "read_past_end" || found["argument"] == "in", "{found:#}");
+    }
 }
 
 #[test]
