@@ -32,6 +32,8 @@ pub enum Use {
     Branch,
     Address,
     Store(Space),
+    /// A whole struct or array is copied to global memory, and only a part of it need be unset.
+    Copy,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

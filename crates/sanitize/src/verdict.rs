@@ -380,13 +380,16 @@ impl Judge<'_> {
                     Use::Address => {
                         format!("computes an address from an uninitialised value{line}, in {who}")
                     }
+                    Use::Copy => format!(
+                        "stores a struct or array that is partly uninitialised{line}, in {who}"
+                    ),
                     Use::Store(_) => format!(
                         "stores a result that depends on an uninitialised value{line}, in {who}"
                     ),
                 };
                 plain(
                     FaultKind::UninitializedValue,
-                    Harm::Error,
+                    if how == Use::Copy { Harm::Note } else { Harm::Error },
                     action,
                     "Set the variable first. Private and local memory do not start as zeros",
                 )

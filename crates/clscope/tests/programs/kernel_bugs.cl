@@ -105,3 +105,13 @@ kernel void misaligned(global float *in, global float *out, local float *tile, i
 kernel void wild(global float *in, global float *out, local float *tile, int n) {
   out[get_global_id(0) + EITHER((long)n << 32, 0)] = 1; // wild
 }
+
+/* Has no fault: a struct may be copied while a member that nothing uses is unset. */
+kernel void unused_member(global float *in, global float *out, local float *tile, int n) {
+  typedef struct { float value, unused; } Pair;
+  local Pair pairs[64];
+  Pair pair;
+  pair.value = in[get_global_id(0)];
+  pairs[get_local_id(0)] = pair;
+  out[get_global_id(0)] = pairs[get_local_id(0)].value;
+}

@@ -46,8 +46,13 @@ fn event(title: &str, body: &str) -> Option<Event> {
         "Work-group divergence detected (barrier)" => Event::Divergence(
             number_after(body, "Only ").zip(number_after(body, " out of ")).map(Into::into),
         ),
+        // For a copy, the title has the source's address space. The intrinsic's name has the destination's.
         _ if starts("Uninitialized value written") => {
-            Event::Uninitialized(Use::Store(space(title)))
+            Event::Uninitialized(match after(body, "@llvm.memcpy.") {
+                Some(spaces) if spaces.starts_with("p3") => Use::Store(Space::Local),
+                Some(_) => Use::Copy,
+                None => Use::Store(space(title)),
+            })
         }
         _ if starts("Uninitialized address") || title.contains("uninitialized index") => {
             Event::Uninitialized(Use::Address)

@@ -64,6 +64,11 @@ fn uninitialised_values_flags_and_alignment() {
 }
 
 #[test]
+fn copying_a_struct_with_an_unset_member_is_no_fault() {
+    sanitize_kernels(&Case::on_pocl(), "fixed", "256", &["unused_member"]).assert_clean();
+}
+
+#[test]
 fn a_kernel_that_kills_its_program_is_checked_and_named_as_the_cause() {
     let verdict = sanitize_kernels(&Case::on_pocl(), "faulty", "256", &["wild"]);
     assert_planted(&verdict, "wild", "out-of-bounds");

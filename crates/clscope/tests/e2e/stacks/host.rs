@@ -4,7 +4,7 @@ use super::{assert_at, line_of, site};
 use crate::support::{Case, Json, Recorded, program, program_with, source, tests_folder};
 use serde_json::Value;
 
-const OPTIONS: [&str; 1] = ["--host-profile"];
+const OPTIONS: [&str; 2] = ["--host-rate", "250"];
 
 /// The function and the state of each activity.
 fn activities(list: &Value) -> Vec<(&str, &str)> {
