@@ -71,7 +71,7 @@ enum Command {
     Counters(counters::Args),
     /// Rerun a captured kernel without its program, or try an edit of it
     Replay(replay::Args),
-    /// Search for a captured kernel's best group size and build options
+    /// Search for a captured kernel's best work-group size and build options
     Tune(tune::Args),
     /// Accept the options of AMD's rcprof, and write its file formats
     Rcprof(Box<rcprof::Args>),

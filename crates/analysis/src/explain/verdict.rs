@@ -231,11 +231,11 @@ impl Evidence<'_> {
             return Self::brief(ns);
         };
         let is_scalar = self.profile.vectorization.is_some_and(|it| it.width <= 1);
-        let advice = is_scalar.then(|| {
-            "Help the compiler to vectorize it: avoid branches and loops that differ between work-items, \
-             or use vector types"
-                .into()
-        });
+        let advice = match is_scalar {
+            true => Some("Help the compiler to vectorize it: avoid branches and loops that differ between work-items, \
+                          or use vector types".into()),
+            false => (busy >= NEAR_PEAK && self.profile.vectorization.is_some()).then(|| "Start with the lines that take the most time".into()),
+        };
         let cores = format!("the cores were busy for {} of its time", percent(busy.min(1.0)));
         match busy >= NEAR_PEAK {
             true => (Bound::Cpu, format!("Bound by the CPU: {cores}"), advice),

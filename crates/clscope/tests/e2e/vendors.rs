@@ -148,3 +148,11 @@ fn only_a_call_of_an_unknown_function_silences_rules() {
     assert_eq!(findings(&play(&case, &["unknown_function"]), "race").len(), 1);
     assert_eq!(findings(&play(&case, &["unknown_function", "called"]), "race").len(), 0);
 }
+
+#[test]
+fn an_image_that_a_device_without_images_refuses_is_a_note() {
+    let case = platform("Fake");
+    let found = &findings(&play(&case, &["probes_images"]), "failed-call")[0];
+    assert_eq!(found["severity"], "note");
+    assert!(found["message"].as_str().unwrap().ends_with("supports images"), "{found:#}");
+}

@@ -71,5 +71,11 @@ static void by_name(void) {
   for (int i = 0; i < 3; i++) clEnqueueAcquireEGLObjectsKHR(rig.queue, 1, &rig.buffer, 0, NULL, NULL);
 }
 
-SCENES(SCENE(tasks), SCENE(unflushed), SCENE(batches), SCENE(groups), SCENE(recordable), SCENE(functions),
+/* Tries to create an image, to learn whether the device has any. */
+static void probes_images(void) {
+  cl_image_desc line = {CL_MEM_OBJECT_IMAGE1D, 16};
+  clCreateImage(rig_with(0).context, 0, &(cl_image_format){CL_R, CL_FLOAT}, &line, NULL, NULL);
+}
+
+SCENES(SCENE(probes_images), SCENE(tasks), SCENE(unflushed), SCENE(batches), SCENE(groups), SCENE(recordable), SCENE(functions),
        SCENE(unknown_function), SCENE(by_name))

@@ -63,6 +63,7 @@ impl Failure<'_> {
             | CL_DEVICE_PARTITION_FAILED
             | CL_IMAGE_FORMAT_NOT_SUPPORTED
             | CL_KERNEL_ARG_INFO_NOT_AVAILABLE => true,
+            CL_INVALID_OPERATION if self.creates_image() => true,
             CL_INVALID_VALUE | CL_INVALID_OPERATION | CL_INVALID_DEVICE_TYPE => {
                 self.call.known.class == Class::Query
                     || self.call.known.row.is_some_and(|row| row.yields == Some(Kind::Device))

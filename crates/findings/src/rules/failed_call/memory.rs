@@ -1,4 +1,4 @@
-//! Why a memory object was not made, or a command on it was refused.
+//! Why a memory object was not created, or a command on it was refused.
 
 use super::failure::{Cause, Failure, cause};
 use crate::rules::prelude::*;
@@ -30,10 +30,15 @@ impl Failure<'_> {
                 let size = call.words(Param::image_desc).get(1..4)?.iter().copied().filter(|&it| it > 0);
                 cause(format!("the image is {}", sizes(&Vec::from_iter(size))), "Keep each side between 1 and the device's limit, such as CL_DEVICE_IMAGE2D_MAX_WIDTH")
             }
+            CL_INVALID_OPERATION if self.creates_image() => Some(String::from("no device of the context supports images").into()),
             CL_INVALID_OPERATION => self.host_access(),
             CL_INVALID_VALUE => self.bounds().map(Cause::from).or_else(|| self.bad_value()),
             _ => None,
         }
+    }
+
+    pub fn creates_image(&self) -> bool {
+        self.call.name().starts_with("clCreateImage")
     }
 
     fn too_large(&self) -> Option<String> {
