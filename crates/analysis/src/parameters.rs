@@ -153,10 +153,20 @@ pub fn size_of(source: &str, name: &str) -> Option<u64> {
 pub fn depends_on_groups(source: &str, kernel: &str) -> bool {
     const PARTS: [&str; 7] =
         ["get_local_", "local_size", "_group", "barrier", "__local", "get_num_groups", "include"];
+    mentions(source, kernel, &PARTS)
+}
+
+/// Whether `kernel` may use local memory or a barrier, itself or through a work-group function.
+pub fn cooperates(source: &str, kernel: &str) -> bool {
+    mentions(source, kernel, &["work_group_", "sub_group_", "barrier", "__local", "include"])
+}
+
+/// Whether the code outside other kernels has `local`, or a name that holds one of `parts`.
+fn mentions(source: &str, kernel: &str, parts: &[&str]) -> bool {
     let tokens = tokens(source);
     let mut rest = &tokens[..];
     while let Some((&token, after)) = rest.split_first() {
-        if token == "local" || PARTS.iter().any(|part| token.contains(part)) {
+        if token == "local" || parts.iter().any(|part| token.contains(part)) {
             return true;
         }
         let head = || after.iter().position(|&it| matches!(it, "{" | "#" | ";"));
@@ -271,6 +281,14 @@ mod tests {
                        kernel void b(local int *v) { v[0] = 1; }";
         assert_eq!(["a", "b"].map(|name| depends_on_groups(kernels, name)), [false, true]);
         assert!(depends_on_groups(&format!("#define ID get_local_id(0)\n{kernels}"), "a"));
+    }
+
+    #[test]
+    fn ids_alone_do_not_make_work_items_cooperate() {
+        let kernels = "kernel void a(global int *v) { v[get_group_id(0)] = get_local_id(0); }
+                       kernel void b(global int *v) { barrier(CLK_GLOBAL_MEM_FENCE); }
+                       kernel void c(global int *v) { __local int tile[8]; }";
+        assert_eq!(["a", "b", "c"].map(|name| cooperates(kernels, name)), [false, true, true]);
     }
 
     #[test]

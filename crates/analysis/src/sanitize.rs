@@ -91,6 +91,12 @@ pub struct Fault {
     pub object: Option<String>,
 }
 
+impl Fault {
+    pub fn is_stray_store(&self) -> bool {
+        self.kind == FaultKind::OutOfBounds && self.action.starts_with("writes")
+    }
+}
+
 /// One engine's work on one launch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

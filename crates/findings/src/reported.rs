@@ -21,7 +21,16 @@ pub fn add<'a>(
         let call = it.call.as_ref().map(|call| call.start_ns..call.start_ns + 1);
         process.window.as_ref().zip(call).is_none_or(|(window, call)| window.meets(call))
     };
-    let mut faults = of_launches(info, launches.filter(is_inside));
+    let launches = Vec::from_iter(launches.filter(is_inside));
+    // A stray store can change the host's memory under a buffer, and the host is then not to blame.
+    let strays = launches.iter().filter(|it| it.faults.iter().any(Fault::is_stray_store));
+    for call in strays.filter_map(|it| it.call.as_ref()) {
+        found.findings.retain(|it| {
+            (it.rule, it.severity, it.first.start_ns)
+                != ("host-memory", Severity::Warning, call.start_ns)
+        });
+    }
+    let mut faults = of_launches(info, launches.into_iter());
     // A launch with another thread's arguments shows nothing about its kernel.
     let misused = || {
         found

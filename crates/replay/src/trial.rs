@@ -39,6 +39,8 @@ pub struct Observed {
 pub struct ObservedRegion {
     /// Of its contents. Poison that is still in place makes no difference to it.
     pub hash: u128,
+    /// Whether the launch changed its contents.
+    pub is_changed: bool,
     /// The nearest and the furthest changed byte of the margin before it, and of that after it, as
     /// distances from the region.
     pub overruns: [Option<[u64; 2]>; 2],

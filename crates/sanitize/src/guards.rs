@@ -27,20 +27,6 @@ fn output(observed: &Observed) -> Vec<u128> {
     observed.regions.iter().map(|region| region.hash).collect()
 }
 
-/// The capture itself shows a store to a read-only buffer.
-fn changed_inputs(subject: &Subject) -> impl Iterator<Item = Fault> {
-    let regions = subject.launch().regions.iter().enumerate();
-    let changed = regions.filter(|(at, it)| {
-        subject.launch().finished
-            && it.before != it.after
-            && subject.access(*at) == CL_MEM_READ_ONLY
-    });
-    changed.filter_map(|(region, _)| subject.arguments_in(region).next()).map(|index| {
-        let action = format!("stores to {}, which is CL_MEM_READ_ONLY", subject.title(index));
-        subject.fault(FaultKind::AccessFlags, Harm::Error, Some(index), action, FIX_FLAGS)
-    })
-}
-
 pub fn check(work: &Work, subject: &Subject) -> (Pass, Vec<Fault>) {
     let mut pass = Pass { engine: Engine::GuardZones, share: 0.0, limits: Vec::new() };
     let replayer = match Capture::open(&subject.capture.path) {
@@ -67,7 +53,6 @@ pub fn check(work: &Work, subject: &Subject) -> (Pass, Vec<Fault>) {
         Err(error) => pass.limits.push(error.to_string()),
         Ok(()) => {}
     }
-    guards.faults.extend(changed_inputs(subject));
     (pass, guards.faults)
 }
 
@@ -80,7 +65,27 @@ impl Guards<'_> {
                 .filter_map(|(overrun, is_after)| Some((overrun?, is_after)))
                 .for_each(|(it, is_after)| self.overrun(region, it[1], is_after));
         }
+        let changed = observed.regions.iter().enumerate().filter(|(_, it)| it.is_changed);
+        changed.for_each(|(region, _)| self.stored_to(region));
         Ok(output(&observed))
+    }
+
+    /// Only the replay counts. In the program, a buffer also changes when its neighbour is overrun.
+    fn stored_to(&mut self, region: usize) {
+        let subject = self.subject;
+        let Some(index) = subject.arguments_in(region).next() else { return };
+        if subject.access(region) == CL_MEM_READ_ONLY {
+            let action = format!("stores to {}, which is CL_MEM_READ_ONLY", subject.title(index));
+            let kind = FaultKind::AccessFlags;
+            self.add(subject.fault(kind, Harm::Error, Some(index), action, FIX_FLAGS));
+        }
+    }
+
+    fn add(&mut self, fault: Fault) {
+        let is_same = |it: &Fault| it.kind == fault.kind && it.argument == fault.argument;
+        if !self.faults.iter().any(is_same) {
+            self.faults.push(fault);
+        }
     }
 
     fn overrun(&mut self, region: usize, furthest: u64, is_after: bool) {
@@ -105,10 +110,7 @@ impl Guards<'_> {
             count(furthest + 1),
             count(size)
         );
-        let fault = subject.fault(FaultKind::OutOfBounds, Harm::Error, index, action, FIX_BOUNDS);
-        if self.faults.iter().all(|known| known.argument != fault.argument) {
-            self.faults.push(fault);
-        }
+        self.add(subject.fault(FaultKind::OutOfBounds, Harm::Error, index, action, FIX_BOUNDS));
     }
 
     /// Whether the trial's poison changes the output, every time.
@@ -147,7 +149,9 @@ impl Guards<'_> {
         for region in regions {
             let Some(index) = subject.arguments_in(region).next() else { continue };
             let name = subject.title(index);
-            let is_known = self.faults.iter().any(|it| it.action.contains(&name));
+            let is_overrun =
+                |it: &Fault| it.kind == FaultKind::OutOfBounds && it.action.contains(&name);
+            let is_known = self.faults.iter().any(is_overrun);
             if !is_known
                 && self.matters(
                     &Trial { poisoned_margins: vec![region], ..plain.clone() },

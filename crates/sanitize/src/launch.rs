@@ -107,11 +107,52 @@ fn best(mut faults: Vec<Fault>) -> Vec<Fault> {
                     && (fault.argument.is_none() || known.argument == fault.argument)
             }
         };
-        if !kept.iter().any(is_same)
-            && kept.iter().filter(|it| it.kind == fault.kind).count() < PER_KIND
-        {
+        if let Some(known) = kept.iter().position(is_same) {
+            name_argument(&mut kept[known], fault);
+        } else if kept.iter().filter(|it| it.kind == fault.kind).count() < PER_KIND {
             kept.push(fault);
         }
     }
     kept
+}
+
+/// An engine may know the line of a stray store, and only the guard zones its buffer.
+fn name_argument(known: &mut Fault, other: Fault) {
+    let lacks_argument = known.argument.is_none() && known.action.contains("global memory");
+    if lacks_argument && other.places.is_empty() && known.is_stray_store() && other.is_stray_store()
+    {
+        known.action += &format!(". In all, it {}", other.action);
+        (known.argument, known.object) = (other.argument, other.object);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use clscope_analysis::sanitize::Place;
+
+    #[test]
+    fn a_store_takes_its_line_from_an_engine_and_its_argument_from_the_guard_zones() {
+        let guarded = Fault {
+            kind: FaultKind::OutOfBounds,
+            harm: Harm::Error,
+            action: "writes up to 12 bytes past the end of `out`".into(),
+            fix: String::new(),
+            places: Vec::new(),
+            work_item: None,
+            argument: Some("out".into()),
+            object: None,
+        };
+        for (verb, argument) in [("writes", Some("out")), ("reads", None)] {
+            let located = Fault {
+                action: format!("{verb} global memory out of bounds on line 21"),
+                places: vec![Place { file: "<source>".into(), line: 21 }],
+                argument: None,
+                ..guarded.clone()
+            };
+            let [fault] = &best(vec![guarded.clone(), located])[..] else { panic!("not one") };
+            assert_eq!((fault.argument.as_deref(), fault.places[0].line), (argument, 21));
+            assert_eq!(fault.action.contains("`out`"), argument.is_some());
+        }
+    }
 }

@@ -56,12 +56,10 @@ impl Subject {
         })
     }
 
-    /// Whether it may use local memory, barriers or the size of its group.
-    pub fn depends_on_groups(&self) -> bool {
-        self.sources.iter().any(|text| {
-            text.as_deref()
-                .is_none_or(|text| parameters::depends_on_groups(text, self.capture.kernel()))
-        })
+    /// Whether a test of the kernel's source holds, or the source is unknown.
+    pub fn may(&self, test: fn(&str, &str) -> bool) -> bool {
+        let holds = |text: &str| test(text, self.capture.kernel());
+        self.sources.iter().any(|text| text.as_deref().is_none_or(holds))
     }
 
     pub fn facts_of(&self, index: usize) -> Option<&ArgumentFacts> {

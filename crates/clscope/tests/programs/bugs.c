@@ -47,6 +47,21 @@ static void half_written(void) {
   OK(clFinish(rig.queue));
 }
 
+/* The output lies just before a read-only input, and is overrun into it. */
+static void overruns_into_a_neighbour(void) {
+  Rig rig = rig_with(0);
+  cl_kernel kernel = kernel_from(&rig,
+                                 "kernel void shift(global int *out, global const int *in, int by) {\n"
+                                 "  out[get_global_id(0) + by] = in[100] + 1;\n}", "shift");
+  char *both = memset(aligned_alloc(4096, 2 * BYTES), 0, 2 * BYTES);
+  cl_mem out = MAKE(clCreateBuffer, rig.context, CL_MEM_USE_HOST_PTR, BYTES, both);
+  cl_mem in = MAKE(clCreateBuffer, rig.context, CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY, BYTES, both + BYTES);
+  int by = fixed() ? 0 : 3;
+  SET(kernel, 0, out), SET(kernel, 1, in), SET(kernel, 2, by);
+  run(&rig, kernel, BYTES / sizeof(int), 64);
+  OK(clFinish(rig.queue));
+}
+
 static void adds_to_write_only(void) {
   Rig rig = rig_with(0);
   cl_mem sums = buffer_of(&rig, fixed() ? CL_MEM_READ_WRITE : CL_MEM_WRITE_ONLY, BYTES);
@@ -233,4 +248,4 @@ static void shares_a_kernel(void) {
 SCENES(SCENE(kernels), SCENE(half_written), SCENE(adds_to_write_only), SCENE(floats_to_an_integer_image), SCENE(endless),
        SCENE(unset_event), SCENE(cycle), SCENE(unflushed_callback), SCENE(polls), SCENE(forks), SCENE(null_buffer),
        SCENE(crashes_on_the_host), SCENE(reuses_the_source), SCENE(source_out_of_scope), SCENE(reuses_under_a_buffer),
-       SCENE(never_waits), SCENE(frees_svm_early), SCENE(shares_a_kernel))
+       SCENE(never_waits), SCENE(frees_svm_early), SCENE(shares_a_kernel), SCENE(overruns_into_a_neighbour))

@@ -216,6 +216,11 @@ static void *extension(void *platform, const char *name) {
   return NULL;
 }
 
+static void *no_image(void *context, cl_mem_flags flags, void *format, void *description, void *host, cl_int *status) {
+  if (status) *status = CL_INVALID_OPERATION;
+  return NULL;
+}
+
 void *clGetExtensionFunctionAddress(const char *name) {
   for (size_t i = 0; i < sizeof table / sizeof(void *); i++) ((void **)&table)[i] = unsupported;
 #define SET(slot, function) table.slot = (void *)function
@@ -226,6 +231,7 @@ void *clGetExtensionFunctionAddress(const char *name) {
   SET(clBuildProgram, build_program); SET(clSetKernelArg, succeed); SET(clFinish, finish);
   SET(clRetainEvent, succeed); SET(clReleaseEvent, succeed); SET(clEnqueueNDRangeKernel, launch_kernel);
   SET(clGetExtensionFunctionAddressForPlatform, extension); SET(clEnqueueTask, task);
+  SET(clCreateImage, no_image);
   if (getenv("FAKE_MODERN")) {
     SET(clEnqueueReadBuffer, transfer); SET(clEnqueueWriteBuffer, transfer); SET(clWaitForEvents, succeed);
     SET(clCreateCommandQueueWithProperties, default_queue); SET(clReleaseCommandQueue, succeed);
@@ -243,7 +249,7 @@ void *clGetExtensionFunctionAddress(const char *name) {
 EXPORT(clIcdGetPlatformIDsKHR, platform_ids) EXPORT(clGetPlatformIDs, platform_ids) EXPORT(clGetPlatformInfo, info)
 EXPORT(clGetDeviceIDs, device_ids) EXPORT(clGetDeviceInfo, info) EXPORT(clCreateContext, context) EXPORT(clGetContextInfo, info)
 EXPORT(clCreateCommandQueue, queue) EXPORT(clGetCommandQueueInfo, info) EXPORT(clCreateBuffer, five_arguments)
-EXPORT(clCreateProgramWithSource, five_arguments) EXPORT(clBuildProgram, build_program) EXPORT(clCreateKernel, kernel)
+EXPORT(clCreateImage, no_image) EXPORT(clCreateProgramWithSource, five_arguments) EXPORT(clBuildProgram, build_program) EXPORT(clCreateKernel, kernel)
 EXPORT(clSetKernelArg, succeed) EXPORT(clFinish, finish) EXPORT(clGetEventInfo, info) EXPORT(clGetEventProfilingInfo, info)
 EXPORT(clReleaseEvent, succeed) EXPORT(clEnqueueWriteBuffer, transfer) EXPORT(clGetExtensionFunctionAddressForPlatform, extension)
 

@@ -52,10 +52,11 @@ impl Trial {
         };
         let overruns =
             [overrun(&|distance| margin - 1 - distance), overrun(&|distance| end + distance)];
+        let is_changed = before[margin..end] != after[margin..end];
         for at in self.unwritten(region, end).flatten() {
             after[at] = if after[at] == POISON[at % 4] { 0 } else { after[at] };
         }
-        ObservedRegion { hash: BlobId::of(&after[margin..end]).hash, overruns }
+        ObservedRegion { hash: BlobId::of(&after[margin..end]).hash, is_changed, overruns }
     }
 }
 

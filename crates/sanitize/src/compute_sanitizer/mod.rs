@@ -5,6 +5,7 @@ pub mod log;
 use crate::launch::Work;
 use crate::subject::Subject;
 use crate::verdict::Judge;
+use clscope_analysis::parameters::cooperates;
 use clscope_analysis::sanitize::{Engine, Fault, Harm, Pass, Place};
 use clscope_replay::Error;
 use clscope_trace::folder;
@@ -26,9 +27,8 @@ const TOOLS: [(&[&str], bool); 3] = [
 pub fn check(work: &Work, program: &Path, subject: &Subject) -> (Pass, Vec<Fault>) {
     let (mut pass, mut faults) =
         (Pass { engine: Engine::ComputeSanitizer, share: 0.0, limits: Vec::new() }, Vec::new());
-    for (options, _) in TOOLS
-        .into_iter()
-        .filter(|&(_, is_for_groups)| !is_for_groups || subject.depends_on_groups())
+    for (options, _) in
+        TOOLS.into_iter().filter(|&(_, is_for_groups)| !is_for_groups || subject.may(cooperates))
     {
         match run(work, program, options, subject) {
             Ok(found) => faults.extend(found),

@@ -8,6 +8,7 @@ use crate::report::{Event, Report, Space, Use};
 use crate::subject::Subject;
 use crate::verdict::{self, Judge};
 use clscope_analysis::explain::Source;
+use clscope_analysis::parameters::depends_on_groups;
 use clscope_analysis::sanitize::{Engine, Fault, FaultKind, Harm, Pass, Place};
 use clscope_api::work_items;
 use clscope_model::units::bytes;
@@ -192,7 +193,7 @@ impl Interpreter<'_> {
         };
         let mut faults = Judge { subject, local: groups::three(&self.local, 1), locate: &locate }
             .faults(reports);
-        if subject.launch().local.is_none() && subject.depends_on_groups() {
+        if subject.launch().local.is_none() && subject.may(depends_on_groups) {
             for fault in &mut faults {
                 fault.harm = fault.harm.min(Harm::Warning);
                 fault.action += &format!(

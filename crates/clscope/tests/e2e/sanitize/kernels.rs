@@ -85,6 +85,11 @@ fn the_trace_says_which_bytes_nothing_wrote() {
 }
 
 #[test]
+fn an_overrun_is_not_blamed_on_the_flags_of_the_buffer_that_it_hits() {
+    assert_eq!(against_twin("overruns_into_a_neighbour").only("out-of-bounds")["argument"], "out");
+}
+
+#[test]
 fn the_trace_gives_each_buffers_flags() {
     let verdict = against_twin("adds_to_write_only");
     assert_says(verdict.only("access-flags"), "message", "loads from `data`");
