@@ -1,6 +1,6 @@
-//! The view of a launch, in Chromium.
+//! The view of a launch, in a browser.
 
-use super::{UNEVEN, capture, inside, pocl};
+use super::{UNEVEN, capture, pocl};
 use crate::page::{play_file, play_served};
 use crate::support::{Case, Recorded, tests_folder};
 use std::fs;
