@@ -1,7 +1,8 @@
 //! Chooses the kernels that matter, and the capture that is most typical of each.
 
+use clscope_analysis::explain::identity::{Identity, Usage};
 use clscope_analysis::explain::profile::Compiled;
-use clscope_analysis::explain::ranking::{Identity, Ranked, Ranking, Usage};
+use clscope_analysis::explain::ranking::{Ranked, Ranking};
 use clscope_model::Trace;
 use clscope_replay::Catalog;
 use clscope_trace::capture::{Content, Launch, Manifest};

@@ -1,23 +1,10 @@
-//! The requests that a replay's worker answers for this crate.
+//! Answers this crate's requests in a replay's worker.
 
+use crate::request::Request;
 use crate::{cpu, cuda, stream};
 use clscope_replay::Error;
 use clscope_replay::worker::Worker;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, to_value};
-use std::path::PathBuf;
-
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Request {
-    LoadCuda(Box<cuda::worker::Plan>),
-    /// These two follow `LoadCuda`.
-    TimeCuda(clscope_replay::Rounds),
-    /// With the file to write the machine code to.
-    ProfileCuda(PathBuf),
-    SampleCpu(Box<cpu::worker::Plan>),
-    /// With the number of work-items.
-    TimeCopy(u64),
-}
 
 #[derive(Default)]
 pub struct Extension {

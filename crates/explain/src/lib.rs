@@ -11,6 +11,7 @@ mod choice;
 mod cpu;
 mod cuda;
 mod extension;
+mod request;
 mod schedule;
 mod stream;
 mod task;

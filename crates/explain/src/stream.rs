@@ -1,8 +1,7 @@
 //! Without counters, a kernel's bandwidth is known only where its source shows what it must move. That
 //! is then compared with a kernel that does nothing but copy as much.
 
-use crate::extension::Request;
-use crate::task::TIMING;
+use crate::request::{Request, TIMING};
 use clscope_analysis::body::Body;
 use clscope_analysis::explain::profile::{Profile, Stream};
 use clscope_analysis::parameters;

@@ -1,14 +1,12 @@
 //! The measurement of one kernel, in three steps. Only the second needs the device to itself.
 
+use crate::request::TIMING;
 use crate::{cpu, cuda, stream};
-use clscope_analysis::explain::profile::{LineLimit, Method, Obstacle, Profile, SCHEMA};
+use clscope_analysis::explain::profile::{LineLimit, Method, Profile, SCHEMA, obstacle};
 use clscope_api::Quirk;
 use clscope_replay::{Capture, Error, Lines, Replayer, Rounds, Setup, Spread, Variant};
 use std::collections::BTreeMap;
-use std::time::Duration;
 use tempfile::TempDir;
-
-pub(crate) const TIMING: Rounds = Rounds { least: 2, most: 15, time: Duration::from_millis(50) };
 
 /// Replays a variant, whose launch takes the given nanoseconds, under the whole device's counters.
 pub type DeviceCounters<'a> =
@@ -29,14 +27,6 @@ pub(crate) struct Task {
     profile: Profile,
     route: Route,
     scratch: TempDir,
-}
-
-pub(crate) fn obstacle(reason: impl Into<String>, has_remedy: bool) -> Option<Obstacle> {
-    Some(Obstacle { reason: reason.into(), has_remedy })
-}
-
-pub(crate) fn sources(capture: &Capture, variant: &Variant) -> Result<Vec<Option<String>>, Error> {
-    capture.launch.program.units.iter().map(|unit| variant.source(capture, unit)).collect()
 }
 
 impl Task {
@@ -63,7 +53,7 @@ impl Task {
             device: device.name.clone(),
             compute_units: device.compute_units,
             global: capture.launch.global.clone(),
-            sources: sources(capture, edit)?,
+            sources: edit.sources(capture)?,
             ..Profile::default()
         };
         profile.kernel.name = capture.kernel().into();

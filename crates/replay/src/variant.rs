@@ -153,6 +153,11 @@ impl Variant {
         }
     }
 
+    /// The source of each of the program's units.
+    pub fn sources(&self, capture: &Capture) -> Result<Vec<Option<String>>, Error> {
+        capture.launch.program.units.iter().map(|unit| self.source(capture, unit)).collect()
+    }
+
     /// The work-group size that it is launched with. `None` leaves it to the driver.
     pub fn local(&self, capture: &Capture, limits: &Limits) -> Option<Vec<u64>> {
         self.group.local(capture, limits)

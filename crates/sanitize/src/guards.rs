@@ -3,9 +3,9 @@
 //! Each buffer lies between two guard zones, and a store that misses it changes them. A load that
 //! misses it, or that takes bytes which nothing wrote, shows if the output changes when those bytes do.
 
-use crate::launch::Work;
 use crate::subject::Subject;
 use crate::verdict::{FIX_BOUNDS, FIX_FLAGS, FIX_UNWRITTEN};
+use crate::work::Work;
 use clscope_analysis::sanitize::{Engine, Fault, FaultKind, Harm, Pass};
 use clscope_api::cl::CL_MEM_READ_ONLY;
 use clscope_model::units::count;

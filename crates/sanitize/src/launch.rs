@@ -1,89 +1,50 @@
 //! Takes one launch through the engines, and keeps the best account of each fault.
 
-use crate::engines::Engines;
 use crate::subject::Subject;
+use crate::work::Work;
 use crate::{compute_sanitizer, guards, images, oclgrind};
 use clscope_analysis::sanitize::{Checked, Fault, FaultKind, Harm, SCHEMA};
 use clscope_api::{Driver, Quirk};
-use clscope_replay::{Capture, Error, Replayer, Setup};
 use std::time::Instant;
 
 /// A kernel that has one fault often has it on many lines.
 const PER_KIND: usize = 8;
 
-/// The means and the time for one launch.
-pub struct Work<'a> {
-    pub setup: &'a Setup,
-    pub engines: &'a Engines,
-    /// An engine that can check a part of the launch plans to end by then.
-    pub share_end: Instant,
-    /// Whatever still runs then is stopped.
-    pub deadline: Instant,
-}
-
 pub fn is_on_nvidia(platform: &str) -> bool {
     Driver { platform, vendor: "", is_cpu: false }.has(Quirk::CudaPtx)
 }
 
-impl Work<'_> {
-    pub fn replayer(&self, capture: Capture, setup: Setup) -> Replayer {
-        let mut replayer = Replayer::new(capture, setup);
-        replayer.deadline = Some(self.deadline);
-        replayer
+pub fn check(work: &Work, mut subject: Subject, log: String) -> Checked {
+    let mut results = Vec::new();
+    let guard = |subject: &Subject| guards::check(work, subject);
+    // A launch that never ended may use up all the time on its own device, so that comes last, and
+    // the engines leave it a third.
+    let has_ended = subject.launch().finished;
+    results.extend(has_ended.then(|| guard(&subject)));
+    let kept = work.deadline.saturating_duration_since(Instant::now()) / 3;
+    let engine =
+        &Work { deadline: if has_ended { work.deadline } else { work.deadline - kept }, ..*work };
+    if let Some(program) = work
+        .engines
+        .compute_sanitizer
+        .as_ref()
+        .ok()
+        .filter(|_| is_on_nvidia(&subject.launch().device.platform))
+    {
+        results.push(compute_sanitizer::check(engine, program, &subject));
     }
-
-    pub fn scratch(&self) -> Result<tempfile::TempDir, Error> {
-        clscope_record::scratch_folder().map_err(|error| Error::Refused(format!("{error:#}")))
-    }
-
-    pub fn check(&self, mut subject: Subject, log: String) -> Checked {
-        let mut results = Vec::new();
-        let guard = |subject: &Subject| guards::check(self, subject);
-        // A launch that never ended may use up all the time on its own device, so that comes last, and
-        // the engines leave it a third.
-        let has_ended = subject.launch().finished;
-        results.extend(has_ended.then(|| guard(&subject)));
-        let kept = self.deadline.saturating_duration_since(Instant::now()) / 3;
-        let engine = &Work {
-            deadline: if has_ended { self.deadline } else { self.deadline - kept },
-            ..*self
-        };
-        if let Some(program) = self
-            .engines
-            .compute_sanitizer
-            .as_ref()
-            .ok()
-            .filter(|_| is_on_nvidia(&subject.launch().device.platform))
-        {
-            results.push(compute_sanitizer::check(engine, program, &subject));
-        }
-        results.extend(
-            self.engines
-                .oclgrind
-                .iter()
-                .map(|library| oclgrind::check(engine, library, &mut subject)),
-        );
-        results.extend((!has_ended).then(|| guard(&subject)));
-        let (mut passes, faults): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-        passes.sort_by_key(|pass| pass.engine);
-        let faults = best([faults.concat(), images::check(&subject)].concat());
-        let Subject { capture, facts, mut files, .. } = subject;
-        files.retain(|file, _| {
-            faults.iter().flat_map(|it| &it.places).any(|place| place.file == *file)
-        });
-        let (kernel, pid, number) = (capture.kernel().into(), capture.pid, capture.number);
-        Checked {
-            schema: SCHEMA,
-            kernel,
-            pid,
-            number,
-            log,
-            call: facts.call,
-            passes,
-            faults,
-            files,
-        }
-    }
+    results.extend(
+        work.engines.oclgrind.iter().map(|library| oclgrind::check(engine, library, &mut subject)),
+    );
+    results.extend((!has_ended).then(|| guard(&subject)));
+    let (mut passes, faults): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+    passes.sort_by_key(|pass| pass.engine);
+    let faults = best([faults.concat(), images::check(&subject)].concat());
+    let Subject { capture, facts, mut files, .. } = subject;
+    files
+        .retain(|file, _| faults.iter().flat_map(|it| &it.places).any(|place| place.file == *file));
+    let (kernel, pid, number) = (capture.kernel().into(), capture.pid, capture.number);
+    Checked { schema: SCHEMA, kernel, pid, number, log, call: facts.call, passes, faults, files }
 }
 
 fn best(mut faults: Vec<Fault>) -> Vec<Fault> {

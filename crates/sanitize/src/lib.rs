@@ -17,6 +17,7 @@ mod report;
 mod schedule;
 mod subject;
 mod verdict;
+mod work;
 
 pub use engines::Engines;
 pub use schedule::{Options, Outcome, Progress, sanitize};

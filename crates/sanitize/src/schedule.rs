@@ -3,8 +3,9 @@
 //! Launches that never ended come first, then the first of each kernel, then the second, and so on.
 
 use crate::engines::Engines;
-use crate::launch::{Work, is_on_nvidia};
+use crate::launch::{self, is_on_nvidia};
 use crate::subject::Subject;
+use crate::work::Work;
 use clscope_analysis::sanitize::{Checked, Engine, KernelCoverage, LaunchCoverage};
 use clscope_findings::{LaunchKey, Launches};
 use clscope_model::Trace;
@@ -118,13 +119,13 @@ impl Scheduler<'_> {
         let key = item.key();
         let facts = self.launches.facts.get(&key).cloned().unwrap_or_default();
         let subject = Subject::open(item.path, facts).map_err(|error| error.to_string())?;
-        Ok(Work {
+        let work = Work {
             setup: &self.options.setup,
             engines: self.engines,
             share_end: now + share.max(LEAST.min(left / 2)),
             deadline,
-        }
-        .check(subject, key.0))
+        };
+        Ok(launch::check(&work, subject, key.0))
     }
 
     fn run(&self) -> BTreeMap<usize, Result<Checked, String>> {

@@ -26,10 +26,7 @@ pub struct Subject {
 impl Subject {
     pub fn open(path: &Path, facts: LaunchFacts) -> Result<Self, Error> {
         let capture = Self::recalled(path)?;
-        let units = capture.launch.program.units.iter();
-        let sources = units
-            .map(|unit| Variant::default().source(&capture, unit))
-            .collect::<Result<Vec<_>, _>>()?;
+        let sources = Variant::default().sources(&capture)?;
         let listed =
             sources.iter().flatten().find_map(|text| parameters::of(text, capture.kernel()));
         let listed = listed.filter(|all| all.len() == capture.launch.arguments.len());

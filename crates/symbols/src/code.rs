@@ -1,19 +1,11 @@
 //! A file of machine code that a driver has just compiled or loaded.
 
 use crate::binary::Binary;
+use crate::file::with_file;
 use clscope_model::stacks::Location;
-use clscope_trace::folder;
-use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, SectionKind};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind};
 use std::ops::Range;
 use std::path::Path;
-
-pub(crate) fn with_file<T>(
-    path: &Path,
-    read: impl FnOnce(&object::File<&ReadCache<std::fs::File>>) -> Option<T>,
-) -> Option<T> {
-    let cache = ReadCache::new(folder::open_plain(path).ok()?);
-    read(&object::File::parse(&cache).ok()?)
-}
 
 /// How far a file's code has been moved, if `addresses` are mapped from `offset` in it.
 pub fn load_bias(path: &Path, addresses: &Range<u64>, offset: u64) -> Option<u64> {

@@ -7,6 +7,7 @@
 
 mod binary;
 pub mod code;
+mod file;
 mod table;
 
 use binary::Binary;

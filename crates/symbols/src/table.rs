@@ -15,7 +15,7 @@ pub struct Symbols(BTreeMap<u64, (u64, String)>);
 impl Symbols {
     pub fn of(path: &Path) -> Self {
         let mut symbols = Self::default();
-        crate::code::with_file(path, |file| {
+        crate::file::with_file(path, |file| {
             symbols.add(file);
             // Red Hat's tools, which build most Python wheels, keep the stripped symbols here.
             let packed = file.section_by_name(".gnu_debugdata")?.data().ok()?;

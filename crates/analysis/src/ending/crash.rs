@@ -7,8 +7,7 @@ use super::{Failure, FailureKind, STALL_NS, signal_name};
 use crate::CallRef;
 use crate::body::Body;
 use crate::parameters::Takes;
-use clscope_api::{Class, Id, NVIDIA_FAULT, Quirk, Work, cl, work_items};
-use clscope_model::call::Call;
+use clscope_api::{Class, Quirk, Work, work_items};
 use clscope_model::units::{bytes, counted};
 use clscope_model::{Argument, Device, KernelId, QueueId, Shape};
 use rustc_hash::FxHashSet;
@@ -21,18 +20,6 @@ const MAX_SEARCHED: usize = 256;
 
 const SANITIZE: &str = "Run `clscope sanitize` on the program. It checks each launch from a copy of its inputs, and names the line";
 const DEBUG: &str = "Run the program under a debugger, or build it with -fsanitize=address";
-
-/// Whether a call failed as calls do once a kernel has destroyed its context.
-pub fn tells_of_loss(call: &Call) -> bool {
-    let waits = call.blocks() || call.known.class == Class::Wait;
-    match call.raw.status() {
-        NVIDIA_FAULT => true,
-        cl::CL_OUT_OF_RESOURCES => waits || call.work().is_some_and(|work| work != Work::Kernel),
-        cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => waits,
-        cl::CL_INVALID_COMMAND_QUEUE => call.id() == Some(Id::clFinish),
-        _ => false,
-    }
-}
 
 struct Cause {
     what: String,

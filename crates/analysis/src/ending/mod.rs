@@ -101,7 +101,7 @@ impl Suspicion {
     pub fn call(&mut self, call: &Call) {
         match call.end_ns {
             None => self.open(call.raw.start_ns()),
-            Some(_) => self.has_lost_context |= crash::tells_of_loss(call),
+            Some(_) => self.has_lost_context |= outstanding::tells_of_loss(call),
         }
     }
 

@@ -1,8 +1,7 @@
 //! The commands that have not finished, and what each waits for.
 
-use super::crash;
 use crate::CallRef;
-use clscope_api::{Class, Id, Kind, Param, Work, cl};
+use clscope_api::{Class, Id, Kind, NVIDIA_FAULT, Param, Work, cl};
 use clscope_model::call::Call;
 use clscope_model::command::Command;
 use clscope_model::kernel_arguments::KernelArguments;
@@ -15,6 +14,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// How many finished launches are kept as suspects of a lost context.
 const MAX_SUSPECTS: usize = 64;
+
+/// Whether a call failed as calls do once a kernel has destroyed its context.
+pub fn tells_of_loss(call: &Call) -> bool {
+    let waits = call.blocks() || call.known.class == Class::Wait;
+    match call.raw.status() {
+        NVIDIA_FAULT => true,
+        cl::CL_OUT_OF_RESOURCES => waits || call.work().is_some_and(|work| work != Work::Kernel),
+        cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => waits,
+        cl::CL_INVALID_COMMAND_QUEUE => call.id() == Some(Id::clFinish),
+        _ => false,
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Awaited {
@@ -222,7 +233,7 @@ impl Outstanding {
 
     fn fail(&mut self, call: &Call, status: Status) {
         self.last_failure = Some((CallRef::of(call), status));
-        if self.loss.is_none() && !self.has_failed_user_event && crash::tells_of_loss(call) {
+        if self.loss.is_none() && !self.has_failed_user_event && tells_of_loss(call) {
             let suspects = self.suspects.iter().chain(self.launches()).cloned().collect();
             self.loss = Some(Loss { call: CallRef::of(call), status, suspects });
         }

@@ -2,9 +2,9 @@
 
 use super::blame::{self, Cause, Charges};
 use super::code::Code;
+use super::identity::Usage;
 use super::problems::{self, Combined, Problem};
 use super::profile::{Counts, LineLimit, Method, Profile, Vectorization};
-use super::ranking::Usage;
 use super::source::{PTX_FILE, Place, Source};
 use super::verdict::{self, Bound, Evidence, Occupancy, Peak};
 use super::waste::{self, Judge, Part};

@@ -6,6 +6,7 @@
 mod blame;
 mod change;
 mod code;
+pub mod identity;
 mod kernel;
 mod literals;
 mod problems;
@@ -25,7 +26,7 @@ pub use source::{PTX_FILE, Source};
 pub use stored::Stored;
 pub use verdict::Bound;
 
-use ranking::Usage;
+use identity::Usage;
 use serde::Serialize;
 
 /// A replay through CUDA.

@@ -2,7 +2,7 @@
 //!
 //! It holds measurements and no conclusions, so a later clscope draws its own from it.
 
-use super::ranking::{Identity, Usage};
+use super::identity::{Identity, Usage};
 use clscope_hardware::Limit;
 use clscope_hardware::listing::Instruction;
 use clscope_trace::{BlobId, folder};
@@ -85,6 +85,10 @@ pub struct Obstacle {
     pub reason: String,
     /// It is of the machine and not of the kernel, so another attempt may succeed.
     pub has_remedy: bool,
+}
+
+pub fn obstacle(reason: impl Into<String>, has_remedy: bool) -> Option<Obstacle> {
+    Some(Obstacle { reason: reason.into(), has_remedy })
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

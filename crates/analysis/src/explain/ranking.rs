@@ -1,44 +1,18 @@
 //! Which kernels took the time, and which of their launches are typical.
 
+use super::identity::{Identity, Usage};
 use super::profile::Compiled;
 use crate::resources::{Request, Resolver, Resources};
 use clscope_model::call::Call;
 use clscope_model::command::Command;
 use clscope_model::walk::{Observer, World};
-use clscope_model::{DeviceId, Kernel, KernelId, Outcome, Shape, Trace};
+use clscope_model::{DeviceId, KernelId, Outcome, Shape, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// Launches of further sizes count for their kernel only.
 const MAX_SHAPES: usize = 1 << 16;
-
-/// A kernel, whichever program object or process it is in.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Identity {
-    pub name: String,
-    /// The blob of its program's source, IL or binary.
-    pub code: Option<String>,
-    pub options: Option<String>,
-}
-
-impl From<&Kernel> for Identity {
-    fn from(kernel: &Kernel) -> Self {
-        let code = kernel.code.as_ref().map(|code| code.blob.clone());
-        Self { name: kernel.name.clone(), code, options: kernel.options.clone() }
-    }
-}
-
-/// A kernel in the recorded run.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "KernelUsage"))]
-pub struct Usage {
-    pub launches: u64,
-    pub total_ns: Option<u64>,
-    /// Of all kernels' time.
-    pub share: Option<f64>,
-}
 
 #[derive(Clone, Copy, Default)]
 struct Total {

@@ -115,3 +115,11 @@ kernel void unused_member(global float *in, global float *out, local float *tile
   pairs[get_local_id(0)] = pair;
   out[get_global_id(0)] = pairs[get_local_id(0)].value;
 }
+
+inline __attribute__((always_inline)) void copy(global float *restrict to, global float *restrict from) {
+  *to = *from; // forced_inline
+}
+
+kernel void forced_inline(global float *in, global float *out, local float *tile, int n) {
+  copy(out + get_global_id(0) + EITHER(1, 0), in + get_global_id(0));
+}

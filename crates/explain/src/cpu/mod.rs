@@ -3,16 +3,15 @@
 mod lines;
 pub mod worker;
 
-use crate::extension::Request;
-use crate::task::obstacle;
-use clscope_analysis::explain::profile::{Method, Profile, Vectorization};
+use crate::request::{CpuPlan, Request};
+use clscope_analysis::explain::profile::{Method, Profile, Vectorization, obstacle};
 use clscope_api::Quirk;
 use clscope_driver::DeviceInfo;
 use clscope_replay::{Error, Replayer, Variant};
 use clscope_trace::samples::name;
 use std::ffi::OsString;
 use std::path::Path;
-use worker::{Plan, Samples};
+use worker::Samples;
 
 pub const LINE_TABLES: &str = "-g";
 const UNKNOWN_CODE: &str = "code that is in no file";
@@ -55,7 +54,7 @@ pub fn measure(
     profile: &mut Profile,
     scratch: &Path,
 ) -> Result<Option<Samples>, Error> {
-    let plan = Plan {
+    let plan = CpuPlan {
         variant: variant.clone(),
         launch_ns: profile.opencl_ns.unwrap_or(0),
         folder: scratch.into(),

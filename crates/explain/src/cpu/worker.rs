@@ -1,7 +1,8 @@
 //! The worker's side: samples its own threads while the kernel runs.
 
+use crate::request::CpuPlan;
+use clscope_replay::Error;
 use clscope_replay::worker::Worker;
-use clscope_replay::{Error, Variant};
 use clscope_symbols::code;
 use clscope_sys::sampling::Sampler;
 use clscope_sys::{jit, perf, processes};
@@ -17,14 +18,6 @@ const SAMPLES_PER_LAUNCH: u64 = 8_000;
 /// Sampling ends with this many samples, or after this long.
 const ENOUGH_SAMPLES: u64 = 10_000;
 const SAMPLING: Duration = Duration::from_secs(1);
-
-#[derive(Serialize, Deserialize)]
-pub struct Plan {
-    pub variant: Variant,
-    pub launch_ns: u64,
-    /// For code that is only in memory.
-    pub folder: PathBuf,
-}
 
 /// A file of code that has samples.
 #[derive(Serialize, Deserialize)]
@@ -54,7 +47,7 @@ fn take(all: &mut BTreeMap<u64, u64>, addresses: &Range<u64>, bias: u64) -> BTre
     own
 }
 
-fn modules(mut all: BTreeMap<u64, u64>, plan: &Plan) -> std::io::Result<(Vec<Module>, u64)> {
+fn modules(mut all: BTreeMap<u64, u64>, plan: &CpuPlan) -> std::io::Result<(Vec<Module>, u64)> {
     let mut modules = Vec::new();
     let mappings = processes::mappings("self")?.into_iter().filter(|mapping| mapping.is_code);
     let biased =
@@ -89,7 +82,7 @@ fn modules(mut all: BTreeMap<u64, u64>, plan: &Plan) -> std::io::Result<(Vec<Mod
 }
 
 /// The inner error says why this machine does not allow sampling.
-pub fn sample(worker: &mut Worker, plan: &Plan) -> Result<Result<Samples, String>, Error> {
+pub fn sample(worker: &mut Worker, plan: &CpuPlan) -> Result<Result<Samples, String>, Error> {
     let period_ns = (plan.launch_ns / SAMPLES_PER_LAUNCH).max(LEAST_PERIOD_NS);
     let mut sampler = match Sampler::new(period_ns) {
         Ok(sampler) => sampler,

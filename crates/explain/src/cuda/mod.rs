@@ -8,9 +8,8 @@ pub mod worker;
 
 pub use worker::Measurements;
 
-use crate::extension::Request;
-use crate::task::{TIMING, obstacle, sources};
-use clscope_analysis::explain::profile::{LineLimit, Measured, Method, Profile};
+use crate::request::{CudaPlan, Request, TIMING};
+use clscope_analysis::explain::profile::{LineLimit, Measured, Method, Profile, obstacle};
 use clscope_analysis::explain::{CudaReplay, Source};
 use clscope_api::Quirk;
 use clscope_hardware::code::ptx::AssemblerOptions;
@@ -22,7 +21,7 @@ use clscope_replay::{Code, Error, Lines, Replayer, Rounds, Spread, Variant};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use worker::{Check, Output, Plan};
+use worker::{Check, Output};
 
 const LINE_TABLES: &str = "-nv-line-info";
 const PTX: &str = "kernel.ptx";
@@ -89,8 +88,12 @@ fn load(
     let AssemblerOptions { max_registers, optimisation } =
         AssemblerOptions::of(variant.options(capture));
     let reference = runs_in_opencl.then(|| variant.clone());
-    let plan =
-        Plan { translated: translated.map_err(refused)?, max_registers, optimisation, reference };
+    let plan = CudaPlan {
+        translated: translated.map_err(refused)?,
+        max_registers,
+        optimisation,
+        reference,
+    };
     replayer.ask_extension(&Request::LoadCuda(plan.into()))
 }
 
@@ -190,7 +193,7 @@ pub fn replay(
         Error::Refused(format!("the kernel cannot be launched through CUDA: {error}"))
     };
     let (variant, code, _) = build(replayer, edit)?;
-    let (module, sources) = (parse(&code).map_err(cannot)?, sources(&replayer.capture, edit)?);
+    let (module, sources) = (parse(&code).map_err(cannot)?, edit.sources(&replayer.capture)?);
     let source = Source::of(&sources, Some(&module));
     let files = source_files::write(&source, replayer.capture.trace.path());
     let locate = |line| {
@@ -226,7 +229,7 @@ pub struct Watched {
 pub fn launch_watched(replayer: &mut Replayer) -> Result<Watched, Error> {
     let edit = Variant::default();
     let (variant, code, limit) = build(replayer, &edit)?;
-    let (module, sources) = (parse(&code)?, sources(&replayer.capture, &edit)?);
+    let (module, sources) = (parse(&code)?, edit.sources(&replayer.capture)?);
     let source = Source::of(&sources, Some(&module));
     let lines =
         source.ptx.keys().filter(|_| source.has_text() && limit != Some(LineLimit::PtxOnly));

@@ -1,6 +1,7 @@
 //! The worker's side: launches the translated kernel, checks its output and measures it.
 
 use super::launcher::Launcher;
+use crate::request::CudaPlan;
 use clscope_analysis::explain::profile::{Counts, Resources};
 use clscope_counters::nvidia::kernel::{Count, Place, Profiler};
 use clscope_driver::cuda::{self, Context, Cuda, Function};
@@ -19,15 +20,6 @@ const ENOUGH_SAMPLES: u64 = 20_000;
 const SAMPLING: Duration = Duration::from_millis(150);
 /// About how many samples one launch may give.
 const SAMPLES_PER_LAUNCH: u64 = 200_000;
-
-#[derive(Serialize, Deserialize)]
-pub struct Plan {
-    pub translated: Translated,
-    pub max_registers: Option<u32>,
-    pub optimisation: Option<u32>,
-    /// What to launch through OpenCL, for the output to compare with.
-    pub reference: Option<Variant>,
-}
 
 /// The output through CUDA, against that through OpenCL.
 #[derive(Serialize, Deserialize)]
@@ -113,8 +105,8 @@ fn compare(
 }
 
 impl Loaded {
-    pub fn new(worker: &mut Worker, plan: Plan) -> Result<(Self, Check), Error> {
-        let Plan { translated, max_registers, optimisation, reference } = plan;
+    pub fn new(worker: &mut Worker, plan: CudaPlan) -> Result<(Self, Check), Error> {
+        let CudaPlan { translated, max_registers, optimisation, reference } = plan;
         worker.begin(Step::Loading);
         let uuid = worker.session.device_uuid();
         let uuid = uuid

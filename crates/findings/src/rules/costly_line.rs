@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::KernelSource;
-use clscope_analysis::explain::ranking::Identity;
+use clscope_analysis::explain::identity::Identity;
 use clscope_analysis::explain::{Kernel, Leading, Stored};
 
 pub const SPEC: Spec = Spec {

@@ -2,9 +2,9 @@
 
 pub mod log;
 
-use crate::launch::Work;
 use crate::subject::Subject;
 use crate::verdict::Judge;
+use crate::work::Work;
 use clscope_analysis::parameters::cooperates;
 use clscope_analysis::sanitize::{Engine, Fault, Harm, Pass, Place};
 use clscope_replay::Error;

@@ -3,10 +3,10 @@
 mod groups;
 pub mod log;
 
-use crate::launch::Work;
 use crate::report::{Event, Report, Space, Use};
 use crate::subject::Subject;
 use crate::verdict::{self, Judge};
+use crate::work::Work;
 use clscope_analysis::explain::Source;
 use clscope_analysis::parameters::depends_on_groups;
 use clscope_analysis::sanitize::{Engine, Fault, FaultKind, Harm, Pass, Place};
@@ -28,6 +28,8 @@ const MAX_MESSAGES: u64 = 20_000;
 const MAX_LOG_BYTES: u64 = 64 << 20;
 /// The size of a group, at most, where the program left it to the driver.
 const GROUP_ITEMS: u64 = 64;
+/// Inlining leaves calls of `llvm.experimental.noalias.scope.decl`, which Oclgrind does not have.
+const NO_INLINING: &str = "#define always_inline\n#define __always_inline__\n";
 const FULL_FENCES: &str =
     "#define barrier(flags) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)\n";
 
@@ -297,6 +299,7 @@ impl Interpreter<'_> {
         let path = scratch.path().join("log");
         let mut replayer = self.replayer(subject, plan, &path)?;
         let prelude = self.groups.as_ref().map(Groups::prelude).unwrap_or_default()
+            + NO_INLINING
             + if plan.full_fences { FULL_FENCES } else { "" };
         // Optimising would remove some faults, and mix up the lines of others.
         let variant = Variant::rewritten(

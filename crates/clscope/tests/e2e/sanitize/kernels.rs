@@ -25,6 +25,7 @@ fn accesses_outside_global_local_and_private_memory() {
         ("read_past_end", RULE, Some("in"), "work-item 255 reads 4 bytes at offset 1024"),
         ("write_before_start", RULE, Some("out"), "work-item 0 writes 4 bytes at offset -4"),
         ("in_a_helper", RULE, Some("out"), "beyond its 1,024 bytes"),
+        ("forced_inline", RULE, Some("out"), "beyond its 1,024 bytes"),
         ("local_argument", RULE, Some("tile"), "beyond its 256 bytes"),
         ("local_array", RULE, Some("halo"), "writes local `halo`"),
         ("private_array", RULE, Some("taps"), "work-item 4 reads"),
