@@ -109,8 +109,11 @@ fn side(side: &Side) -> String {
 fn foremost(rows: &[&Row]) -> Option<String> {
     let (row, others) = rows.split_first()?;
     let change = row.change?;
-    let mut text =
-        format!("{} by {}", kernel_label(&row.name, row.program, 64), signed(change.percent));
+    let mut text = format!(
+        "{} changed by {}",
+        kernel_label(&row.name, row.program, 64),
+        signed(change.percent)
+    );
     text += &format!("{} ({})", basis(row), interval(change)?);
     if !others.is_empty() {
         text += &format!(", and {}", counted(others.len() as u64, "other", "others"));

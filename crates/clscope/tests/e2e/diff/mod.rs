@@ -45,7 +45,9 @@ fn a_slower_kernel_is_named_and_fails_the_gate() {
     }
 
     let text = case.clscope(&["diff", "old", "new", "--fail-above", "10"]);
-    text.assert_status(1).assert_printed("Slower: spin by").assert_printed("10% fails: spin");
+    text.assert_status(1)
+        .assert_printed("Slower: spin changed by")
+        .assert_printed("10% fails: spin");
     case.clscope(&["diff", "old", "new"]).assert_status(0);
     diff(&case, &["old", "new", "--fail-above", "1000000"], 0);
     assert_eq!(diff(&case, &["new", "old"], 0).kernel("spin")["verdict"], "faster");
