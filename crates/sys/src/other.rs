@@ -33,6 +33,16 @@ pub mod channel {
     }
 }
 
+pub mod child {
+    use std::io::{self, ErrorKind};
+    use std::process::{Child, ExitStatus};
+    use std::time::Duration;
+
+    pub fn wait(_: &mut Child, _: Duration) -> io::Result<Option<ExitStatus>> {
+        Err(ErrorKind::Unsupported.into())
+    }
+}
+
 pub mod process {
     pub fn become_disposable() -> std::io::Result<()> {
         Err(std::io::ErrorKind::Unsupported.into())
