@@ -1,9 +1,8 @@
 //! When a run and its processes began. Each host has a clock of its own.
 
 use clscope_trace::ProcessInfo;
-use clscope_trace::read::{Run, Trace};
+use clscope_trace::read::{Process, Run, Trace};
 use rustc_hash::FxHashMap;
-use std::path::Path;
 
 /// When the run began on each host: with its first launcher, or without one with its first process.
 #[derive(Clone)]
@@ -48,10 +47,15 @@ pub fn start_ns(trace: &Trace, info: &ProcessInfo) -> Option<u64> {
     runs.map(|run| run.start_ns).min().max(Some(info.started_ns).filter(|&ns| ns != 0))
 }
 
-/// When the launcher saw a process end. An image that was replaced by `exec` ended earlier.
-pub fn end_ns(trace: &Trace, info: &ProcessInfo, log: &Path) -> Option<u64> {
-    let (process, image) = log.file_stem()?.to_str()?.rsplit_once('-')?;
-    let next = format!("{process}-{}", image.parse::<u32>().ok()?.checked_add(1)?);
-    let is_replaced = trace.logs().iter().any(|it| it.file_stem() == Some(next.as_ref()));
-    run_of(trace, info).filter(|_| !is_replaced)?.end_ns
+/// The last time at which a process is known to have lived. A call in flight and an open range last
+/// until then. The launcher sees the end of the last image only.
+pub fn last_alive_ns(trace: &Trace, process: &Process) -> u64 {
+    let run = run_of(trace, &process.info).filter(|_| is_last_image(trace, process));
+    process.status_block.last_alive_ns().max(run.and_then(|run| run.end_ns).unwrap_or(0))
+}
+
+/// False if the process went on to call `exec`, and wrote another log.
+pub fn is_last_image(trace: &Trace, process: &Process) -> bool {
+    let logs = trace.logs_on(&process.info.host).filter(|&(pid, _)| pid == process.info.pid);
+    logs.count() <= process.image as usize + 1
 }

@@ -2,7 +2,7 @@
 
 use crate::call::Known;
 use crate::host::{Joiner, SampleFile, Samples};
-use crate::life::Origins;
+use crate::life::{self, Origins};
 use crate::process::{Process, Shared};
 use crate::{Error, Spans, Window};
 use clscope_trace::{ProcessInfo, folder, read};
@@ -166,11 +166,10 @@ impl Trace {
         let file =
             self.sample_files().iter().find(|it| it.host == *host && Joiner::has(it, pid))?;
         Some(process.shared.samples.get_or_init(|| {
-            let mut joiner = Joiner::new(file.clone(), pid, process.status_block.last_alive_ns());
+            let mut joiner = Joiner::new(file.clone(), pid, life::last_alive_ns(self, process));
             let mut walk = process.start();
             walk.finish(&mut joiner);
-            let is_last =
-                self.logs_on(host).filter(|it| it.0 == pid).count() <= process.image as usize + 1;
+            let is_last = life::is_last_image(self, process);
             let start_ns = joiner.first_ns.filter(|_| process.image > 0).unwrap_or(0);
             joiner.finish(start_ns..if is_last { u64::MAX } else { walk.world.now_ns })
         }))

@@ -65,8 +65,7 @@ pub fn signal_name(signal: i32) -> String {
 /// The signal of the fault that ended the process, if one did.
 fn fault_signal(trace: &Trace, process: &Process) -> Option<i32> {
     let info = &process.info;
-    let is_last = trace.logs_on(&info.host).filter(|it| it.0 == info.pid).count()
-        <= process.image as usize + 1;
+    let is_last = life::is_last_image(trace, process);
     // A shell gives the signal of its child as its own status.
     let of_parent =
         || trace.runs.iter().find(|run| run.pid == info.parent && run.host == info.host);
@@ -114,8 +113,7 @@ impl Suspicion {
 
     pub fn failures(&self, trace: &Trace, process: &Process) -> Vec<Failure> {
         let (status, signal) = (&process.status_block, fault_signal(trace, process));
-        let killed_ns = life::run_of(trace, &process.info).and_then(|run| run.end_ns);
-        let end_ns = status.last_alive_ns().max(killed_ns.unwrap_or(0));
+        let end_ns = life::last_alive_ns(trace, process);
         let may_hang = status.exit_ns().is_none()
             && signal.is_none()
             && self.open_ns.is_some_and(|ns| end_ns.saturating_sub(ns) >= STALL_NS);

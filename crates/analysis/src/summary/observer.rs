@@ -15,7 +15,7 @@ use clscope_model::call::{Call, Known, text};
 use clscope_model::command::Command;
 use clscope_model::walk::{Observer, World};
 use clscope_model::{
-    Allocation, Argument, Catalog, KernelId, MemoryUse, Outcome, Process, Spans, Trace,
+    Allocation, Argument, Catalog, KernelId, MemoryUse, Outcome, Process, Spans, Trace, life,
 };
 use clscope_trace::read::{Damage, Note, StatusBlock};
 use clscope_trace::{NoteKind, ProcessInfo};
@@ -71,14 +71,14 @@ pub struct Digest {
 
 impl Digest {
     pub fn of(trace: &Trace, log: &Path, process: &Process) -> Self {
-        let mut summarizer = Summarizer::new(process);
+        let mut summarizer = Summarizer::new(trace, process);
         let (world, damage) = process.walk(&mut summarizer);
         summarizer.finish(trace, log, process, world, damage)
     }
 
     /// The same, from a walk that `other` sees too.
     pub fn beside(other: &mut impl Observer, trace: &Trace, log: &Path, process: &Process) -> Self {
-        let mut summarizer = Summarizer::new(process);
+        let mut summarizer = Summarizer::new(trace, process);
         let (world, damage) = process.walk(&mut (&mut summarizer, other));
         summarizer.finish(trace, log, process, world, damage)
     }
@@ -95,7 +95,7 @@ struct Summarizer<'a> {
     pid: u32,
     /// The recording stopped early, so a call without its exit may well have returned.
     stopped: bool,
-    last_beat_ns: u64,
+    last_alive_ns: u64,
     /// By function, and by position in the catalog.
     calls: Vec<(Activity, CallSummary)>,
     launches: Vec<Launches>,
@@ -110,7 +110,7 @@ struct Summarizer<'a> {
 }
 
 impl<'a> Summarizer<'a> {
-    pub fn new(process: &'a Process) -> Self {
+    pub fn new(trace: &Trace, process: &'a Process) -> Self {
         let (status_block, functions) = (&process.status_block, &process.functions);
         let mut summarizer = Self {
             functions,
@@ -118,7 +118,7 @@ impl<'a> Summarizer<'a> {
             memory: WindowMemory::default(),
             pid: process.info.pid,
             stopped: status_block.has_stopped(),
-            last_beat_ns: status_block.last_alive_ns(),
+            last_alive_ns: life::last_alive_ns(trace, process),
             calls: functions
                 .iter()
                 .map(|known| (Activity::of(known), CallSummary::default()))
@@ -150,7 +150,7 @@ impl<'a> Summarizer<'a> {
         // A running process may have defined more stacks since its symbols were resolved.
         sites.missing.retain(|_| !process.alive);
         let whole = self.window.map(|_| process.index().whole());
-        let last_ns = self.last_beat_ns.max(whole.map_or(world.now_ns, |whole| whole.last_ns));
+        let last_ns = self.last_alive_ns.max(whole.map_or(world.now_ns, |whole| whole.last_ns));
         self.tables.markers = self.ranges.finish(last_ns, self.window);
         let Summarizer {
             calls,
@@ -315,7 +315,7 @@ impl Observer for Summarizer<'_> {
             return;
         }
         self.suspicion.call(call);
-        self.host.advance(self.clock(self.last_beat_ns), &mut self.sweep);
+        self.host.advance(self.clock(self.last_alive_ns), &mut self.sweep);
         let objects = Decoder { call, model: &world.model };
         let objects = objects.arguments().filter_map(|argument| match argument {
             Argument::Object(name, function) => Some(function.unwrap_or_else(|| name.to_string())),

@@ -74,11 +74,10 @@ impl ProcessTracks {
         scratch: &Store,
     ) -> (Self, Digest) {
         let shown = process.window.as_ref().map_or(0..u64::MAX, Spans::hull);
-        let seen_ns = life::end_ns(trace, &process.info, log).unwrap_or(0);
         let mut layout = Layout {
             naming: Naming::new(labels, &process.functions),
             store,
-            last_alive_ns: process.status_block.last_alive_ns().max(seen_ns),
+            last_alive_ns: life::last_alive_ns(trace, process),
             failed_calls: Vec::new(),
             in_flight: false,
             threads: Threads::default(),

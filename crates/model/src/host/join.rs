@@ -73,7 +73,7 @@ impl Samples {
 pub(crate) struct Joiner {
     file: Arc<SampleFile>,
     pid: u32,
-    last_beat_ns: u64,
+    last_alive_ns: u64,
     moments: Vec<u64>,
     is_busy: Vec<bool>,
     /// By thread and moment.
@@ -88,13 +88,13 @@ fn own_threads(file: &SampleFile, pid: u32) -> impl Iterator<Item = &Thread> {
 }
 
 impl Joiner {
-    pub fn new(file: Arc<SampleFile>, pid: u32, last_beat_ns: u64) -> Self {
+    pub fn new(file: Arc<SampleFile>, pid: u32, last_alive_ns: u64) -> Self {
         let snapshots = own_threads(&file, pid).flat_map(|it| &it.snapshots).map(|it| it.0);
         let mut moments: Vec<_> = snapshots.chain(file.ticks.iter().copied()).collect();
         moments.sort_unstable();
         let (is_busy, (calls, enqueuers, lacks_times, first_ns)) =
             (vec![false; moments.len()], Default::default());
-        Self { file, pid, last_beat_ns, moments, is_busy, calls, enqueuers, lacks_times, first_ns }
+        Self { file, pid, last_alive_ns, moments, is_busy, calls, enqueuers, lacks_times, first_ns }
     }
 
     pub fn has(file: &SampleFile, pid: u32) -> bool {
@@ -204,7 +204,7 @@ impl Observer for Joiner {
     }
 
     fn in_flight(&mut self, world: &World, call: &Call) {
-        for at in self.positions(world.now_ns..self.last_beat_ns) {
+        for at in self.positions(world.now_ns..self.last_alive_ns) {
             self.calls.insert((call.raw.tid, self.moments[at]), call.raw.function());
         }
     }

@@ -86,6 +86,19 @@ fn a_crash_in_a_kernel_gives_the_launch_and_its_likely_cause() {
 }
 
 #[test]
+fn the_call_in_flight_is_not_the_programs_own_time() {
+    let report = ended(&Case::on_pocl(), "null_buffer").recorded.report();
+    let sum = |list: &str, key: &str| -> u64 {
+        report[list].items().iter().map(|row| row[key].as_u64().unwrap()).sum()
+    };
+    let in_calls_ns = sum("calls", "total_ns") + sum("calls_in_flight", "elapsed_ns");
+    assert_eq!(
+        report["host_time"]["own_code_ns"],
+        report["wall_ns"].as_u64().unwrap() - in_calls_ns
+    );
+}
+
+#[test]
 fn a_crash_on_the_host_blames_no_kernel() {
     let verdict = ended(&Case::on_pocl(), "crashes_on_the_host");
     assert_says(verdict.only("crash"), "message", "outside OpenCL, after clFinish");
