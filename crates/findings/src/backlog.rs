@@ -4,6 +4,7 @@
 use crate::schedule::{Op, Span};
 use clscope_model::Outcome;
 use std::collections::VecDeque;
+use std::mem::MaybeUninit;
 
 /// Where a batch ends, the rules lose track of what waited for what. So a batch is long, unless
 /// there is a quiet moment to end it at: then it stays small enough for the processor's cache.
@@ -170,7 +171,11 @@ impl Backlog {
     /// Keeps the memory of a batch for a later one.
     pub fn recycle(&mut self, mut ops: Vec<Op>, mut spans: Vec<Span>) {
         if ops.capacity() >= SMALL_BATCH && self.spare.is_empty() {
+            let used = ops.len();
             ops.clear();
+            // The other thread's cache holds this memory. One long write takes it back much faster than
+            // a write for each command does.
+            ops.spare_capacity_mut()[..used].fill_with(MaybeUninit::zeroed);
             spans.clear();
             self.spare.push((ops, spans));
         }
