@@ -25,5 +25,5 @@ pub mod timeline;
 
 pub use cited::{CallRef, CitedCall};
 pub use finalizer::{Disassembly, Finalizer};
-pub use listing::{Filter, Line, list};
+pub use listing::{Filter, Line, extent, list};
 pub use subtracks::Subtracks;

@@ -92,6 +92,19 @@ pub fn list(
     Ok(problems)
 }
 
+/// How many calls the trace has, and when its last record is, from the start of the run. With
+/// indexes, it reads no log.
+pub fn extent(trace: &Trace) -> (u64, u64) {
+    let all = trace.each_process(|_, process| {
+        let whole = process.index().whole();
+        (process.info.clone(), whole.calls, whole.last_ns)
+    });
+    let all: Vec<_> = all.into_iter().flatten().collect();
+    let origins = Origins::of(trace, all.iter().map(|(info, ..)| (&info.host, info.started_ns)));
+    let ends = all.iter().filter_map(|(info, _, ns)| ns.checked_sub(origins.on(&info.host)?));
+    (all.iter().map(|(_, calls, _)| calls).sum(), ends.max().unwrap_or(0))
+}
+
 /// Finds the commands whose outcome comes long after their call.
 #[derive(Default)]
 struct Scout {

@@ -2,6 +2,7 @@ use crate::{output, values};
 use clscope_analysis::Filter;
 use clscope_analysis::summary::Summary;
 use clscope_api::FUNCTIONS;
+use clscope_model::Trace;
 use clscope_record::finalize::Needs;
 use clscope_report::calls;
 use clscope_report::units::{counted, duration, plain};
@@ -80,15 +81,18 @@ pub fn main(args: Args) -> anyhow::Result<u8> {
     written.and_then(|()| out.flush())?;
     problems.iter().for_each(|problem| output::tell(plain(&problem.message, usize::MAX)));
     if is_empty {
-        output::tell(plain(&args.why_none(&Summary::of(&trace)?), 600));
+        output::tell(plain(&args.why_none(&trace)?, 600));
     }
     Ok(0)
 }
 
 impl Args {
-    fn why_none(&self, summary: &Summary) -> String {
-        if let Some(empty) = &summary.empty {
-            return format!("the trace has no calls: {}", empty.message);
+    fn why_none(&self, trace: &Trace) -> anyhow::Result<String> {
+        let (calls, last_ns) = clscope_analysis::extent(trace);
+        if calls == 0
+            && let Some(empty) = Summary::of(trace)?.empty
+        {
+            return Ok(format!("the trace has no calls: {}", empty.message));
         }
         let filters = [
             ("--function", !self.function.is_empty()),
@@ -99,7 +103,9 @@ impl Args {
             ("--failed", self.failed),
         ];
         let given = Vec::from_iter(filters.iter().filter(|it| it.1).map(|it| it.0)).join(" and ");
-        let calls = counted(summary.calls.iter().map(|it| it.count).sum(), "call", "calls");
-        format!("no call matches {given}. The trace has {calls} in {}", duration(summary.wall_ns))
+        let (calls, last) = (counted(calls, "call", "calls"), duration(last_ns));
+        Ok(format!(
+            "no call matches {given}. The trace has {calls}, in the first {last} of the run"
+        ))
     }
 }

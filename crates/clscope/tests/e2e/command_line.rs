@@ -112,6 +112,8 @@ fn an_empty_result_says_why() {
     let case = Case::on_pocl();
     let recorded = case.record(&[], program("page"), &["many", "3"]);
     recorded.read("calls", &["--failed"]).assert_status(0).assert_said("no call matches --failed");
+    let calls = recorded.read("calls", &[]).stdout.lines().count();
+    recorded.read("calls", &["--from", "1000s"]).assert_said(&format!("has {calls} calls, in the"));
     let filtered = case.record(&["--kernel", "absent"], program("page"), &["many", "3"]);
     filtered
         .ran
