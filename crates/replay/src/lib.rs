@@ -30,7 +30,7 @@ pub use error::Error;
 pub use protocol::{Batch, Code, Job, Measurement, Rounds, Step};
 pub use relocation::Relocation;
 pub use replay::{Measured, Replay, Subject};
-pub use replayer::{Replayer, Setup};
+pub use replayer::{Replayer, Setup, Tool};
 pub use statistics::{Speedup, Spread, Verdict};
 pub use trial::{Layout, Observed, ObservedRegion, Trial};
 pub use variant::{Group, Lines, Rewrite, Variant};

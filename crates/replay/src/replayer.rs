@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -19,6 +19,8 @@ const BUILD_TIMEOUT: Duration = Duration::from_secs(600);
 const LAST_WORDS: u64 = 400;
 /// How long a tool in front of a worker is given to write its log.
 const GRACE: Duration = Duration::from_secs(5);
+/// How often the size of that log is checked.
+const LOG_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Setup {
@@ -30,26 +32,36 @@ pub struct Setup {
     pub timeout: Duration,
 }
 
+/// A program that the worker runs under, and that reports to a log.
+#[derive(Clone)]
+pub struct Tool {
+    /// The start of the command line.
+    pub command: Vec<OsString>,
+    pub log: PathBuf,
+    /// It is stopped once its log is this large. A fault in every work-item can take it many minutes.
+    pub max_log_bytes: u64,
+}
+
 pub struct Replayer {
     pub capture: Capture,
     pub(crate) setup: Setup,
     /// No step goes on after this.
     pub deadline: Option<Instant>,
-    /// The start of the command line of a tool that the worker runs under.
-    pub tool: Vec<OsString>,
+    pub tool: Option<Tool>,
     worker: Option<Worker>,
 }
 
 impl Replayer {
     pub fn new(capture: Capture, mut setup: Setup) -> Self {
         setup.job.recalls_source = capture.is_recalled;
-        Self { capture, setup, deadline: None, tool: Vec::new(), worker: None }
+        Self { capture, setup, deadline: None, tool: None, worker: None }
     }
 
     fn command_line(&self) -> Vec<OsString> {
         let job = serde_json::to_string(&self.setup.job).unwrap_or_default();
         let own = ["--".into(), self.capture.path.clone().into(), job.into()];
-        [&self.tool[..], &self.setup.worker, &own].concat()
+        let tool = self.tool.as_ref().map_or(&[][..], |tool| &tool.command);
+        [tool, &self.setup.worker, &own].concat()
     }
 
     /// The command line of a process that runs `batch`. That is written to a file in `folder`, as a
@@ -131,7 +143,7 @@ impl Replayer {
             None => Worker::start(&self.command_line(), &self.setup.environment)
                 .map_err(cannot_start)?,
         };
-        (worker.deadline, worker.has_tool) = (self.deadline, !self.tool.is_empty());
+        (worker.deadline, worker.tool) = (self.deadline, self.tool.clone());
         match worker.ask(request, self.setup.timeout) {
             // After a fault on the device, its context is of no more use.
             Ok(Reply::Failed(error @ (Error::Crashed(_) | Error::Driver(_)))) => Err(error),
@@ -148,13 +160,17 @@ fn out_of_step() -> Error {
     Error::Crashed("its process gave a wrong answer".into())
 }
 
+fn is_timeout(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
+}
+
 struct Worker {
     child: Child,
     line: BufReader<Channel>,
     stderr: Option<File>,
     step: Step,
     deadline: Option<Instant>,
-    has_tool: bool,
+    tool: Option<Tool>,
 }
 
 impl Worker {
@@ -173,7 +189,7 @@ impl Worker {
             stderr,
             step: Step::Loading,
             deadline: None,
-            has_tool: false,
+            tool: None,
         })
     }
 
@@ -181,17 +197,33 @@ impl Worker {
         if self.step == Step::Launching { timeout } else { timeout.max(BUILD_TIMEOUT) }
     }
 
+    fn has_full_log(&self) -> bool {
+        let is_full =
+            |tool: &Tool| tool.log.metadata().is_ok_and(|it| it.len() >= tool.max_log_bytes);
+        self.tool.as_ref().is_some_and(is_full)
+    }
+
+    fn read_line(&mut self, timeout: Duration) -> io::Result<Vec<u8>> {
+        let (began, mut line) = (Instant::now(), Vec::new());
+        let left = self.deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(began));
+        let allowed = self.timeout(timeout).min(left);
+        let longest = self.tool.as_ref().map_or(Duration::MAX, |_| LOG_INTERVAL);
+        loop {
+            let wait =
+                allowed.saturating_sub(began.elapsed()).clamp(Duration::from_millis(1), longest);
+            self.line.get_ref().set_read_timeout(Some(wait))?;
+            match self.line.read_until(b'\n', &mut line) {
+                Err(error)
+                    if is_timeout(&error) && began.elapsed() < allowed && !self.has_full_log() => {}
+                result => return result.map(|_| line),
+            }
+        }
+    }
+
     fn ask(&mut self, request: &Request, timeout: Duration) -> io::Result<Reply> {
         protocol::send(self.line.get_ref(), request)?;
         loop {
-            let left = self
-                .deadline
-                .map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
-            let allowed = self.timeout(timeout).min(left).max(Duration::from_millis(1));
-            self.line.get_ref().set_read_timeout(Some(allowed))?;
-            let mut text = String::new();
-            self.line.read_line(&mut text)?;
-            match (serde_json::from_str(&text)?, request) {
+            match (serde_json::from_slice(&self.read_line(timeout)?)?, request) {
                 (Reply::Began(step), _) => self.step = step,
                 (Reply::Ran(mut outcomes), Request::Run(variants, _)) => {
                     for (outcome, variant) in outcomes.iter_mut().zip(variants) {
@@ -225,8 +257,12 @@ impl Worker {
             Step::Building => Some("built the program"),
             Step::Launching | Step::Checking => None,
         };
-        if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) {
-            self.has_tool = false;
+        if is_timeout(error) {
+            let has_full_log = self.has_full_log();
+            self.tool = None;
+            if has_full_log {
+                return Error::Refused("it was stopped after too many reports".into());
+            }
             if self
                 .deadline
                 .is_some_and(|deadline| Instant::now() + Duration::from_millis(10) >= deadline)
@@ -257,10 +293,30 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        if self.has_tool && self.line.get_ref().shutdown(std::net::Shutdown::Both).is_ok() {
+        if self.tool.is_some() && self.line.get_ref().shutdown(std::net::Shutdown::Both).is_ok() {
             let _ = clscope_sys::child::wait(&mut self.child, GRACE);
         }
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_that_fills_its_log_is_stopped() {
+        let folder = tempfile::tempdir().unwrap();
+        let log = folder.path().join("log");
+        let script = ["sh", "-c", "echo reports > \"$0\"; exec sleep 1000"].map(OsString::from);
+        let command = [&script[..], &[log.clone().into()]].concat();
+        let mut worker = Worker::start(&command, &[]).unwrap();
+        worker.tool = Some(Tool { command, log, max_log_bytes: 8 });
+        worker.deadline = Some(Instant::now() + Duration::from_secs(120));
+        let error = worker.ask(&Request::Device, Duration::MAX).map(drop).unwrap_err();
+        assert!(Some(Instant::now()) < worker.deadline);
+        let message = worker.explain(&error, Duration::MAX).to_string();
+        assert_eq!(message, "it was stopped after too many reports");
     }
 }

@@ -74,8 +74,11 @@ fn report(title: &str, lines: &[&str]) -> Option<Report> {
 }
 
 pub fn parse(log: &str) -> Vec<Report> {
-    let lines: Vec<_> = log.lines().filter_map(|line| line.strip_prefix(PREFIX)).collect();
-    let messages = lines.chunk_by(|_, next| next.starts_with(' '));
+    let whole = log.rsplit_once('\n').unwrap_or_default().0;
+    let lines: Vec<_> = whole.lines().filter_map(|line| line.strip_prefix(PREFIX)).collect();
+    let mut messages = lines.chunk_by(|_, next| next.starts_with(' '));
+    // The last is the summary, or a message that was cut off when the tool was stopped.
+    messages.next_back();
     messages
         .filter_map(|lines| {
             report(lines[0], &Vec::from_iter(lines[1..].iter().map(|line| line.trim())))
@@ -91,4 +94,30 @@ pub fn refusal(log: &str) -> Option<&str> {
             .iter()
             .any(|it| line.contains(it))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For each report, the lines of its accesses.
+    fn lines(log: &str) -> Vec<Vec<u32>> {
+        let line = |access: &Access| access.position.as_ref().unwrap().1;
+        parse(log).iter().map(|report| report.accesses.iter().map(line).collect()).collect()
+    }
+
+    #[test]
+    fn a_log_that_is_cut_off_anywhere_gives_only_whole_reports() {
+        let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/../clscope/tests/fixtures");
+        for (name, expected) in [
+            ("compute-sanitizer", vec![vec![49]]),
+            ("compute-sanitizer-races", vec![vec![319, 325]; 2]),
+        ] {
+            let log = std::fs::read_to_string(format!("{fixtures}/{name}.engine-log")).unwrap();
+            assert_eq!(lines(&log), expected);
+            for end in 0..log.len() {
+                assert!(expected.starts_with(&lines(&log[..end])), "{}", &log[..end]);
+            }
+        }
+    }
 }

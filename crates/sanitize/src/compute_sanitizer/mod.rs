@@ -7,14 +7,15 @@ use crate::verdict::Judge;
 use crate::work::Work;
 use clscope_analysis::parameters::cooperates;
 use clscope_analysis::sanitize::{Engine, Fault, Harm, Pass, Place};
-use clscope_replay::Error;
+use clscope_replay::{Error, Tool};
 use clscope_trace::folder;
 use std::ffi::OsString;
 use std::path::Path;
 
-const MAX_LOG_BYTES: u64 = 16 << 20;
+/// This holds some thousands of reports. The tool has no limit of its own, which would hide later ones.
+const MAX_LOG_BYTES: u64 = 1 << 20;
 const COMMON: [&str; 6] =
-    ["--show-backtrace", "no", "--report-api-errors", "no", "--print-limit", "2000"];
+    ["--show-backtrace", "no", "--report-api-errors", "no", "--print-limit", "0"];
 
 /// Each tool's options, and whether it needs a kernel whose work-items work together. Without padding,
 /// an access just past one buffer can lie in the next.
@@ -30,12 +31,9 @@ pub fn check(work: &Work, program: &Path, subject: &Subject) -> (Pass, Vec<Fault
     for (options, _) in
         TOOLS.into_iter().filter(|&(_, is_for_groups)| !is_for_groups || subject.may(cooperates))
     {
-        match run(work, program, options, subject) {
-            Ok(found) => faults.extend(found),
-            Err(error) => {
-                pass.limits.push(format!("{}: {error}", options[1]));
-                break;
-            }
+        if let Err(error) = run(work, program, options, subject, &mut faults) {
+            pass.limits.push(format!("{}: {error}", options[1]));
+            break;
         }
         pass.share = 1.0;
         // The next tool would only crash on the same fault.
@@ -46,23 +44,25 @@ pub fn check(work: &Work, program: &Path, subject: &Subject) -> (Pass, Vec<Fault
     (pass, faults)
 }
 
+/// Adds what the tool reported to `faults`, even if it did not get to the end.
 fn run(
     work: &Work,
     program: &Path,
     options: &[&str],
     subject: &Subject,
-) -> Result<Vec<Fault>, Error> {
+    faults: &mut Vec<Fault>,
+) -> Result<(), Error> {
     let scratch = work.scratch()?;
     let path = scratch.path().join("log");
     let mut replayer = work.replayer(Subject::recalled(&subject.capture.path)?, work.setup.clone());
     let words = options.iter().chain(&COMMON).chain(&["--log-file"]).map(OsString::from);
-    replayer.tool =
-        [program.into()].into_iter().chain(words).chain([path.clone().into()]).collect();
+    let command = [program.into()].into_iter().chain(words).chain([path.clone().into()]).collect();
+    replayer.tool = Some(Tool { command, log: path.clone(), max_log_bytes: MAX_LOG_BYTES });
     let watched = clscope_explain::launch_through_cuda(&mut replayer);
     // The log is whole once the tool has ended.
     drop(replayer);
     let text =
-        String::from_utf8_lossy(&folder::read_start(&path, MAX_LOG_BYTES).unwrap_or_default())
+        String::from_utf8_lossy(&folder::read_start(&path, 16 * MAX_LOG_BYTES).unwrap_or_default())
             .into_owned();
     if let Some(refusal) = log::refusal(&text) {
         return Err(Error::Refused(refusal.into()));
@@ -71,9 +71,9 @@ fn run(
     let locate =
         |_: &str, line| watched.places.get(&line).cloned().map(|(file, line)| Place { file, line });
     let local = [0, 1, 2].map(|at| watched.local.get(at).copied().unwrap_or(1));
-    let faults = Judge { subject, local, locate: &locate }.faults(&log::parse(&text));
-    match watched.failure {
-        Some(error) if faults.is_empty() => Err(error),
-        _ => Ok(faults),
-    }
+    let found = Judge { subject, local, locate: &locate }.faults(&log::parse(&text));
+    // A fault explains a crash.
+    let failure = watched.failure.filter(|it| found.is_empty() || !matches!(it, Error::Crashed(_)));
+    faults.extend(found);
+    failure.map_or(Ok(()), Err)
 }
