@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::net::Shutdown;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -258,9 +259,9 @@ impl Worker {
             Step::Launching | Step::Checking => None,
         };
         if is_timeout(error) {
-            let has_full_log = self.has_full_log();
-            self.tool = None;
-            if has_full_log {
+            // This ends the worker. A tool then ends its own helpers, which killing it would leave behind.
+            let _ = self.line.get_ref().shutdown(Shutdown::Both);
+            if self.has_full_log() {
                 return Error::Refused("it was stopped after too many reports".into());
             }
             if self
@@ -293,7 +294,8 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        if self.tool.is_some() && self.line.get_ref().shutdown(std::net::Shutdown::Both).is_ok() {
+        if self.tool.is_some() {
+            let _ = self.line.get_ref().shutdown(Shutdown::Write);
             let _ = clscope_sys::child::wait(&mut self.child, GRACE);
         }
         let _ = self.child.kill();
@@ -309,7 +311,7 @@ mod tests {
     fn a_tool_that_fills_its_log_is_stopped() {
         let folder = tempfile::tempdir().unwrap();
         let log = folder.path().join("log");
-        let script = ["sh", "-c", "echo reports > \"$0\"; exec sleep 1000"].map(OsString::from);
+        let script = ["sh", "-c", "echo reports > \"$0\"; exec cat"].map(OsString::from);
         let command = [&script[..], &[log.clone().into()]].concat();
         let mut worker = Worker::start(&command, &[]).unwrap();
         worker.tool = Some(Tool { command, log, max_log_bytes: 8 });

@@ -31,6 +31,10 @@ pub mod channel {
     pub fn to_parent() -> io::Result<Channel> {
         Err(ErrorKind::Unsupported.into())
     }
+
+    pub fn exit_when_closed(_: Channel) -> io::Result<()> {
+        Err(ErrorKind::Unsupported.into())
+    }
 }
 
 pub mod child {

@@ -49,6 +49,7 @@ pub fn main(
 
 fn serve(capture: Capture, job: &Job, extension: Extension) -> io::Result<()> {
     let line = channel::to_parent()?;
+    channel::exit_when_closed(line.try_clone()?)?;
     let mut bench = Worker::new(capture, job, Some(line.try_clone()?));
     for request in BufReader::new(&line).lines() {
         let request = serde_json::from_str(&request?)?;
