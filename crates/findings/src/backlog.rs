@@ -173,8 +173,8 @@ impl Backlog {
         if ops.capacity() >= SMALL_BATCH && self.spare.is_empty() {
             let used = ops.len();
             ops.clear();
-            // The other thread's cache holds this memory. One long write takes it back much faster than
-            // a write for each command does.
+            // The other thread's cache holds this memory. One long write takes it back, so that
+            // adding a command does not wait for it.
             ops.spare_capacity_mut()[..used].fill_with(MaybeUninit::zeroed);
             spans.clear();
             self.spare.push((ops, spans));

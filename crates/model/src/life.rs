@@ -1,4 +1,4 @@
-//! When a run and its processes began. Each host has a clock of its own.
+//! When a run and its processes began and ended. Each host has a clock of its own.
 
 use clscope_trace::ProcessInfo;
 use clscope_trace::read::{Process, Run, Trace};

@@ -39,7 +39,7 @@ pub struct Tool {
     /// The start of the command line.
     pub command: Vec<OsString>,
     pub log: PathBuf,
-    /// It is stopped once its log is this large. A fault in every work-item can take it many minutes.
+    /// The tool is stopped once its log is this large. Reporting a fault in every work-item can take minutes.
     pub max_log_bytes: u64,
 }
 

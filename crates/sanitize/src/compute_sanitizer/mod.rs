@@ -12,8 +12,11 @@ use clscope_trace::folder;
 use std::ffi::OsString;
 use std::path::Path;
 
-/// This holds some thousands of reports. The tool has no limit of its own, which would hide later ones.
-const MAX_LOG_BYTES: u64 = 1 << 20;
+/// The tool is stopped at this size, which is some thousands of reports. Its `--print-limit` is off,
+/// because that hides later reports and lets the tool run on.
+const FULL_LOG_BYTES: u64 = 1 << 20;
+/// The most that is read. The log can grow a little more before the tool has stopped.
+const MAX_LOG_BYTES: u64 = 16 << 20;
 const COMMON: [&str; 6] =
     ["--show-backtrace", "no", "--report-api-errors", "no", "--print-limit", "0"];
 
@@ -57,12 +60,12 @@ fn run(
     let mut replayer = work.replayer(Subject::recalled(&subject.capture.path)?, work.setup.clone());
     let words = options.iter().chain(&COMMON).chain(&["--log-file"]).map(OsString::from);
     let command = [program.into()].into_iter().chain(words).chain([path.clone().into()]).collect();
-    replayer.tool = Some(Tool { command, log: path.clone(), max_log_bytes: MAX_LOG_BYTES });
+    replayer.tool = Some(Tool { command, log: path.clone(), max_log_bytes: FULL_LOG_BYTES });
     let watched = clscope_explain::launch_through_cuda(&mut replayer);
     // The log is whole once the tool has ended.
     drop(replayer);
     let text =
-        String::from_utf8_lossy(&folder::read_start(&path, 16 * MAX_LOG_BYTES).unwrap_or_default())
+        String::from_utf8_lossy(&folder::read_start(&path, MAX_LOG_BYTES).unwrap_or_default())
             .into_owned();
     if let Some(refusal) = log::refusal(&text) {
         return Err(Error::Refused(refusal.into()));
